@@ -1,0 +1,1 @@
+"""What happens: everything that Runwell does, apart from how people ask for it."""

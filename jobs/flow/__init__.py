@@ -1,0 +1,1 @@
+"""Workflows as pure values and functions. Nothing here does I/O."""

@@ -1,0 +1,37 @@
+"""The ways in which a step can fail. The class decides what the engine does next."""
+
+from datetime import timedelta
+
+
+class StepError(Exception):
+    """`code` is stable and for programs; `message` gives the cause, and `hint` the likely fix."""
+
+    def __init__(self, code: str, message: str, *, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.hint = hint
+
+
+class PermanentError(StepError):
+    """Another attempt would fail in the same way."""
+
+
+class RefusedError(PermanentError):
+    """The service answered, and turned the request down outright."""
+
+
+class TemporaryError(StepError):
+    """Another attempt may succeed. This one may have had its effect all the same."""
+
+
+class UnsentError(TemporaryError):
+    """The attempt provably had no effect, so even a step that must act only once can try again."""
+
+
+class QuotaError(StepError):
+    """The service asks for a pause. `delay` is None when it did not say for how long."""
+
+    def __init__(self, message: str, delay: timedelta | None = None) -> None:
+        super().__init__("quota", message)
+        self.delay = delay

@@ -1,0 +1,35 @@
+"""How a job says no. Pages, the API and the command line each show these in their own way."""
+
+
+class Refusal(Exception):
+    """`code` is stable and for programs; `message` is a sentence for a person."""
+
+    def __init__(self, code: str, message: str, *, field: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.field = field
+
+
+class Unreadable(Refusal):
+    """The input is not well formed."""
+
+
+class Invalid(Refusal):
+    """The input is well formed, but wrong. `field` names the part at fault, where there is one."""
+
+
+class Unauthenticated(Refusal):
+    """The caller did not prove who they are."""
+
+
+class Forbidden(Refusal):
+    """The member may not do this."""
+
+
+class NotFound(Refusal):
+    """There is no such thing in the member's organisation."""
+
+
+class Conflict(Refusal):
+    """The thing is not in a state that allows this."""

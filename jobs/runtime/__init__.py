@@ -1,0 +1,1 @@
+"""The processes: web, workers, scheduler, and their supervisor."""

@@ -1,0 +1,1 @@
+"""How inputs become events, and events become runs."""

@@ -1,0 +1,1 @@
+"""A workflow's life: drafts, publishing, the demo."""

@@ -1,0 +1,1 @@
+"""What is stored: a file per concept."""
