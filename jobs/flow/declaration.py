@@ -1,0 +1,77 @@
+"""What a node type declares. Validation, forms and the reference all read this one declaration."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any, Generic, TypeVar
+
+from jobs.flow.expressions import Scope
+from jobs.flow.fields import Settings
+from jobs.flow.outcomes import Outcome
+
+S = TypeVar("S", bound=Settings)
+
+
+class EffectClass(StrEnum):
+    """What a node does outside its run, which decides what happens after an interruption."""
+
+    PURE = "pure"  # nothing: it runs again
+    IDEMPOTENT = "idempotent"  # it carries the step's key: it runs again with the same request
+    ONCE = "once"  # it cannot be repeated safely: the step fails as `interrupted`
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    """A connection, decrypted for one use."""
+
+    slug: str
+    type: str
+    settings: Mapping[str, Any]
+    secrets: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(slots=True)
+class Context:
+    """All that a node's function is given, beside its settings."""
+
+    scope: Scope
+    idempotency_key: str
+    timeout: timedelta
+    connection: Credentials | None = None
+
+    def say(self, *, en: str, fr: str) -> str:
+        """The sentence in the language of the workflow's owner."""
+        return fr if self.scope.language == "fr" else en
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeType(Generic[S]):
+    name: str
+    label: str
+    description: str
+    icon: str
+    settings: type[S]
+    # Triggers have no function: their step is written, already succeeded, with the run.
+    run: Callable[[S, Context], Outcome] | None = None
+    ports: tuple[str, ...] = ("out",)
+    # Ports that the settings add, ahead of the fixed ones. Given the settings as written.
+    more_ports: Callable[[Mapping[str, Any]], tuple[str, ...]] = lambda written: ()
+    # The port that stays live when the node is left out. Deciding nodes have none.
+    pass_through: str | None = "out"
+    effect: EffectClass = EffectClass.PURE
+    # Whether these settings make an idempotent node one that must act only once.
+    acts_once: Callable[[S], bool] = lambda settings: False
+    # The types that its `connection` setting may name.
+    connection_types: tuple[str, ...] = ()
+    # What later nodes can read from it, each with a description.
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    # A few words for the graph, from the settings as written.
+    gist: Callable[[Mapping[str, Any]], str] = lambda written: ""
+
+    @property
+    def is_trigger(self) -> bool:
+        return self.run is None
+
+
+Catalogue = Mapping[str, NodeType[Any]]

@@ -1,0 +1,62 @@
+"""The types that a node's settings are declared with.
+
+A setting is a template, rendered before each attempt and then checked against its type. One that
+is marked `VERBATIM` is never rendered, so publishing can check it in full.
+"""
+
+from collections.abc import Callable
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    StringConstraints,
+    ValidationInfo,
+)
+
+from jobs.flow.durations import parse_duration
+from jobs.flow.expressions import Expression, as_text, compile_expression, compile_template
+
+VERBATIM = object()
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+def _scalar_as_text(value: Any) -> Any:
+    return as_text(value) if isinstance(value, int | Decimal) else value
+
+
+def _compiled_by(compile_source: Callable[[str], Expression]) -> PlainValidator:
+    def validate(value: Any, info: ValidationInfo) -> Expression:
+        source = _scalar_as_text(value)
+        if not isinstance(source, str):
+            raise ValueError("An expression is written as text.")
+        expression = compile_source(source)
+        # Publishing collects the expressions this way, to check what each one reads.
+        if info.context is not None:
+            info.context.append((info.field_name, expression))
+        return expression
+
+    return PlainValidator(validate, json_schema_input_type=str)
+
+
+_AS_WRITTEN = PlainSerializer(lambda expression: expression.source, return_type=str)
+
+Text = Annotated[str, BeforeValidator(_scalar_as_text)]
+Duration = Annotated[
+    timedelta,
+    PlainValidator(lambda value: parse_duration(as_text(value)), json_schema_input_type=str),
+]
+# An expression without braces, which the node evaluates when it needs to.
+BareExpression = Annotated[Expression, _compiled_by(compile_expression), _AS_WRITTEN, VERBATIM]
+# A template that the node, not the engine, renders.
+LateTemplate = Annotated[Expression, _compiled_by(compile_template), _AS_WRITTEN, VERBATIM]
+Name = Annotated[Text, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
+ConnectionSlug = Annotated[str | None, VERBATIM]
