@@ -5,7 +5,17 @@ from typing import Any
 
 import msgspec
 
-_encoder = msgspec.json.Encoder(decimal_format="number")
+# Finer than any currency or measure. Past it, spelling out the zeros would only swell the text.
+_SMALLEST_PLAIN_EXPONENT = -40
+
+
+def _digits(number: Decimal) -> msgspec.Raw:
+    """Left to itself, a Decimal writes 0.0000001 as 1E-7."""
+    plain = _SMALLEST_PLAIN_EXPONENT <= number.adjusted() < 0
+    return msgspec.Raw(format(number, "f") if plain else str(number))
+
+
+_encoder = msgspec.json.Encoder(decimal_format=_digits)
 _decoder = msgspec.json.Decoder(float_hook=Decimal)
 
 

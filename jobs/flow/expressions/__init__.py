@@ -1,0 +1,23 @@
+"""Jinja's language over JSON values, with exact numbers and a budget. See docs/expressions.md."""
+
+from jobs.flow.expressions.expression import (
+    Expression,
+    compile_expression,
+    compile_template,
+    is_template,
+)
+from jobs.flow.expressions.faults import BadExpression
+from jobs.flow.expressions.frame import Scope
+from jobs.flow.expressions.moments import read_moment
+from jobs.flow.expressions.showing import as_text
+
+__all__ = [
+    "BadExpression",
+    "Expression",
+    "Scope",
+    "as_text",
+    "compile_expression",
+    "compile_template",
+    "is_template",
+    "read_moment",
+]

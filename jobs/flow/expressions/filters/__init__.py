@@ -1,0 +1,17 @@
+"""Every filter and test, a file for each family. Importing a family registers its members."""
+
+from jobs.flow.expressions.filters import dates, encoding, lists, maps, numbers, tests, text
+from jobs.flow.expressions.filters.catalogue import FILTERS, TESTS, check_use
+
+__all__ = [
+    "FILTERS",
+    "TESTS",
+    "check_use",
+    "dates",
+    "encoding",
+    "lists",
+    "maps",
+    "numbers",
+    "tests",
+    "text",
+]

@@ -1,0 +1,7 @@
+"""A workflow file's text, YAML or JSON, to and from plain values."""
+
+from jobs.flow.source.building import BadSource, Source
+from jobs.flow.source.parsing import MAX_CHARACTERS, read_source
+from jobs.flow.source.writing import write_source
+
+__all__ = ["MAX_CHARACTERS", "BadSource", "Source", "read_source", "write_source"]
