@@ -1,0 +1,71 @@
+"""A request and its answer."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from urllib3.util import Url
+
+from jobs.connectors.bodies import is_json, media_type, text_codec
+from jobs.flow.failures import PermanentError
+from jobs.flow.reading import read_json
+from jobs.refusals import Unreadable
+
+HEADER_NAME = re.compile(r"[0-9A-Za-z!#$%&'*+.^_`|~-]+")
+# Worked out from the body. A value copied from another request would cut it short or hang.
+FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
+READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Request:
+    method: str
+    url: Url
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    # Sent like the others, but never after a redirect to another origin.
+    secret_headers: Mapping[str, str] = field(default_factory=dict)
+    # Whether it may be sent again when nobody knows if it arrived.
+    repeatable: bool = True
+
+    def wire_headers(self) -> dict[str, str]:
+        """Of names that differ only in case, the last wins. Text is sent as UTF-8."""
+        chosen = {}
+        for name, value in (*self.headers.items(), *self.secret_headers.items()):
+            if not HEADER_NAME.fullmatch(name):
+                raise PermanentError("bad_header", f"{name[:60]!r} is not a valid header name.")
+            if _CONTROL_CHARACTER.search(value):
+                raise PermanentError(
+                    "bad_header",
+                    f"The {name} header holds a line break or another control character.",
+                    hint="A header is one line. Trim the value, or send it in the body.",
+                )
+            if name.lower() not in FRAMING_HEADERS:
+                chosen[name.lower()] = (name, value.strip().encode().decode("latin-1"))
+        return dict(chosen.values())
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Response:
+    request: Request  # the last one, if there were redirects
+    status: int
+    headers: Mapping[str, str]  # with lower-case keys
+    content: bytes
+
+    def text(self) -> str:
+        _, options = media_type(self.headers.get("content-type", ""))
+        return self.content.decode(text_codec(options), "replace")
+
+    def value(self) -> Any:
+        """The parsed body if it is JSON, else its text; None if there is none."""
+        if not self.content:
+            return None
+        text = self.text()
+        mimetype, _ = media_type(self.headers.get("content-type", ""))
+        try:
+            return read_json(text) if is_json(mimetype) else text
+        except Unreadable:
+            return text  # the call has had its effect, so a mislabelled body must not fail it
