@@ -59,6 +59,9 @@ def divide(frame: Frame, left: Any, right: Any) -> Number:
 
 
 def floor_divide(frame: Frame, left: Any, right: Any) -> Number:
+    if type(left) is int and type(right) is int and right:
+        frame.spend(left.bit_length() // 8)
+        return left // right
     return int(_decimal(frame, "//", lambda a, b: _divmod(a, b)[0], left, right))
 
 
@@ -72,7 +75,7 @@ def remainder(frame: Frame, left: Any, right: Any) -> Any:
 
 
 def power(frame: Frame, left: Any, right: Any) -> Number:
-    frame.spend(2000)  # a fractional power is by far the slowest operation
+    frame.spend(50 if type(right) is int and 0 <= right <= 9 else 2000)  # the slowest operation
     result = _decimal(frame, "**", _power, left, right)
     return int(result) if type(left) is int and type(right) is int and right >= 0 else result
 
@@ -130,11 +133,12 @@ def _decimal(
     if not right and sign in ("/", "//", "%"):
         raise wrong(f"Cannot divide {describe(left)} by zero.")
     left, right = Decimal(left), Decimal(right)
-    frame.spend(10 + (len(str(left)) + len(str(right))) // 3)
     try:
-        return _tidy(operation(left, right))
+        result = _tidy(operation(left, right))
     except ArithmeticError:
         raise _too_large() from None
+    frame.spend(8 + len(f"{left!s}{right!s}{result!s}") // 4)
+    return result
 
 
 def _tidy(number: Decimal) -> Decimal:

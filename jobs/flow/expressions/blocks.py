@@ -98,7 +98,7 @@ class TemplateCompiler(Compiler):
         body = self._body(node.body)
         self.names, self.outside_loop = before, outside
         counts = any(name.name == "loop" for name in node.find_all(nodes.Name))
-        cost = self.size - size + len(names) + len(before) // 8 + (8 if counts else 3)
+        cost = (self.size - size) * 3 // 4 + len(names) + len(before) // 8 + (8 if counts else 3)
 
         def write(frame: Frame, parts: list[str]) -> None:
             items, outer = source(frame), frame.names

@@ -7,7 +7,7 @@ from typing import Any
 
 from jobs.flow.expressions.faults import wrong
 from jobs.flow.expressions.frame import Frame
-from jobs.flow.expressions.kinds import is_number, looks_numeric, to_number, to_text
+from jobs.flow.expressions.kinds import is_number, looks_numeric, to_number
 from jobs.flow.expressions.lookup import ABSENT, child
 from jobs.flow.expressions.moments import read_moment
 from jobs.flow.expressions.showing import describe
@@ -37,8 +37,8 @@ def contains(frame: Frame, part: Any, whole: Any) -> bool:
     if type(whole) is dict:
         return child(frame, whole, part) is not ABSENT
     if type(whole) is str:
-        frame.spend_on_text(len(whole))
-        return to_text(part) in whole
+        frame.spend(len(whole) // 30)
+        return frame.key(part) in whole
     if type(whole) is not list:
         raise wrong(f"`in` looks in text, a list or a map, not in {describe(whole)}.")
     if _is_plain_search(part, whole):
@@ -96,7 +96,7 @@ def _ordering(holds: Callable[[Any, Any], bool]) -> Comparison:
 
 def _numbers(frame: Frame, holds: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
     if type(left) is not type(right):  # the integer is converted, which is slow if it is long
-        frame.spend((left if type(left) is int else right).bit_length() // 4)
+        frame.spend((left if type(left) is int else right).bit_length() // 3)
     return holds(left, right)
 
 

@@ -11,7 +11,7 @@ from jobs.flow.expressions.faults import BadExpression, wrong
 from jobs.flow.expressions.filters import FILTERS, TESTS, check_use
 from jobs.flow.expressions.filters.dates import now, today
 from jobs.flow.expressions.frame import Evaluator, Frame
-from jobs.flow.expressions.kinds import to_text, to_whole
+from jobs.flow.expressions.kinds import to_whole
 from jobs.flow.expressions.lookup import Missing, follow, present
 from jobs.flow.expressions.showing import describe, spell_path
 from jobs.flow.expressions.syntax import TOO_NESTED
@@ -96,7 +96,7 @@ class Compiler:
                 return lambda frame: [item(frame) for item in items]
             case nodes.Dict():
                 pairs = [(self.value(pair.key), self.value(pair.value)) for pair in node.items]
-                return lambda frame: {to_text(key(frame)): item(frame) for key, item in pairs}
+                return lambda frame: {frame.key(key(frame)): item(frame) for key, item in pairs}
             case nodes.Call(
                 node=nodes.Name(name="now" | "today" as name),
                 args=[],
@@ -159,12 +159,12 @@ class Compiler:
             if type(value) not in (str, list):
                 raise wrong(f"Only text or a list can be sliced, not {describe(value)}.")
             start, stop, step = (
-                None if (at := end(frame)) is None else to_whole(at) for end in ends
+                None if (at := end(frame)) is None else to_whole(frame.key(at)) for end in ends
             )
             if step == 0:
                 raise wrong("The step of a slice cannot be zero.")
             piece = value[start:stop:step]
-            frame.spend(20 + len(piece) // (1 if type(piece) is list else 20))
+            frame.spend(40 + len(piece) // (1 if type(piece) is list else 20))
             return piece
 
         return evaluate

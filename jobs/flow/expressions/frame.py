@@ -6,12 +6,13 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from jobs.flow.expressions.faults import too_costly
+from jobs.flow.expressions.kinds import to_text
 from jobs.flow.expressions.showing import as_text
 from jobs.flow.reading import MAX_DEPTH
 
 # Work is counted, not timed, so that every attempt ends alike. A unit is about 0.1 µs: enough
 # for a few dozen operations on each of 100,000 items, and spent in about half a second.
-BUDGET = 5_000_000
+BUDGET = 6_000_000
 # Copying or searching this much text takes about one unit.
 CHARACTERS_PER_UNIT = 50
 # Twice the largest payload, which leaves room to encode it or wrap it in other text.
@@ -54,10 +55,10 @@ class Frame:
             raise too_costly(f"The expression makes more than {MAX_TEXT:,} characters of text.")
         self.spend(length // CHARACTERS_PER_UNIT)
 
-    def weigh(self, value: Any) -> None:
-        """Pay for a walk through the whole value, in which a shared part counts every time."""
+    def weigh(self, value: Any) -> int:
+        """Pay for a walk through the value, counting a shared part every time. Gives its depth."""
         level, characters = [value], 0
-        for _ in range(MAX_RESULT_DEPTH + 1):
+        for depth in range(MAX_RESULT_DEPTH + 1):
             below: list[Any] = []
             for item in level:
                 kind = type(item)
@@ -72,9 +73,10 @@ class Frame:
                     below += item
                 elif item is not None and (kind is not int or item.bit_length() > 64):
                     characters += (digits := len(str(item)))
-                    self.spend(2 + digits // 4)
+                    self.spend(2 + digits // 2)
             if not below:
-                return self.spend_on_text(characters)
+                self.spend_on_text(characters)
+                return depth
             level = below
         raise too_deep()
 
@@ -86,10 +88,17 @@ class Frame:
             self.weigh(value)
             return as_text(value)
         text = as_text(value)
-        self.spend(2 + len(text) // 4)
+        self.spend(3 + len(text) // 4)
+        return text
+
+    def key(self, value: Any) -> str:
+        """Text or a number as text, paid for as if to be searched."""
+        text = to_text(value)
+        self.spend(len(text) // (CHARACTERS_PER_UNIT if text is value else 1))
         return text
 
     def join(self, parts: list[str], separator: str = "") -> str:
+        self.spend(8)
         self.spend_on_text(sum(map(len, parts)) + len(separator) * len(parts))
         return separator.join(parts)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from jobs.flow.expressions.faults import wrong
 from jobs.flow.expressions.frame import CHARACTERS_PER_UNIT, Frame
-from jobs.flow.expressions.showing import as_text, describe, preview, spell_path
+from jobs.flow.expressions.showing import as_text, describe, spell_path
 from jobs.flow.failures import PermanentError
 from jobs.flow.suggestions import did_you_mean
 
@@ -43,7 +43,8 @@ class Missing:
             return f": there is no {path}." + _suggestion(self.root, self.holder.holder or ())
         key = self.keys[self.found]
         if isinstance(self.holder, dict):
-            return f": {path} has no key {preview(key)}." + _suggestion(as_text(key), self.holder)
+            name = as_text(key)[:_SUGGESTED_LENGTH]
+            return f": {path} has no key {name!r}." + _suggestion(name, self.holder)
         if isinstance(self.holder, list):
             return f": {path} is a list of length {len(self.holder)}."
         return f": {path} is {describe(self.holder)}."
@@ -62,6 +63,7 @@ def follow(frame: Frame, value: Any, root: str, keys: Sequence[Any]) -> Any:
         if type(holder) is dict and type(key) is str and len(key) < _LONG_KEY and key in holder:
             value = holder[key]
         elif (value := child(frame, holder, key)) is ABSENT:
+            frame.spend(10)
             return Missing(root, keys, found, holder)
     return value
 

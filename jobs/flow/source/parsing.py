@@ -15,10 +15,12 @@ from jobs.refusals import Unreadable
 # A thousand characters for each node of the largest workflow; a usual node takes 150.
 MAX_CHARACTERS = 1_000_000
 
-_JSON_START = re.compile(r'\s*\{\s*"')
+_JSON_START = re.compile(r'\s*(?://|\{\s*")')
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]]+')
 _QUOTED = re.compile(r"""(?:"[^"]*"|'[^']*')""")
 _CUT_BY_COMMENT = re.compile(r" +#\{\{")
+_PASTED_SPACE = re.compile(r"^ *(?:[\w.]+:|-)?\xa0")
+_RETYPE_IT = "A no-break space, as pasted from a web page, stands where a plain space is needed."
 _QUOTE_IT = 'Put quotes around a value that holds a template, like this: "{{ trigger.body.id }}".'
 
 
@@ -73,7 +75,13 @@ def _read_yaml(text: str) -> Source:
     try:
         return _only_document(_yaml_events(text))
     except BadSource as error:
-        if error.code == "malformed_yaml" and _has_bare_template(text, error.line):
+        if error.code != "malformed_yaml" or not error.line:
+            raise
+        lines = ["", *text.split("\n"), ""]
+        for line in (error.line - 1, error.line):
+            if _PASTED_SPACE.search(lines[line]):
+                raise BadSource("bad_character", _RETYPE_IT, line) from None
+        if re.search(r"\{[{%]", _QUOTED.sub("", lines[error.line])):
             raise BadSource("unquoted_template", _QUOTE_IT, error.line) from None
         raise
 
@@ -93,10 +101,8 @@ def _only_document(stream: Iterator[Any]) -> Source:
 def _yaml_events(text: str) -> Iterator[Any]:
     try:
         for event in YAML(typ="safe", pure=True).parse(text):
-            is_bare = isinstance(event, events.ScalarEvent) and not event.style
-            if is_bare and _CUT_BY_COMMENT.match(text, event.end_mark.index):
-                message = f"A # after a space starts a comment. {_QUOTE_IT}"
-                raise BadSource("unquoted_template", message, event.end_mark.line + 1)
+            if isinstance(event, events.ScalarEvent) and not event.style:
+                _refuse_misreading(event, text)
             yield event
     except MarkedYAMLError as error:
         raise _malformed(error) from None
@@ -112,6 +118,8 @@ def _malformed(error: MarkedYAMLError) -> BadSource:
     problem, mark = str(error.problem), error.problem_mark
     if "'\\t'" in problem:
         problem = "found a tab, where only spaces may be used"
+    elif "'`'" in problem:
+        problem = "found a backtick. Remove any ``` lines, or put the value in quotes"
     elif "mapping values are not allowed" in problem:
         problem = "found an unexpected colon. Check the indentation, or put the value in quotes"
     elif error.context_mark and ("end of stream" in problem or "expected ':'" in problem):
@@ -119,6 +127,10 @@ def _malformed(error: MarkedYAMLError) -> BadSource:
     return BadSource("malformed_yaml", f"The YAML is malformed: {problem}.", mark.line + 1)
 
 
-def _has_bare_template(text: str, line: int | None) -> bool:
-    typed = "".join(text.split("\n")[line - 1 : line]) if line else ""
-    return bool(re.search(r"\{[{%]", _QUOTED.sub("", typed)))
+def _refuse_misreading(bare: Any, text: str) -> None:
+    """Well-formed YAML that does not mean what its author did."""
+    if _CUT_BY_COMMENT.match(text, bare.end_mark.index):
+        message = f"A # after a space starts a comment. {_QUOTE_IT}"
+        raise BadSource("unquoted_template", message, bare.end_mark.line + 1)
+    if bare.value.startswith("\xa0"):
+        raise BadSource("bad_character", _RETYPE_IT, bare.start_mark.line + 1)

@@ -6,6 +6,7 @@ from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML, events
+from ruamel.yaml.tag import Tag
 
 from jobs.flow.source.parsing import MAX_CHARACTERS
 from jobs.flow.source.scalars import needs_quotes
@@ -15,6 +16,8 @@ from models.values import dumps
 _BETTER_QUOTED = re.compile(r"\{[{%]|^(?:yes|no|on|off|<<|[-+0-9][0-9_:.]*)$|^[?:]", re.I)
 # Lines that start at the margin and end in at most one line break survive a | block unchanged.
 _FITS_A_BLOCK = re.compile(r"\S.*\S\n?", re.S)
+# Never written, but the emitter looks at it when a key is empty.
+_TEXT_TAG = Tag(suffix="tag:yaml.org,2002:str")
 
 
 def write_source(document: Any) -> str:
@@ -58,4 +61,4 @@ def _line_style(text: str) -> str | None:
 
 
 def _scalar(text: str, style: str | None) -> Any:
-    return events.ScalarEvent(None, None, (True, True, True), text, style=style)
+    return events.ScalarEvent(None, _TEXT_TAG, (True, True, True), text, style=style)

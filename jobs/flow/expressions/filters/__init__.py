@@ -1,6 +1,15 @@
 """Every filter and test, a file for each family. Importing a family registers its members."""
 
-from jobs.flow.expressions.filters import dates, encoding, lists, maps, numbers, tests, text
+from jobs.flow.expressions.filters import (
+    dates,
+    encoding,
+    lists,
+    maps,
+    numbers,
+    ordering,
+    tests,
+    text,
+)
 from jobs.flow.expressions.filters.catalogue import FILTERS, TESTS, check_use
 
 __all__ = [
@@ -12,6 +21,7 @@ __all__ = [
     "lists",
     "maps",
     "numbers",
+    "ordering",
     "tests",
     "text",
 ]

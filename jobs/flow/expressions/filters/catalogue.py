@@ -8,7 +8,8 @@ from jinja2 import nodes
 
 from jobs.flow.expressions import kinds
 from jobs.flow.expressions.faults import BadExpression, wrong
-from jobs.flow.expressions.frame import MAX_TEXT, Frame
+from jobs.flow.expressions.frame import CHARACTERS_PER_UNIT, MAX_TEXT, Frame
+from jobs.flow.expressions.showing import as_text
 from jobs.flow.failures import PermanentError
 from jobs.flow.suggestions import did_you_mean
 
@@ -25,6 +26,7 @@ _CONVERTERS: dict[Any, Callable[[Any], Any]] = {
     bool: bool,
     Any: lambda value: value,
 }
+_TEXT_CONVERTERS = (_CONVERTERS[str], _CONVERTERS[str | None])
 # Filters that are given the name of a filter or a test, and at which argument.
 _NAMING = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 
@@ -79,13 +81,11 @@ def _handling(value: Any, convert: Callable[[Any], Any]) -> int:
     """What it costs to go once through an argument. One of any kind is the filter's to pay for."""
     if convert is _CONVERTERS[Any]:
         return 0
-    if type(value) is str:
-        return (
-            len(value) // (50 if value.isascii() else 20) if len(value) > 4300 else len(value) // 8
-        )
     if type(value) is list or type(value) is dict:
         return len(value)
-    return len(str(value)) // 2
+    if type(value) is not str or convert not in _TEXT_CONVERTERS:
+        return len(as_text(value))  # converting a number is slow for its length
+    return len(value) // (CHARACTERS_PER_UNIT if value.isascii() else 12)
 
 
 class Catalogue(dict[str, Filter]):

@@ -11,7 +11,7 @@ import msgspec
 from jobs.flow.expressions.faults import wrong
 from jobs.flow.expressions.filters.catalogue import FILTERS
 from jobs.flow.expressions.frame import Frame
-from jobs.flow.reading import MAX_DEPTH, read_json
+from jobs.flow.reading import read_json
 from jobs.refusals import Unreadable
 from models.values import dumps
 
@@ -23,12 +23,12 @@ def tojson(frame: Frame, value: Any, indent: int = 0) -> str:
     """As JSON text, on one line unless given an indent."""
     if not 0 <= indent <= _WIDEST_INDENT:
         raise wrong(f"The indent is from 0 to {_WIDEST_INDENT}.")
-    frame.weigh(value)
+    depth = frame.weigh(value)
     text = dumps(value)
     frame.spend_on_text(len(text))
     if not indent:
         return text
-    frame.spend(_count(text, ",[{") * indent * MAX_DEPTH // 100)  # at worst, every line is deepest
+    frame.spend_on_text(_count(text, ",[]{}") * indent * depth)  # at worst, every line is deepest
     return msgspec.json.format(text, indent=indent)
 
 

@@ -63,7 +63,7 @@ def percent(frame: Frame, value: Number, decimals: int = 0) -> str:
     return _localised(frame, multiply(frame, value, 100), decimals) + str(pattern.suffix[0])
 
 
-@FILTERS.add(cost=250)
+@FILTERS.add(cost=330)
 def money(frame: Frame, value: Number, currency: str, minor: bool = False) -> str:
     """An amount in a currency: €1,234.50. With `minor=true` the amount is in cents or the like."""
     code = currency.upper()

@@ -48,6 +48,10 @@ def containing(frame: Frame, whole: Any, part: Any) -> bool:
     return contains(frame, part, whole)
 
 
+def _is_integer(value: Any) -> bool:
+    return type(value) is int or (type(value) is Decimal and value.to_integral() == value)
+
+
 def _add_kind(names: str, holds: Callable[[Any], bool]) -> None:
     @TESTS.add(*names.split(), cost=10)
     def test(value: Any) -> bool:
@@ -65,7 +69,7 @@ _add_kind("true", lambda value: value is True)
 _add_kind("false", lambda value: value is False)
 _add_kind("boolean", lambda value: type(value) is bool)
 _add_kind("number", is_number)
-_add_kind("integer", lambda value: is_number(value) and Decimal(value).to_integral() == value)
+_add_kind("integer", _is_integer)
 _add_kind("string", lambda value: type(value) is str)
 _add_kind("list", lambda value: type(value) is list)
 _add_kind("mapping", lambda value: type(value) is dict)

@@ -70,7 +70,7 @@ def replace(frame: Frame, text: str, old: str, new: str, count: int = -1) -> str
     """With each `old`, or the first `count` of them, changed to `new`."""
     found = text.count(old)
     changes = found if count < 0 else min(found, count)
-    frame.spend(changes // 4)
+    frame.spend(changes // 12)
     frame.spend_on_text(len(text) + changes * (len(new) - len(old)))
     return text.replace(old, new, changes)
 
