@@ -15,6 +15,10 @@ class Unreadable(Refusal):
     """The input is not well formed."""
 
 
+class TooLarge(Refusal):
+    """The input is past a stated limit."""
+
+
 class Invalid(Refusal):
     """The input is well formed, but wrong. `field` names the part at fault, where there is one."""
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
-from jobs.flow.expressions import Scope
+from jobs.flow.expressions import Expression, Scope
 from jobs.flow.fields import Settings
 from jobs.flow.outcomes import Outcome
 
@@ -43,6 +43,11 @@ class Context:
     def say(self, *, en: str, fr: str) -> str:
         """The sentence in the language of the workflow's owner."""
         return fr if self.scope.language == "fr" else en
+
+    def explain(self, sentence: str, *conditions: Expression) -> str:
+        """Ends the sentence with the values that the conditions compared."""
+        compared = dict.fromkeys(filter(None, (each.explain(self.scope) for each in conditions)))
+        return f"{sentence} ({', '.join(compared)})." if compared else f"{sentence}."
 
 
 @dataclass(frozen=True, kw_only=True)

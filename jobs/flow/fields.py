@@ -4,18 +4,19 @@ A setting is a template, rendered before each attempt and then checked against i
 is marked `VERBATIM` is never rendered, so publishing can check it in full.
 """
 
+import re
 from collections.abc import Callable
 from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     PlainSerializer,
     PlainValidator,
-    StringConstraints,
     ValidationInfo,
 )
 
@@ -23,6 +24,12 @@ from jobs.flow.durations import parse_duration
 from jobs.flow.expressions import Expression, as_text, compile_expression, compile_template
 
 VERBATIM = object()
+
+NAME_PATTERN = r"[^\W\d]\w{0,63}"
+NAME_RULE = (
+    "A name is up to 64 letters, digits and underscores, and does not start with a digit, "
+    "so that expressions can refer to it."
+)
 
 
 class Settings(BaseModel):
@@ -33,6 +40,12 @@ def _scalar_as_text(value: Any) -> Any:
     return as_text(value) if isinstance(value, int | Decimal) else value
 
 
+def _as_name(text: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, text):
+        raise ValueError(NAME_RULE)
+    return text
+
+
 def _compiled_by(compile_source: Callable[[str], Expression]) -> PlainValidator:
     def validate(value: Any, info: ValidationInfo) -> Expression:
         source = _scalar_as_text(value)
@@ -41,7 +54,7 @@ def _compiled_by(compile_source: Callable[[str], Expression]) -> PlainValidator:
         expression = compile_source(source)
         # Publishing collects the expressions this way, to check what each one reads.
         if info.context is not None:
-            info.context.append((info.field_name, expression))
+            info.context.append(expression)
         return expression
 
     return PlainValidator(validate, json_schema_input_type=str)
@@ -52,11 +65,11 @@ _AS_WRITTEN = PlainSerializer(lambda expression: expression.source, return_type=
 Text = Annotated[str, BeforeValidator(_scalar_as_text)]
 Duration = Annotated[
     timedelta,
-    PlainValidator(lambda value: parse_duration(as_text(value)), json_schema_input_type=str),
+    BeforeValidator(lambda value: parse_duration(as_text(value)), json_schema_input_type=str),
 ]
 # An expression without braces, which the node evaluates when it needs to.
 BareExpression = Annotated[Expression, _compiled_by(compile_expression), _AS_WRITTEN, VERBATIM]
 # A template that the node, not the engine, renders.
 LateTemplate = Annotated[Expression, _compiled_by(compile_template), _AS_WRITTEN, VERBATIM]
-Name = Annotated[Text, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
+Name = Annotated[str, AfterValidator(_as_name)]
 ConnectionSlug = Annotated[str | None, VERBATIM]

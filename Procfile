@@ -1,0 +1,4 @@
+release: runwell migrate
+web: runwell web --host 0.0.0.0
+worker: runwell worker
+scheduler: runwell scheduler

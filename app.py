@@ -1,0 +1,21 @@
+"""Puts Runwell together: settings, database, pages and API."""
+
+from flask import Flask
+
+from console import api, pages
+from console.cli import cli
+from models.database import connect
+from models.settings import settings
+
+
+def create_app() -> Flask:
+    app = Flask("console")
+    app.secret_key = settings().key
+    connect(app)
+    api.register(app)
+    pages.register(app)
+    return app
+
+
+def main() -> None:
+    cli(obj=create_app, prog_name="runwell")

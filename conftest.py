@@ -1,0 +1,151 @@
+"""Fixtures for tests/ and e2e/. A test that touches the database runs on both kinds."""
+
+import os
+from contextvars import Context
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import pytest
+from flask.testing import FlaskClient
+from hypothesis import settings as hypothesis_settings
+
+from app import create_app
+from jobs.accounts.members import add_member
+from jobs.engine.program import program_of
+from models import clock
+from models.database import db, transaction
+from models.migrations import migrate
+from models.settings import Settings, settings
+from models.tables import metadata
+from tests.support.driver import Driver
+from tests.support.processes import Process
+from tests.support.remote import Remote
+from tests.support.servers import PostgresServer, RedisServer
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def configure(tmp_path):
+    """Starts each test from default settings. Call it to set some: `configure(PORT="1")`."""
+
+    def set_variables(**variables):
+        os.environ.update(variables)
+        settings.cache_clear()
+
+    inherited = {k: v for k, v in os.environ.items() if k.lower() not in Settings.model_fields}
+    with patch.dict(os.environ, inherited, clear=True):
+        set_variables(RUNWELL_HOME=str(tmp_path / "home"))
+        yield set_variables
+    settings.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def _apps():
+    apps = {}
+    yield apps
+    for app, _ in apps.values():
+        with app.app_context():
+            db.engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """For a test that needs only one kind: `@pytest.mark.parametrize("database", ["sqlite"])`."""
+    return request.param
+
+
+@pytest.fixture
+def app(database, _apps, configure, request, tmp_path_factory, monkeypatch):
+    """An app on empty tables, inside its context. Workflows may reach loopback."""
+    configure(SECRET_KEY="a key for tests only", OUTBOUND_ALLOWED_NETWORKS="127.0.0.0/8")
+    if database not in _apps:
+        if database == "sqlite":
+            url = f"sqlite:///{tmp_path_factory.mktemp('sqlite')}/runwell.sqlite3"
+        else:
+            url = request.getfixturevalue("postgres").create_database("runwell")
+        configure(DATABASE_URL=url)
+        _apps[database] = create_app(), url
+        with _apps[database][0].app_context():
+            migrate()
+    app, url = _apps[database]
+    configure(DATABASE_URL=url)
+    program_of.cache_clear()
+    monkeypatch.setattr(clock, "_skew", timedelta())
+    monkeypatch.setattr(clock, "_next_sync", float("inf"))
+    with app.app_context():
+        with transaction() as connection:
+            for table in reversed(metadata.sorted_tables):
+                connection.execute(table.delete())
+        yield app
+
+
+@pytest.fixture
+def client(app):
+    return IsolatedClient(app, app.response_class, use_cookies=True)
+
+
+@pytest.fixture
+def admin(app):
+    return add_member("ada@example.com", "admin")
+
+
+@pytest.fixture
+def runwell(admin):
+    return Driver(admin)
+
+
+@pytest.fixture
+def remote():
+    with Remote() as server:
+        yield server
+
+
+@pytest.fixture
+def redis(configure):
+    with RedisServer() as server:
+        configure(REDIS_URL=server.url)
+        yield server
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts `runwell ARGUMENTS` with extra settings, and kills it after the test."""
+    started = []
+
+    def start(*arguments, **environment):
+        log = tmp_path / f"{arguments[0]}-{len(started)}.log"
+        started.append(Process(list(arguments), log, TMPDIR=sockets, **environment))
+        return started[-1]
+
+    with TemporaryDirectory() as sockets:
+        yield start
+        for process in started:
+            process.kill()
+            print(process.output)
+
+
+@pytest.fixture
+def shared_data():
+    """Public test data, which is kept beside the repository and not in it."""
+    folder = Path(__file__).parent.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the outside test data is absent")
+    return folder
+
+
+class IsolatedClient(FlaskClient):
+    """Gives each request its own app context and session, as a real server does."""
+
+    def open(self, *arguments, **options):
+        db.session.rollback()
+        return Context().run(super().open, *arguments, **options)

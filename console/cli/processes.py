@@ -1,0 +1,85 @@
+"""Commands that run Runwell itself."""
+
+import logging
+from collections.abc import Callable
+
+import click
+from flask import Flask
+
+from jobs.accounts.first_admin import first_sign_in_link
+from jobs.runtime.processes import run_everything, run_workers
+from jobs.runtime.scheduler import keep_time
+from jobs.runtime.web import serve
+from jobs.workflows.demo import load_demo
+from models.migrations import migrate as migrate_database
+from models.settings import override_settings, settings
+
+_port_option = click.option(
+    "--port", type=click.IntRange(1, 65535), help="Instead of PORT, or 8000."
+)
+
+
+def _start(create_app: Callable[[], Flask], port: int | None = None) -> Flask:
+    logging.basicConfig(format="%(asctime)s %(processName)s %(levelname)s %(message)s")
+    logging.getLogger("jobs").setLevel(logging.INFO)
+    if port:
+        override_settings(PORT=str(port))
+    return create_app()
+
+
+@click.command()
+@_port_option
+@click.option("--demo", is_flag=True, help="Load the example workflows, once.")
+@click.pass_obj
+def up(create_app: Callable[[], Flask], port: int | None, demo: bool) -> None:
+    """Migrate, then run web, workers and scheduler on 127.0.0.1."""
+    app = _start(create_app, port)
+    with app.app_context():
+        migrate_database()
+        link = first_sign_in_link()
+        if demo:
+            load_demo()
+
+    def announce(broker: str) -> None:
+        database = settings().database
+        stored = f"SQLite, at {database.database}" if settings().uses_sqlite else "PostgreSQL"
+        click.echo(f"Database: {stored}\nRedis: {broker}")
+        click.secho(f"Runwell is up at {settings().public_url} (Ctrl-C stops it)", bold=True)
+        if link:
+            click.secho(f"Sign in, once, at {link}", bold=True)
+
+    run_everything(app, announce)
+
+
+@click.command()
+@click.pass_obj
+def migrate(create_app: Callable[[], Flask]) -> None:
+    """Bring the database's schema up to date."""
+    with _start(create_app).app_context():
+        migrate_database()
+    click.echo("The database is up to date.")
+
+
+@click.command()
+@_port_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.pass_obj
+def web(create_app: Callable[[], Flask], port: int | None, host: str) -> None:
+    """Serve the console, the API and webhooks."""
+    serve(_start(create_app, port), host)
+
+
+@click.command()
+@click.pass_obj
+def worker(create_app: Callable[[], Flask]) -> None:
+    """Run steps and duties."""
+    run_workers(_start(create_app))
+
+
+@click.command()
+def scheduler() -> None:
+    """Ring the duties on their timetable."""
+    keep_time()
+
+
+COMMANDS = [up, migrate, web, worker, scheduler]

@@ -1,0 +1,4 @@
+- input: {claimant: Amara, amount: 184.50, category: travel, receipt: true}
+- input: {claimant: Jonas, amount: 18.90, category: meals}
+- input: {claimant: Priya, amount: 640.00, category: equipment}
+- input: {claimant: Léa, amount: 72.10, category: meals, receipt: true}

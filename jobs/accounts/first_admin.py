@@ -1,0 +1,33 @@
+"""A new instance has no members, so it makes an admin for its first visitor to claim."""
+
+from sqlalchemy import select
+
+from jobs.accounts.members import add_member, find_member, unused_email
+from jobs.accounts.passwords import set_password
+from jobs.accounts.tokens import one_time_link
+from jobs.refusals import Conflict
+from models.database import db, transaction
+from models.member import Member
+from models.token import TokenPurpose
+
+UNCLAIMED_EMAIL = "admin@localhost"
+
+
+def first_sign_in_link() -> str | None:
+    """None once anybody else is a member, or the first admin has a password."""
+    if db.session.scalar(select(Member).where(Member.email != UNCLAIMED_EMAIL).limit(1)):
+        return None
+    admin = find_member(UNCLAIMED_EMAIL) or add_member(UNCLAIMED_EMAIL, "admin")
+    return one_time_link(admin, TokenPurpose.SIGN_IN) if is_unclaimed(admin) else None
+
+
+def is_unclaimed(member: Member) -> bool:
+    return member.email == UNCLAIMED_EMAIL and member.password_hash is None
+
+
+def claim_account(member: Member, *, email: str, name: str, password: str) -> None:
+    if not is_unclaimed(member):
+        raise Conflict("already_claimed", "This account is already set up.")
+    with transaction():
+        member.email, member.name = unused_email(email), name.strip()[:100]
+        set_password(member, password)

@@ -1,0 +1,115 @@
+"""Who belongs to an organisation, and in what role."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from jobs.accounts.permissions import require
+from jobs.accounts.roles import roles_of
+from jobs.accounts.slugs import check_slug
+from jobs.accounts.tokens import one_time_link
+from jobs.flow.forms import EMAIL_ADDRESS
+from jobs.flow.suggestions import did_you_mean
+from jobs.refusals import Conflict, Invalid, NotFound
+from models.database import db, transaction
+from models.member import Member, new_session_key
+from models.organisation import Organisation
+from models.role import Permission
+from models.settings import settings
+from models.token import TokenPurpose
+
+DEFAULT_ORGANISATION = "default"
+
+
+def add_member(email: str, role: str, organisation_slug: str = DEFAULT_ORGANISATION) -> Member:
+    """For the operator's command line, which answers to nobody. Members use `invite`."""
+    check_slug(organisation_slug)
+    with transaction():
+        organisation = db.session.scalar(select(Organisation).filter_by(slug=organisation_slug))
+        if organisation is None:
+            db.session.add(organisation := Organisation(slug=organisation_slug))
+            db.session.flush()
+        _check_role(organisation.id, role)
+        member = Member(
+            organisation_id=organisation.id,
+            email=unused_email(email),
+            role=role,
+            timezone=settings().timezone.key,
+        )
+        db.session.add(member)
+    return member
+
+
+def invite(admin: Member, email: str, role: str) -> str:
+    """Adds a member, and returns the link at which they set their password."""
+    require(admin, Permission.MANAGE_MEMBERS)
+    member = add_member(email, role, admin.organisation.slug)
+    return one_time_link(member, TokenPurpose.SET_PASSWORD)
+
+
+def password_link(admin: Member, member_id: int) -> str:
+    return one_time_link(_colleague(admin, member_id), TokenPurpose.SET_PASSWORD)
+
+
+def members_of(admin: Member) -> Sequence[Member]:
+    require(admin, Permission.MANAGE_MEMBERS)
+    query = Member.within(admin.organisation_id).order_by(Member.active.desc(), Member.email)
+    return db.session.scalars(query).all()
+
+
+def active_members(organisation_id: int) -> Sequence[Member]:
+    query = Member.within(organisation_id).filter_by(active=True).order_by(Member.id)
+    return db.session.scalars(query).all()
+
+
+def assign_role(admin: Member, member_id: int, role: str) -> None:
+    with transaction():
+        member = _colleague(admin, member_id)
+        _check_role(admin.organisation_id, role)
+        if role != "admin":
+            _keep_an_admin(member)
+        member.role = role
+
+
+def set_active(admin: Member, member_id: int, active: bool) -> None:
+    with transaction():
+        member = _colleague(admin, member_id)
+        if not active:
+            _keep_an_admin(member)
+            member.session_key = new_session_key()
+        member.active = active
+
+
+def find_member(email: str) -> Member | None:
+    return db.session.scalar(select(Member).filter_by(email=email.strip().lower()))
+
+
+def unused_email(typed: str) -> str:
+    email = typed.strip().lower()
+    if not EMAIL_ADDRESS.fullmatch(email):
+        raise Invalid("bad_email", "That is not an email address.", field="email")
+    if find_member(email):
+        raise Invalid("email_taken", f"{email} already has an account.", field="email")
+    return email
+
+
+def _colleague(admin: Member, member_id: int) -> Member:
+    require(admin, Permission.MANAGE_MEMBERS)
+    member = db.session.scalar(Member.within(admin.organisation_id).filter_by(id=member_id))
+    if member is None:
+        raise NotFound("not_found", "There is no such member.")
+    return member
+
+
+def _check_role(organisation_id: int, role: str) -> None:
+    if role not in (roles := roles_of(organisation_id)):
+        message = f"There is no role '{role}'.{did_you_mean(role, roles)}"
+        raise Invalid("unknown_role", message, field="role")
+
+
+def _keep_an_admin(leaving: Member) -> None:
+    # Locked, so that two admins cannot each demote the other.
+    admins = Member.within(leaving.organisation_id).filter_by(role="admin", active=True)
+    locked = admins.order_by(Member.id).with_for_update(key_share=True)
+    if db.session.scalars(locked).all() == [leaving]:
+        raise Conflict("last_admin", "This is the only admin. Make someone else an admin first.")

@@ -1,0 +1,66 @@
+"""An organisation's roles: the built-in ones, and those that its admins define."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import slug_for
+from jobs.refusals import Conflict, Invalid, NotFound
+from models.database import db, transaction
+from models.member import Member
+from models.role import BUILT_IN_ROLES, Permission, Role
+
+
+@dataclass(frozen=True, slots=True)
+class RoleSummary:
+    slug: str
+    name: str
+    permissions: frozenset[Permission]
+    built_in: bool
+
+
+def roles_of(organisation_id: int) -> dict[str, RoleSummary]:
+    roles = [RoleSummary(slug, slug.title(), held, True) for slug, held in BUILT_IN_ROLES.items()]
+    for role in db.session.scalars(Role.within(organisation_id).order_by(Role.name)):
+        held = frozenset(each for each in Permission if each in role.permissions)
+        roles.append(RoleSummary(role.slug, role.name, held, False))
+    return {role.slug: role for role in roles}
+
+
+def add_role(admin: Member, name: str, permissions: Iterable[Permission]) -> Role:
+    require(admin, Permission.MANAGE_MEMBERS)
+    slug = slug_for(name)
+    with transaction():
+        if not slug:
+            raise Invalid(
+                "bad_name", "A role's name needs a Latin letter or a digit.", field="name"
+            )
+        if slug in roles_of(admin.organisation_id):
+            raise Invalid("role_exists", f"There is already a role '{slug}'.", field="name")
+        role = Role(organisation_id=admin.organisation_id, slug=slug, name=name.strip())
+        role.permissions = sorted(permissions)
+        db.session.add(role)
+    return role
+
+
+def change_role_permissions(admin: Member, slug: str, permissions: Iterable[Permission]) -> None:
+    with transaction():
+        _custom_role(admin, slug).permissions = sorted(permissions)
+
+
+def remove_role(admin: Member, slug: str) -> None:
+    with transaction():
+        role = _custom_role(admin, slug)
+        if db.session.scalar(Member.within(admin.organisation_id).filter_by(role=slug).limit(1)):
+            raise Conflict("role_in_use", "Give this role's members another role first.")
+        db.session.delete(role)
+
+
+def _custom_role(admin: Member, slug: str) -> Role:
+    require(admin, Permission.MANAGE_MEMBERS)
+    if slug in BUILT_IN_ROLES:
+        raise Conflict("built_in_role", "Built-in roles cannot be changed. Add a role of your own.")
+    role = db.session.scalar(Role.within(admin.organisation_id).filter_by(slug=slug))
+    if role is None:
+        raise NotFound("not_found", f"There is no role '{slug}'.")
+    return role

@@ -1,0 +1,108 @@
+"""An RQ job is a doorbell: it says what kind of work is ready, and the work itself is in SQL.
+
+Losing, doubling or delaying a ring changes nothing but latency.
+"""
+
+import logging
+import time
+from functools import cache
+from typing import Any
+
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from rq import Queue
+from rq.job import Job
+from rq.serializers import JSONSerializer
+from sqlalchemy import event
+from sqlalchemy.orm import Session
+
+from models.database import db
+from models.settings import settings
+
+log = logging.getLogger(__name__)
+
+STEPS = "steps"
+ANSWER = "jobs.runtime.timetable.answer"
+NO_TIMEOUT = -1  # RQ's timeout cannot interrupt a thread, so each outside call has its own
+
+# A request must not hang on a Redis that has frozen.
+_RING_TIMEOUT_SECONDS = 0.5
+# After a failed ring, how long to leave Redis alone.
+_SILENCE_SECONDS = 2
+_silent_until = 0.0
+
+
+class JsonJob(Job):
+    """rq-scheduler takes no serializer, only a job class."""
+
+    def __init__(self, id: str | None = None, connection: Any = None, serializer: Any = None):
+        super().__init__(id, connection, JSONSerializer)
+
+
+class Bell(Queue):
+    """A queue for one kind of work, which holds one ring at most.
+
+    A worker takes the ring off before it looks for work, so nothing committed earlier is missed.
+    """
+
+    job_class = JsonJob
+
+    def enqueue_job(self, job: Job, *args: Any, **kwargs: Any) -> Job:
+        return job if self.count else super().enqueue_job(job, *args, **kwargs)
+
+
+def connect(url: str, timeout: float) -> Redis:
+    # Heroku's Redis has a self-signed certificate. Rings carry no data, only a name.
+    unverified = {"ssl_cert_reqs": None} if settings().dyno and url.startswith("rediss") else {}
+    return Redis.from_url(
+        url,
+        socket_timeout=timeout,
+        socket_connect_timeout=timeout,
+        retry=Retry(NoBackoff(), 1),  # once, for a pooled connection that has gone stale
+        **unverified,
+    )
+
+
+def queue_name(work: str) -> str:
+    return f"runwell-{work}"
+
+
+@cache
+def _bell(url: str, work: str) -> Bell:
+    return Bell(queue_name(work), connection=_redis(url))
+
+
+@cache
+def _redis(url: str) -> Redis:
+    return connect(url, _RING_TIMEOUT_SECONDS)
+
+
+def ring(work: str) -> None:
+    """Rings once the current transaction has committed, and not at all if it rolls back."""
+    db.session.info.setdefault("rings", set()).add(work)
+
+
+def ring_now(work: str) -> None:
+    global _silent_until
+    url = settings().redis_url
+    if not url or time.monotonic() < _silent_until:
+        return
+    bell = _bell(url, work)
+    try:
+        if not bell.count:
+            bell.enqueue(ANSWER, work, job_timeout=NO_TIMEOUT, result_ttl=0, failure_ttl=3600)
+    except RedisError as error:
+        _silent_until = time.monotonic() + _SILENCE_SECONDS
+        log.warning("Redis is away, so workers will find the work by themselves: %s", error)
+
+
+@event.listens_for(Session, "after_commit")
+def _ring_what_was_committed(session: Session) -> None:
+    for work in session.info.pop("rings", ()):
+        ring_now(work)
+
+
+@event.listens_for(Session, "after_rollback")
+def _forget_what_was_rolled_back(session: Session) -> None:
+    session.info.pop("rings", None)

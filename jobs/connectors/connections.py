@@ -1,0 +1,104 @@
+"""Stored connections. Their secrets are encrypted at rest, and never read back to a person."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from pydantic import SecretStr, ValidationError
+
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import check_slug
+from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.flow.complaints import complaint, dotted
+from jobs.flow.declaration import Credentials
+from jobs.flow.failures import PermanentError
+from jobs.flow.suggestions import did_you_mean
+from jobs.refusals import Invalid, NotFound
+from models import clock
+from models.connection import StoredConnection
+from models.database import db, transaction
+from models.member import Member
+from models.role import Permission
+from models.settings import settings
+from models.values import dumps, loads
+
+
+def save_connection(member: Member, slug: str, written: Mapping[str, Any]) -> StoredConnection:
+    """Takes every field each time, so that nobody can point a stored secret at another host."""
+    require(member, Permission.MANAGE_CONNECTIONS)
+    check_slug(slug)
+    kind, fields = _read(written)
+    secrets = {k: v.get_secret_value() for k, v in fields.items() if isinstance(v, SecretStr)}
+    with transaction():
+        stored = _find(member, slug) or StoredConnection(
+            organisation_id=member.organisation_id, slug=slug
+        )
+        stored.type = kind
+        stored.settings = {name: value for name, value in fields.items() if name not in secrets}
+        stored.encrypted_secrets = _cipher(settings().key).encrypt(dumps(secrets).encode()).decode()
+        stored.postponed_until = None
+        stored.updated_at = clock.now()
+        db.session.add(stored)
+    return stored
+
+
+def list_connections(member: Member) -> Sequence[StoredConnection]:
+    require(member, Permission.MANAGE_CONNECTIONS)
+    return connections_of(member.organisation_id)
+
+
+def connections_of(organisation_id: int) -> Sequence[StoredConnection]:
+    query = StoredConnection.within(organisation_id).order_by(StoredConnection.slug)
+    return db.session.scalars(query).all()
+
+
+def get_connection(member: Member, slug: str) -> StoredConnection:
+    require(member, Permission.MANAGE_CONNECTIONS)
+    if stored := _find(member, slug):
+        return stored
+    raise NotFound("not_found", f"There is no connection '{slug}'.")
+
+
+def decrypt(stored: Any) -> Credentials:
+    """Takes a `StoredConnection`, or a row with its columns."""
+    try:
+        secrets = loads(_cipher(settings().key).decrypt(stored.encrypted_secrets))
+    except InvalidToken:
+        raise PermanentError(
+            "connection_unreadable",
+            f"The connection '{stored.slug}' was saved under another SECRET_KEY.",
+            hint="Restore the old key, or save the connection again.",
+        ) from None
+    return Credentials(stored.slug, stored.type, stored.settings, secrets)
+
+
+def _find(member: Member, slug: str) -> StoredConnection | None:
+    return db.session.scalar(StoredConnection.within(member.organisation_id).filter_by(slug=slug))
+
+
+def _read(written: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    kind = written.get("type")
+    if not isinstance(kind, str) or kind not in CONNECTION_TYPES:
+        hint = did_you_mean(str(kind), CONNECTION_TYPES)
+        message = f"'type' must be one of {', '.join(CONNECTION_TYPES)}.{hint}"
+        raise Invalid("invalid_connection", message, field="type")
+    model = CONNECTION_TYPES[kind]
+    try:
+        return kind, model.model_validate(
+            {k: v for k, v in written.items() if k != "type"}
+        ).model_dump()
+    except ValidationError as error:
+        first = error.errors()[0]
+        message = complaint(model, first, "field")
+        raise Invalid("invalid_connection", message, field=dotted(first["loc"])) from None
+
+
+@cache
+def _cipher(secret_key: str) -> Fernet:
+    # Derived, so that the key which signs sessions is not also the one that encrypts.
+    derivation = HKDF(SHA256(), length=32, salt=None, info=b"runwell connections")
+    return Fernet(base64.urlsafe_b64encode(derivation.derive(secret_key.encode())))

@@ -1,0 +1,188 @@
+"""Fills a worker's free slots, fairly: workflows take turns.
+
+A claim never waits for a lock. What another transaction holds is left for the next turn.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from itertools import count
+from typing import Any
+
+from sqlalchemy import (
+    Connection,
+    Executable,
+    Row,
+    Select,
+    Subquery,
+    bindparam,
+    case,
+    func,
+    select,
+    tuple_,
+    update,
+)
+
+from jobs import bell
+from jobs.engine import steps as new_steps
+from jobs.engine.lease import RUN_FACTS, Claim, RunFacts, new_lease
+from jobs.engine.program import program_of
+from models import clock
+from models.bulk import Bulk, matching
+from models.columns import Moment
+from models.run import RunStatus
+from models.step import StepStatus
+from models.tables import runs, steps
+
+# Each turn costs a statement, so with many workflows a turn is not cut smaller than this.
+_SMALLEST_TURN = 8
+
+_NOW = bindparam("now", type_=Moment)
+
+
+def _workflows_with_due_steps() -> Select[int]:
+    # Hops through the index from one workflow to the next, however many steps each has waiting.
+    pending = steps.c.due_at.is_not(None)
+    first = select(func.min(steps.c.workflow_id).label("id")).where(pending)
+    hops = first.cte("hops", recursive=True)
+    following = first.where(steps.c.workflow_id > hops.c.id).scalar_subquery()
+    hops = hops.union_all(select(following).where(hops.c.id.is_not(None)))
+    earliest = select(func.min(steps.c.due_at)).where(pending, steps.c.workflow_id == hops.c.id)
+    return select(hops.c.id).where(earliest.scalar_subquery() <= _NOW)
+
+
+def _claim_due_steps() -> Executable:
+    due = (
+        select(steps.c.run_id, steps.c.node)
+        .where(steps.c.workflow_id == bindparam("workflow"), steps.c.due_at <= _NOW)
+        .order_by(steps.c.due_at)
+        .limit(bindparam("limit"))
+        .with_for_update(skip_locked=True, key_share=True)
+        .cte("due", nesting=True)
+        # Otherwise PostgreSQL may run it more than once, and take more than the limit.
+        .prefix_with("MATERIALIZED")
+    )
+    return (
+        update(steps)
+        .where(tuple_(steps.c.run_id, steps.c.node).in_(select(due)))
+        .values(
+            status=StepStatus.RUNNING,
+            lease=bindparam("token"),
+            due_at=bindparam("until"),
+            attempt=case((steps.c.attempt == 0, 1), else_=steps.c.attempt),
+            takeovers=steps.c.takeovers + case((steps.c.lease.is_(None), 0), else_=1),
+            started_at=func.coalesce(steps.c.started_at, _NOW),
+        )
+        .returning(
+            *steps.c["run_id", "node", "version_id", "lease", "attempt", "takeovers"],
+            *steps.c["started_at", "postponed_since"],
+        )
+    )
+
+
+def _mark_runs_running(rows: Subquery) -> Executable:
+    idle = (
+        select(runs.c.id)
+        .where(runs.c.id.in_(select(rows.c.id)), runs.c.status == RunStatus.QUEUED)
+        .with_for_update(skip_locked=True, key_share=True)
+    )
+    started_at = func.coalesce(runs.c.started_at, _NOW)
+    return (
+        update(runs)
+        .where(runs.c.id.in_(idle))
+        .values(status=RunStatus.RUNNING, started_at=started_at)
+    )
+
+
+_WORKFLOWS_WITH_DUE_STEPS = _workflows_with_due_steps()
+_CLAIM_DUE_STEPS = _claim_due_steps()
+_mark_running = Bulk(runs, ["id"], _mark_runs_running)
+_run_facts = Bulk(runs, ["id"], lambda rows: select(*RUN_FACTS).where(matching(runs, rows, "id")))
+
+
+def workflows_with_due_steps(connection: Connection) -> Sequence[int]:
+    return connection.execute(_WORKFLOWS_WITH_DUE_STEPS, {"now": clock.now()}).scalars().all()
+
+
+class Turns:
+    """Remembers which workflows this worker served last."""
+
+    def __init__(self) -> None:
+        self._tick = count(1)
+        self._last_served: dict[int, int] = {}
+
+    def in_order(self, workflow_ids: Collection[int]) -> list[int]:
+        return sorted(workflow_ids, key=lambda id: self._last_served.get(id, 0))
+
+    def served(self, workflow_id: int) -> None:
+        self._last_served[workflow_id] = next(self._tick)
+
+
+def claim(
+    connection: Connection,
+    successors: Sequence[Claim],
+    due_workflows: Collection[int],
+    room: int,
+    turns: Turns,
+) -> list[Claim]:
+    """Writes the successors, claimed where their workflow's turn allows, and claims due steps."""
+    now = clock.now()
+    token, until = new_lease(now)
+    unplaced: defaultdict[int, list[Claim]] = defaultdict(list)
+    for successor in successors:
+        unplaced[successor.program.workflow_id].append(successor)
+
+    continued: list[Claim] = []
+    taken: list[Row[Any]] = []
+    line = deque(turns.in_order({*unplaced, *due_workflows}))
+    turn = max(room // max(len(line), 1), _SMALLEST_TURN)
+    while line and (share := min(turn, room - len(continued) - len(taken))):
+        workflow_id = line.popleft()
+        turns.served(workflow_id)
+        own, unplaced[workflow_id] = unplaced[workflow_id][:share], unplaced[workflow_id][share:]
+        continued += own
+        share -= len(own)
+        if share and workflow_id in due_workflows:
+            lease = {"now": now, "token": token, "until": until}
+            found = connection.execute(
+                _CLAIM_DUE_STEPS, {"workflow": workflow_id, "limit": share, **lease}
+            ).all()
+            taken += found
+            share -= len(found)
+        if not share:  # it used its whole turn, so it may have more
+            line.append(workflow_id)
+
+    left = [successor for waiting in unplaced.values() for successor in waiting]
+    for successor in continued:
+        successor.lease, successor.started_at = token, now
+    _write_successors(connection, continued, left, until)
+    if left or (taken and line):
+        bell.ring(bell.STEPS)  # this worker is full, and another may not be
+    return continued + _as_claims(connection, taken, now)
+
+
+def _write_successors(
+    connection: Connection, continued: Sequence[Claim], left: Sequence[Claim], until: datetime
+) -> None:
+    rows = [new_steps.claimed(c.program, *c.key, c.started_at, c.lease, until) for c in continued]
+    rows += (new_steps.queued(c.program, *c.key, c.run.created_at) for c in left)
+    new_steps.insert_steps(connection, rows)
+
+
+def _as_claims(connection: Connection, taken: Sequence[Row[Any]], now: datetime) -> list[Claim]:
+    run_ids = [{"id": run_id} for run_id in {row.run_id for row in taken}]
+    _mark_running(connection, run_ids, now=now)
+    facts = {row.id: RunFacts(*row) for row in _run_facts(connection, run_ids)}
+    return [
+        Claim(
+            run=facts[row.run_id],
+            program=(program := program_of(row.version_id)),
+            node=program.graph.nodes[row.node],
+            started_at=row.started_at,
+            lease=row.lease,
+            attempt=row.attempt,
+            takeovers=row.takeovers,
+            postponed_since=row.postponed_since,
+        )
+        for row in taken
+    ]

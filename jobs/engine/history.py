@@ -1,0 +1,82 @@
+"""Reads runs back, for the console and the API."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import selectinload
+
+from jobs.accounts.permissions import require
+from jobs.engine.program import program_of
+from jobs.refusals import NotFound
+from models.columns import MAX_ID
+from models.database import db
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.role import Permission
+from models.run import Run, RunStatus
+from models.step import FailedAttempt, LargeData, Step
+from models.workflow import Workflow
+
+
+@dataclass(frozen=True, slots=True)
+class RunFilter:
+    workflow: Workflow | None = None
+    status: RunStatus | None = None
+    test: bool | None = None
+    parent_id: int | None = None
+    search: str = ""  # an id, or part of a title
+
+
+def list_runs(
+    member: Member, wanted: RunFilter, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Run]:
+    require(member, Permission.VIEW_RUNS)
+    query = Run.within(member.organisation_id)
+    if wanted.parent_id is None:
+        query = query.where(Run.position.is_(None))
+    else:
+        query = query.filter_by(parent_id=wanted.parent_id)
+    if wanted.workflow:
+        query = query.filter_by(workflow_id=wanted.workflow.id)
+    if wanted.status:
+        query = query.filter_by(status=wanted.status)
+    if wanted.test is not None:
+        query = query.filter_by(test=wanted.test)
+    if search := wanted.search.strip():
+        digits = search.removeprefix("#")
+        run_id = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
+        query = query.where(or_(Run.id == run_id, Run.title.icontains(search, autoescape=True)))
+    query = query.options(selectinload(Run.workflow), selectinload(Run.version))
+    return newest_first(query, Run.id, cursor, limit)
+
+
+def get_run(member: Member, run_id: int) -> Run:
+    require(member, Permission.VIEW_RUNS)
+    query = Run.within(member.organisation_id).filter_by(id=min(run_id, MAX_ID))
+    if run := db.session.scalar(query):
+        return run
+    raise NotFound("not_found", f"There is no run {run_id}.")
+
+
+def steps_of(run: Run) -> list[Step]:
+    """In the graph's order: each step after those that lead to it."""
+    place = {name: index for index, name in enumerate(program_of(run.version_id).graph.order)}
+    return sorted(run.steps, key=lambda step: place.get(step.node, len(place)))
+
+
+def failed_attempts_of(run: Run) -> Sequence[FailedAttempt]:
+    query = select(FailedAttempt).filter_by(run_id=run.id).order_by(FailedAttempt.id)
+    return db.session.scalars(query).all()
+
+
+def whole_data(member: Member, run_id: int, node: str) -> Any:
+    """A step's data in full, however large. A trigger's is what it received."""
+    run = get_run(member, run_id)
+    if node == run.trigger_node:
+        return run.event.payload
+    step = db.session.get(Step, (run.id, node))
+    if step is None:
+        raise NotFound("not_found", f"Run {run_id} has no step '{node}'.")
+    return db.session.get_one(LargeData, (run.id, node)).data if step.data_too_large else step.data

@@ -1,0 +1,29 @@
+"""A published version, compiled. Versions never change, so each is compiled once per process."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sqlalchemy import select
+
+from jobs.flow.graph import Graph, build_graph
+from jobs.nodes.catalogue import CATALOGUE
+from models.database import db
+from models.tables import versions, workflows
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    version_id: int
+    number: int
+    workflow_id: int
+    slug: str
+    organisation_id: int
+    graph: Graph
+
+
+@lru_cache(maxsize=2048)
+def program_of(version_id: int) -> Program:
+    query = select(versions, workflows.c.slug).join(workflows).where(versions.c.id == version_id)
+    row = db.session.execute(query).one()
+    graph = build_graph(row.document, CATALOGUE)
+    return Program(row.id, row.number, row.workflow_id, row.slug, row.organisation_id, graph)

@@ -1,0 +1,111 @@
+"""Writes results to their steps. A result whose lease has passed to another worker is refused."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Raw
+from sqlalchemy import Connection, Executable, Subquery, insert, or_, update
+
+from jobs.engine.lease import still_held
+from jobs.engine.result import Result
+from models import clock
+from models.bulk import Bulk, bulk_insert
+from models.step import MAX_INLINE_BYTES
+from models.tables import connections, failed_attempts, large_data, steps
+from models.values import dumps
+
+# Room for the largest body that a request or a response may have, and for its escaping.
+MAX_DATA_BYTES = 64 * 1024 * 1024
+
+_WRITTEN = (
+    "status reason attempt port input data data_too_large effects error due_at postponed_since "
+    "finished_at"
+).split()
+
+
+def _update_held_steps(rows: Subquery) -> Executable:
+    changes = {name: rows.c[name] for name in _WRITTEN}
+    statement = update(steps).where(still_held(rows)).values(lease=None, **changes)
+    return statement.returning(steps.c.run_id, steps.c.node)
+
+
+_write_results = Bulk(steps, ["run_id", "node", "lease", *_WRITTEN], _update_held_steps)
+_insert_failed_attempts = bulk_insert(
+    failed_attempts, ["organisation_id", "run_id", "node", "attempt", "error", "created_at"]
+)
+
+
+def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
+    """Returns the results that were accepted."""
+    # A worker that took a step over from itself may have two results for it. The later counts.
+    by_takeovers = sorted(results, key=lambda result: result.claim.takeovers)
+    results = list({result.claim.key: result for result in by_takeovers}.values())
+    rows = [_step_row(result) for result in results]
+    written = {(run_id, node) for run_id, node in _write_results(connection, rows)}
+    accepted = []
+    for result, row in zip(results, rows, strict=True):
+        if result.claim.key not in written:
+            continue
+        accepted.append(result)
+        if row["data_too_large"]:
+            connection.execute(insert(large_data), _owned_row(result, data=result.data))
+        if result.quota_until and result.claim.connection:
+            _postpone_connection(connection, result)
+    _insert_failed_attempts(connection, (_failed_attempt(r) for r in accepted if r.attempt_failed))
+    return accepted
+
+
+def _step_row(result: Result) -> dict[str, Any]:
+    settled = result.status.is_settled
+    data, too_large = _inline(result.data)
+    shown_input, _ = _inline(result.input)
+    return result.claim.identity() | {
+        "status": result.status,
+        "reason": result.reason,
+        "attempt": result.claim.attempt + (result.attempt_failed and not settled),
+        "port": result.port,
+        "input": shown_input,
+        "data": data,
+        "data_too_large": too_large,
+        "effects": result.effects or None,
+        "error": result.error,
+        "due_at": result.due_at,
+        "postponed_since": result.postponed_since,
+        "finished_at": result.finished_at if settled else None,
+    }
+
+
+def _inline(value: Mapping[str, Any] | None) -> tuple[Any, bool]:
+    """What to keep on the step itself, and whether that falls short of the whole."""
+    if value is None:
+        return None, False
+    encoded = dumps(value).encode()
+    if len(encoded) <= MAX_INLINE_BYTES:
+        return Raw(encoded), False
+    if len(encoded) > MAX_DATA_BYTES:
+        raise ValueError(f"it is above the limit of {MAX_DATA_BYTES >> 20} MB")
+    summary = value.get("summary")
+    return {"summary": summary[:1000]} if isinstance(summary, str) else None, True
+
+
+def _owned_row(result: Result, **columns: Any) -> dict[str, Any]:
+    run_id, node = result.claim.key
+    organisation_id = result.claim.program.organisation_id
+    return {"organisation_id": organisation_id, "run_id": run_id, "node": node, **columns}
+
+
+def _failed_attempt(result: Result) -> dict[str, Any]:
+    return _owned_row(
+        result, attempt=result.claim.attempt, error=result.error, created_at=clock.now()
+    )
+
+
+def _postpone_connection(connection: Connection, result: Result) -> None:
+    assert result.claim.connection
+    current = connections.c.postponed_until
+    connection.execute(
+        update(connections)
+        .where(connections.c.id == result.claim.connection.id)
+        .where(or_(current.is_(None), current < result.quota_until))
+        .values(postponed_until=result.quota_until)
+    )

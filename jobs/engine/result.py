@@ -1,0 +1,91 @@
+"""What becomes of a step after one attempt: the failure policies, the backoff and the quota."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from jobs.engine.lease import Claim
+from jobs.flow.backoff import LONGEST_POSTPONEMENT, backoff
+from jobs.flow.document import OnError
+from jobs.flow.failures import PermanentError, StepError
+from jobs.flow.graph import ERROR_PORT
+from jobs.flow.outcomes import Done, Effect
+from models import clock
+from models.step import Failure, StepReason, StepStatus
+
+
+@dataclass(slots=True)
+class Result:
+    claim: Claim
+    status: StepStatus  # RUNNING when the step is to be tried again, at `due_at`
+    port: str | None = None
+    reason: StepReason | None = None
+    input: Mapping[str, Any] | None = None
+    data: Mapping[str, Any] | None = None
+    effects: Sequence[Effect] = ()
+    error: Failure | None = None
+    due_at: datetime | None = None
+    postponed_since: datetime | None = None
+    quota_until: datetime | None = None  # what the service asked of its whole connection
+    finished_at: datetime | None = None
+
+    @property
+    def fails_run(self) -> bool:
+        return self.status is StepStatus.FAILED and self.claim.node.spec.on_error is OnError.STOP
+
+    @property
+    def attempt_failed(self) -> bool:
+        return self.error is not None and self.postponed_since is None
+
+
+def succeeded(claim: Claim, done: Done) -> Result:
+    return Result(claim, StepStatus.SUCCEEDED, done.port, data=done.data, effects=done.effects)
+
+
+def passed_over(claim: Claim, reason: StepReason, summary: str | None = None) -> Result:
+    status = StepStatus.SUCCEEDED if reason is StepReason.DISABLED else StepStatus.SKIPPED
+    data = {"summary": summary} if summary else None
+    return Result(claim, status, claim.node.type.pass_through, reason, data=data)
+
+
+def failed(claim: Claim, error: StepError) -> Result:
+    """Fails the step for good. Its policy decides which port, if any, stays live."""
+    ports = {OnError.CONTINUE: claim.node.type.pass_through, OnError.BRANCH: ERROR_PORT}
+    port = ports.get(claim.node.spec.on_error)
+    failure = _failure(claim, error)
+    data = {"error": {"code": error.code, "message": failure["message"]}} if port else None
+    return Result(claim, StepStatus.FAILED, port, data=data, error=failure)
+
+
+def retried(claim: Claim, error: StepError) -> Result:
+    if claim.attempt >= claim.node.spec.attempts:
+        return failed(claim, error)
+    due_at = clock.now() + backoff(claim.attempt)
+    return Result(claim, StepStatus.RUNNING, error=_failure(claim, error), due_at=due_at)
+
+
+def postponed(claim: Claim, error: StepError, until: datetime) -> Result:
+    """Uses no attempt."""
+    now = clock.now()
+    since = claim.postponed_since or now
+    if now - since >= LONGEST_POSTPONEMENT:
+        message = f"The quota has held this step back for 24 hours. {error.message}"
+        hint = "Raise the limit with the service, or call it less often."
+        return failed(claim, PermanentError("quota_exhausted", message, hint=hint))
+    return Result(
+        claim,
+        StepStatus.RUNNING,
+        error=_failure(claim, error),
+        due_at=min(until, since + LONGEST_POSTPONEMENT),
+        postponed_since=since,
+    )
+
+
+# Room for any sentence written for a person, but not for a payload pasted into one.
+_LONGEST_MESSAGE = 2000
+
+
+def _failure(claim: Claim, error: StepError) -> Failure:
+    message = error.message[:_LONGEST_MESSAGE]
+    return Failure(code=error.code, message=message, hint=error.hint, node=claim.node.name)

@@ -1,0 +1,65 @@
+"""The shape of a workflow document."""
+
+from datetime import timedelta
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from jobs.flow.fields import BareExpression, Duration, LateTemplate, Settings, Text
+
+MAX_NODES = 1000
+# Keys of the format that this release cannot honour. Ignoring one would mislead its author.
+NOT_BUILT = frozenset({"concurrency", "keep_runs", "pinned", "rule", "test"})
+
+
+class OnError(StrEnum):
+    STOP = "stop"
+    CONTINUE = "continue"
+    BRANCH = "branch"
+
+
+def _targets_by_port(written: Any) -> dict[str | None, tuple[str, ...]]:
+    """Every spelling of `next` as a map, in which None stands for the node's first port."""
+    by_port = written if isinstance(written, dict) else {None: written}
+    normal = {}
+    for port, targets in by_port.items():
+        listed = targets if isinstance(targets, list) else [] if targets is None else [targets]
+        if not all(isinstance(target, str) for target in listed):
+            raise ValueError(
+                "'next' must be a node, a list of nodes, or a map from port to either."
+            )
+        if listed:
+            normal[port] = tuple(dict.fromkeys(listed))
+    return normal
+
+
+Next = Annotated[
+    dict[str | None, tuple[str, ...]],
+    PlainValidator(
+        _targets_by_port, json_schema_input_type=str | list[str] | dict[str, str | list[str]]
+    ),
+]
+
+
+class NodeSpec(Settings):
+    type: str
+    settings: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = Field(
+        default_factory=dict, alias="with"
+    )
+    next: Next = Field(default_factory=dict)
+    label: Text | None = Field(None, max_length=200)
+    disabled: bool = False
+    only_when: BareExpression | None = None
+    on_error: OnError = OnError.STOP
+    attempts: int = Field(5, ge=1, le=25)
+    timeout: Duration = Field(timedelta(seconds=30), gt=timedelta(), le=timedelta(hours=1))
+
+
+class Document(Settings):
+    name: Text = Field(min_length=1, max_length=200)
+    description: Text = ""
+    title: LateTemplate | None = None
+    owner: str | None = None
+    # Each is read apart, as a `NodeSpec`, so that one faulty node does not hide the rest.
+    nodes: dict[str, Any]

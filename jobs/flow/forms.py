@@ -1,0 +1,130 @@
+"""The fields that a workflow asks a person to fill in, and the reading of their answers."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from jobs.flow.expressions import as_text
+from jobs.flow.fields import Name, Settings, Text
+from jobs.flow.suggestions import did_you_mean
+from jobs.refusals import Invalid
+
+EMAIL_ADDRESS = re.compile(r"[^@\s\x00-\x1f<>,;]{1,64}@[^@\s\x00-\x1f<>,;]{1,255}")
+
+
+class FieldType(StrEnum):
+    TEXT = "text"
+    LONG_TEXT = "long_text"
+    NUMBER = "number"
+    MONEY = "money"
+    DATE = "date"
+    BOOLEAN = "boolean"
+    EMAIL = "email"
+    CHOICE = "choice"
+
+
+class FormField(Settings):
+    name: Name
+    type: FieldType = FieldType.TEXT
+    label: Text | None = None
+    description: Text | None = None
+    required: bool = False
+    default: Any = None
+    options: list[Text] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.type is FieldType.CHOICE) != bool(self.options):
+            raise ValueError("A field has 'options' if, and only if, its type is 'choice'.")
+        return self
+
+    @property
+    def caption(self) -> str:
+        return self.label or self.name.replace("_", " ").capitalize()
+
+
+def _with_distinct_names(fields: list[FormField]) -> list[FormField]:
+    if len({field.name for field in fields}) < len(fields):
+        raise ValueError("Two fields have the same name.")
+    return fields
+
+
+Form = Annotated[list[FormField], AfterValidator(_with_distinct_names)]
+
+
+def read_answers(form: Sequence[FormField], given: Any) -> dict[str, Any]:
+    """Takes JSON values, or text as a browser sends it. Every field is in the result."""
+    if not isinstance(given, dict):
+        raise Invalid("invalid_input", "The input must be a map of the form's fields.")
+    names = [field.name for field in form]
+    for name in given.keys() - names:
+        message = f"The form has no field '{name}'.{did_you_mean(name, names)}"
+        raise Invalid("invalid_input", message, field=name)
+    return {field.name: _read_answer(field, given.get(field.name)) for field in form}
+
+
+def _read_answer(field: FormField, answer: Any) -> Any:
+    if answer is None or (isinstance(answer, str) and not answer.strip()):
+        answer = field.default
+    try:
+        if answer is None:
+            if field.required:
+                raise ValueError("is required")
+            return None
+        if isinstance(answer, list | dict):
+            raise ValueError("must be a single value")
+        return _READERS[field.type](field, as_text(answer))
+    except ValueError as error:
+        raise Invalid("invalid_input", f"'{field.name}' {error}.", field=field.name) from None
+
+
+def _number(field: FormField, text: str) -> int | Decimal:
+    if not re.fullmatch(r"[+-]?(\d{1,100}(\.\d{1,100})?|\.\d{1,100})", text := text.strip()):
+        raise ValueError("must be a number such as 1250.50, with no separator between thousands")
+    return Decimal(text) if "." in text else int(text)
+
+
+def _date(field: FormField, text: str) -> str:
+    try:
+        return date.fromisoformat(text.strip()).isoformat()
+    except ValueError:
+        raise ValueError("must be a date such as 2027-03-31") from None
+
+
+def _boolean(field: FormField, text: str) -> bool:
+    meanings = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+    if (meaning := meanings.get(text.strip().lower())) is None:
+        raise ValueError("must be true or false")
+    return meaning
+
+
+def _email(field: FormField, text: str) -> str:
+    if not EMAIL_ADDRESS.fullmatch(text := text.strip()):
+        raise ValueError("must be an email address")
+    return text
+
+
+def _choice(field: FormField, text: str) -> str:
+    if text in field.options:
+        return text
+    for option in field.options:
+        if option.casefold() == text.strip().casefold():
+            return option
+    raise ValueError(f"must be one of {', '.join(field.options)}")
+
+
+_READERS: dict[FieldType, Callable[[FormField, str], Any]] = {
+    FieldType.TEXT: lambda field, text: text,
+    FieldType.LONG_TEXT: lambda field, text: text,
+    FieldType.NUMBER: _number,
+    FieldType.MONEY: _number,
+    FieldType.DATE: _date,
+    FieldType.BOOLEAN: _boolean,
+    FieldType.EMAIL: _email,
+    FieldType.CHOICE: _choice,
+}

@@ -1,0 +1,135 @@
+"""A workflow compiled for running. It never changes, so every run of a version shares one."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Any
+
+from jobs.flow.complaints import Path
+from jobs.flow.declaration import Catalogue, NodeType
+from jobs.flow.document import Document, NodeSpec, OnError
+from jobs.flow.expressions import Expression
+from jobs.flow.rendering import CompiledSettings
+
+ERROR_PORT = "error"
+
+
+class Node:
+    def __init__(self, name: str, spec: NodeSpec, node_type: NodeType[Any]) -> None:
+        self.name = name
+        self.spec = spec
+        self.type = node_type
+        self.settings = CompiledSettings(node_type.settings, spec.settings)
+        self.ports = self._ports()
+        first_port = self.ports[0] if self.ports else ""
+        self.connections = tuple(
+            (first_port if port is None else port, target)
+            for port, targets in spec.next.items()
+            for target in targets
+        )
+
+    @property
+    def label(self) -> str:
+        return self.spec.label or self.name
+
+    @property
+    def connection_slug(self) -> str | None:
+        return self.spec.settings.get("connection") if self.type.connection_types else None
+
+    @property
+    def may_pass_through(self) -> bool:
+        spec = self.spec
+        return spec.disabled or spec.only_when is not None or spec.on_error is OnError.CONTINUE
+
+    def expressions(self) -> Iterator[tuple[Path, Expression]]:
+        for path, expression in self.settings.expressions:
+            yield ("with", *path), expression
+        if self.spec.only_when:
+            yield ("only_when",), self.spec.only_when
+
+    def _ports(self) -> tuple[str, ...]:
+        ports = [*self.type.more_ports(self.spec.settings), *self.type.ports]
+        if self.may_pass_through and self.type.pass_through:
+            ports.append(self.type.pass_through)
+        if self.spec.on_error is OnError.BRANCH:
+            ports.append(ERROR_PORT)
+        return tuple(dict.fromkeys(ports))
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What must be loaded before a node can run."""
+
+    trigger: bool
+    run: bool
+    nodes: frozenset[str]
+
+
+class Graph:
+    def __init__(self, nodes: Mapping[str, Node], title: Expression | None = None) -> None:
+        self.nodes = nodes
+        self.title = title
+        self.triggers = [node for node in nodes.values() if node.type.is_trigger]
+        self.incoming = Counter(target for node in nodes.values() for _, target in node.connections)
+        self._needs: dict[str, Needs] = {}
+
+    @cached_property
+    def sources(self) -> dict[str, list[str]]:
+        """For each node, those that connect to it."""
+        sources: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for node in self.nodes.values():
+            for _, target in node.connections:
+                if target in sources:
+                    sources[target].append(node.name)
+        return sources
+
+    @cached_property
+    def order(self) -> list[str]:
+        """Each node after all that lead to it. Raises `graphlib.CycleError`."""
+        return list(TopologicalSorter(self.sources).static_order())
+
+    def ancestors(self, name: str) -> set[str]:
+        return _closure(self.sources[name], self.sources)
+
+    def leads_to(self, earlier: str, later: str) -> bool:
+        return earlier in self.sources[later] or earlier in self.ancestors(later)
+
+    def reachable_from(self, names: Iterable[str]) -> set[str]:
+        targets = {
+            name: [target for _, target in node.connections] for name, node in self.nodes.items()
+        }
+        return _closure(names, targets)
+
+    def listening(self, type_name: str) -> list[Node]:
+        return [n for n in self.triggers if n.type.name == type_name and not n.spec.disabled]
+
+    def needs(self, name: str) -> Needs:
+        if name not in self._needs:
+            reads = {read[:2] for _, each in self.nodes[name].expressions() for read in each.reads}
+            named = {read[1] for read in reads if read[0] == "data" and len(read) == 2}
+            self._needs[name] = Needs(
+                trigger=any(read[0] == "trigger" for read in reads),
+                run=any(read[0] == "run" for read in reads),
+                nodes=frozenset(self.ancestors(name) if ("data",) in reads else named),
+            )
+        return self._needs[name]
+
+
+def _closure(start: Iterable[str], neighbours: Mapping[str, list[str]]) -> set[str]:
+    seen = set(start)
+    frontier = list(seen)
+    while frontier:
+        fresh = set(neighbours.get(frontier.pop(), ())) - seen
+        seen |= fresh
+        frontier += fresh
+    return seen
+
+
+def build_graph(written: Mapping[str, Any], catalogue: Catalogue) -> Graph:
+    """For a document that has passed validation."""
+    document = Document.model_validate(written)
+    specs = {name: NodeSpec.model_validate(node) for name, node in document.nodes.items()}
+    nodes = {name: Node(name, spec, catalogue[spec.type]) for name, spec in specs.items()}
+    return Graph(nodes, document.title)

@@ -1,0 +1,50 @@
+"""Faults that a node has on its own."""
+
+from collections.abc import Iterator
+
+from jobs.flow.document import OnError
+from jobs.flow.graph import ERROR_PORT, Node
+from jobs.flow.suggestions import did_you_mean
+from jobs.flow.validation.fault import Fault, Surroundings
+
+
+def node_faults(node: Node, surroundings: Surroundings | None) -> Iterator[Fault]:
+    path = ("nodes", node.name)
+    for code, message, place in node.settings.faults:
+        yield Fault(code, message, (*path, "with", *place))
+    for key, message in _misplaced_options(node):
+        yield Fault("misplaced_option", message, (*path, key))
+    if surroundings and (problem := _connection_problem(node, surroundings)):
+        yield Fault("bad_connection", problem, (*path, "with", "connection"))
+
+
+def _misplaced_options(node: Node) -> Iterator[tuple[str, str]]:
+    spec = node.spec
+    if node.type.is_trigger:
+        for key in sorted({"only_when", "on_error", "attempts", "timeout"} & spec.model_fields_set):
+            yield key, f"A trigger does not run as a step, so it takes no '{key}'."
+        return
+    if node.type.pass_through is None:
+        passes = {
+            "disabled": spec.disabled,
+            "only_when": spec.only_when is not None,
+            "on_error": spec.on_error is OnError.CONTINUE,
+        }
+        reason = f"'{node.type.name}' decides which way the run goes, so it cannot be passed over."
+        yield from ((key, reason) for key, used in passes.items() if used)
+    if spec.on_error is OnError.BRANCH and ERROR_PORT not in spec.next:
+        yield "on_error", f"'branch' needs the port '{ERROR_PORT}' wired in 'next'."
+
+
+def _connection_problem(node: Node, surroundings: Surroundings) -> str | None:
+    slug = node.connection_slug
+    if not isinstance(slug, str):
+        return None
+    kind = surroundings.connections.get(slug)
+    if kind is None:
+        hint = did_you_mean(slug, surroundings.connections) or " Add it under Connections."
+        return f"There is no connection '{slug}'.{hint}"
+    if kind not in node.type.connection_types:
+        wanted = " or ".join(node.type.connection_types)
+        return f"'{slug}' is a {kind} connection, and this node takes {wanted}."
+    return None

@@ -1,0 +1,65 @@
+"""Faults in how nodes are connected."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from jobs.flow.graph import ERROR_PORT, Graph, Node
+from jobs.flow.suggestions import did_you_mean
+from jobs.flow.validation.fault import Fault
+from jobs.flow.validation.shape import Shape
+
+
+def wiring_faults(shape: Shape) -> Iterator[Fault]:
+    graph = shape.graph
+    for node in graph.nodes.values():
+        yield from _connection_faults(node, shape)
+    yield from _cycle_faults(graph)
+    if not shape.wiring_is_known:
+        return
+    if not graph.triggers:
+        message = "Nothing starts this workflow. Add a trigger, such as 'trigger.manual'."
+        yield Fault("no_trigger", message, ("nodes",))
+        return
+    reached = graph.reachable_from(trigger.name for trigger in graph.triggers)
+    for name in graph.nodes:
+        if name not in reached:
+            message = "No trigger leads to this node. Name it in another node's 'next'."
+            yield Fault("unreachable", message, ("nodes", name))
+
+
+def _connection_faults(node: Node, shape: Shape) -> Iterator[Fault]:
+    for port, targets in node.spec.next.items():
+        path = ("nodes", node.name, "next", *([] if port is None else [port]))
+        if problem := _port_problem(node, port):
+            yield Fault("unknown_port", problem, path)
+        for target in targets:
+            if target not in shape.names:
+                hint = did_you_mean(target, shape.names)
+                yield Fault("unknown_node", f"There is no node '{target}'.{hint}", path)
+            elif target in shape.graph.nodes and shape.graph.nodes[target].type.is_trigger:
+                yield Fault("into_trigger", f"'{target}' is a trigger: nothing leads to it.", path)
+
+
+def _port_problem(node: Node, port: str | None) -> str | None:
+    if not node.ports:
+        return f"'{node.type.name}' ends its branch, so nothing can follow it."
+    if port is None or port in node.ports:
+        return None
+    if port == ERROR_PORT:
+        return f"The port '{ERROR_PORT}' needs 'on_error: branch'."
+    hint = did_you_mean(port, node.ports) or f" Its ports are {', '.join(node.ports)}."
+    return f"This node has no port '{port}'.{hint}"
+
+
+def _cycle_faults(graph: Graph) -> Iterator[Fault]:
+    sources = {name: list(before) for name, before in graph.sources.items()}
+    # Each cycle is cut once it is named, to uncover the next; past a few, they only repeat.
+    for _ in range(10):
+        try:
+            TopologicalSorter(sources).prepare()
+            return
+        except CycleError as error:
+            cycle = error.args[1]
+        message = f"These nodes form a cycle: {' → '.join(cycle)}."
+        yield Fault("cycle", message, ("nodes", cycle[-2], "next"))
+        sources[cycle[-1]] = [name for name in sources[cycle[-1]] if name != cycle[-2]]

@@ -1,0 +1,27 @@
+from pydantic import Field
+
+from jobs.flow.declaration import Context, NodeType
+from jobs.flow.failures import PermanentError
+from jobs.flow.fields import Settings, Text
+from jobs.flow.outcomes import Done
+
+
+class FailSettings(Settings):
+    message: Text | None = Field(None, description="What the run shows as its cause of failure.")
+
+
+def fail(settings: FailSettings, context: Context) -> Done:
+    stopped = context.say(en="The workflow stopped here.", fr="Le workflow s’est arrêté ici.")
+    raise PermanentError("failed", settings.message or stopped)
+
+
+node = NodeType(
+    name="fail",
+    label="Fail",
+    description="Fails the run with a message of your own.",
+    icon="octagon-x",
+    settings=FailSettings,
+    run=fail,
+    ports=(),
+    gist=lambda written: str(written.get("message", "")),
+)

@@ -1,0 +1,32 @@
+from pydantic import Field
+
+from jobs.flow.declaration import Context, NodeType
+from jobs.flow.fields import BareExpression, Settings
+from jobs.flow.outcomes import Done
+
+
+class IfSettings(Settings):
+    condition: BareExpression = Field(description="An expression, without braces.")
+
+
+def decide(settings: IfSettings, context: Context) -> Done:
+    holds = settings.condition.holds(context.scope)
+    if holds:
+        verdict = context.say(en="The condition holds", fr="La condition est vraie")
+    else:
+        verdict = context.say(en="The condition does not hold", fr="La condition est fausse")
+    summary = context.explain(verdict, settings.condition)
+    return Done("true" if holds else "false", {"summary": summary})
+
+
+node = NodeType(
+    name="if",
+    label="If",
+    description="Goes one way when a condition holds, and the other way when it does not.",
+    icon="git-fork",
+    settings=IfSettings,
+    run=decide,
+    ports=("true", "false"),
+    pass_through=None,
+    gist=lambda written: str(written.get("condition", "")),
+)

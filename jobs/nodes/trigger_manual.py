@@ -1,0 +1,24 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from jobs.flow.declaration import NodeType
+from jobs.flow.fields import VERBATIM, Settings
+from jobs.flow.forms import Form
+
+
+class ManualSettings(Settings):
+    form: Annotated[Form, VERBATIM] = Field(
+        default_factory=list,
+        description="The fields to ask for. Without a form, any JSON is taken as the input.",
+    )
+
+
+node = NodeType(
+    name="trigger.manual",
+    label="Manual",
+    description="Starts a run from the Run button, the API or the command line.",
+    icon="mouse-pointer-click",
+    settings=ManualSettings,
+    outputs={"input": "The answers to the form, or the JSON that was given."},
+)

@@ -1,0 +1,46 @@
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jobs.flow.declaration import NodeType
+from jobs.flow.fields import VERBATIM, BareExpression, ConnectionSlug, LateTemplate, Settings
+
+
+class WebhookSettings(Settings):
+    provider: Annotated[
+        Literal["github", "stripe", "shopify", "slack", "standard"] | None, VERBATIM
+    ] = Field(None, description="Whose signature and delivery identifier to expect.")
+    connection: ConnectionSlug = Field(
+        None, description="The `secret` that requests are signed with."
+    )
+    delivery_id: Annotated[LateTemplate | None, VERBATIM] = Field(
+        None, description="A template. Requests that give the same value start one run."
+    )
+    condition: Annotated[BareExpression | None, VERBATIM] = Field(
+        None, description="A run starts only when this holds."
+    )
+
+    @model_validator(mode="after")
+    def _can_check_signatures(self) -> Self:
+        if self.connection and not self.provider:
+            raise ValueError("Name the 'provider' whose signatures this connection checks.")
+        if self.provider and not self.connection:
+            raise ValueError("A 'provider' needs the 'connection' that holds its signing secret.")
+        return self
+
+
+node = NodeType(
+    name="trigger.webhook",
+    label="Webhook",
+    description="Starts a run for each request posted to its address.",
+    icon="webhook",
+    settings=WebhookSettings,
+    connection_types=("secret",),
+    outputs={
+        "body": "JSON or a form as values, other text as text, and null for a binary body.",
+        "headers": "The request's headers, less those that carry credentials.",
+        "query": "The query string, as a map.",
+        "files": "Uploads, or a binary body: each has `field`, `name`, `type` and `size`.",
+    },
+    gist=lambda written: str(written.get("provider") or ""),
+)

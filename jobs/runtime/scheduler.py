@@ -1,0 +1,56 @@
+"""rq-scheduler rings the timetable. Any number may run, and none needs to: see `worker`."""
+
+import logging
+from datetime import UTC, datetime
+
+from redis import RedisError
+from rq_scheduler import Scheduler
+
+from jobs import bell
+from jobs.runtime.stopping import pause, stop_on_signals, stopping
+from jobs.runtime.timetable import DUTIES
+from models.settings import settings
+
+log = logging.getLogger(__name__)
+
+# rq-scheduler counts whole seconds. Looking more often than that keeps each ring near its second.
+_LOOK_SECONDS = 0.2
+_REDIS_TIMEOUT_SECONDS = 2
+
+
+def keep_time() -> None:
+    """Has its own loop, since rq-scheduler's exits when Redis drops."""
+    stop_on_signals()
+    url = settings().redis_url
+    if not url:
+        log.warning("REDIS_URL is not set, so workers keep the timetable by themselves.")
+    scheduler = url and _scheduler(url)
+    while not stopping.is_set():
+        try:
+            if scheduler:
+                _ring_what_is_due(scheduler)
+        except RedisError as error:
+            log.warning("Redis is away, so workers keep the timetable for now: %s", error)
+            pause(_REDIS_TIMEOUT_SECONDS)
+        pause(_LOOK_SECONDS)
+
+
+def _scheduler(url: str) -> Scheduler:
+    connection = bell.connect(url, _REDIS_TIMEOUT_SECONDS)
+    return Scheduler(connection=connection, job_class=bell.JsonJob, queue_class=bell.Bell)
+
+
+def _ring_what_is_due(scheduler: Scheduler) -> None:
+    # An emptied Redis forgets the timetable.
+    for name in [name for name in DUTIES if f"duty-{name}" not in scheduler]:
+        scheduler.schedule(
+            datetime.now(UTC),
+            bell.ANSWER,
+            args=[name],
+            id=f"duty-{name}",
+            interval=DUTIES[name].every.total_seconds(),
+            queue_name=bell.queue_name(name),
+            timeout=bell.NO_TIMEOUT,
+        )
+    # Without rq-scheduler's lock, which a killed scheduler would keep: a doubled ring is harmless.
+    scheduler.enqueue_jobs()

@@ -1,0 +1,31 @@
+"""How a process is asked to stop: by a signal, or by the death of its supervisor."""
+
+import os
+import signal
+import time
+from threading import Event, Thread
+
+stopping = Event()
+
+
+def stop_on_signals() -> None:
+    """A second signal changes nothing: Heroku and a terminal signal each process, as do we."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, frame: stopping.set())
+
+
+def stop_when_orphaned(parent_pid: int) -> None:
+    """So that `kill -9` of a supervisor leaves nothing behind to hold its port."""
+
+    def watch() -> None:
+        while os.getppid() == parent_pid:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    Thread(target=watch, name="orphan-watch", daemon=True).start()
+
+
+def pause(seconds: float) -> None:
+    """Not `stopping.wait`, whose lock the signal handler could find held by its own thread."""
+    if not stopping.is_set():
+        time.sleep(seconds)

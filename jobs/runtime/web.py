@@ -1,0 +1,38 @@
+"""The web process: gunicorn, around an app that is already loaded."""
+
+from typing import Any
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from models.settings import settings
+
+# Each thread may hold a database connection, so this is also a web process's share of those.
+_THREADS = 4
+
+
+def serve(app: Flask, host: str) -> None:
+    options = {
+        "bind": f"{host}:{settings().port}",
+        "workers": settings().web_processes,
+        "worker_class": "gthread",
+        "threads": _THREADS,
+        "graceful_timeout": 10,
+        "loglevel": "warning",
+        "control_socket_disable": True,
+    }
+    _Gunicorn(app, options).run()
+
+
+class _Gunicorn(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, options: dict[str, Any]) -> None:
+        self._app = app
+        self._options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app

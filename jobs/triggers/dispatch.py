@@ -1,0 +1,147 @@
+"""The one way in: an input becomes an event, and the event a verdict and perhaps a run."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from jobs.engine.start import NewRun, start_runs
+from jobs.flow.expressions import as_text
+from jobs.flow.failures import StepError
+from jobs.triggers.listeners import Listener
+from models import clock
+from models.bulk import bulk_insert, new_ids
+from models.event import EventKind, EventStatus, VerdictKind
+from models.settings import settings
+from models.tables import events, verdicts
+
+_LONGEST_TITLE = 200
+
+_insert_events = bulk_insert(
+    events, "organisation_id kind status payload actor_id created_at processed_at".split()
+)
+_insert_verdicts = bulk_insert(
+    verdicts,
+    "organisation_id event_id workflow_id node kind reason run_id delivery_key created_at".split(),
+)
+_FIRST_DELIVERY = select(verdicts.c.event_id, verdicts.c.run_id).where(
+    verdicts.c.workflow_id == bindparam("workflow_id"), verdicts.c.delivery_key == bindparam("key")
+)
+
+
+@dataclass(slots=True)
+class Delivery:
+    """One input for one listener. Dispatching fills in the fields from `event_id` on."""
+
+    kind: EventKind
+    listener: Listener
+    payload: dict[str, Any] | None
+    actor_id: int | None = None  # the person behind it, if there is one
+    key: str | None = None  # from `delivery_key`: deliveries that share one start a single run
+    event_id: int | None = None
+    verdict: VerdictKind | None = None  # set beforehand for a request that was refused
+    reason: str | None = None
+    run_id: int | None = None
+
+
+def delivery_key(listener: Listener, identifier: str) -> str:
+    named = f"{listener.node.name}:{identifier}"
+    return hashlib.sha256(named.encode(errors="replace")).hexdigest()[:32]
+
+
+def dispatch(connection: Connection, deliveries: Sequence[Delivery]) -> None:
+    """Raises `IntegrityError` when a duplicate commits first. Dispatching afresh then finds it."""
+    for delivery in deliveries:
+        if delivery.verdict is None:
+            delivery.verdict, delivery.reason = _judge(connection, delivery)
+    if unstored := [delivery for delivery in deliveries if delivery.event_id is None]:
+        event_ids = new_ids(_insert_events(connection, map(_event_row, unstored)))
+        for delivery, event_id in zip(unstored, event_ids, strict=True):
+            delivery.event_id = event_id
+    starting = [delivery for delivery in deliveries if delivery.verdict is VerdictKind.STARTED]
+    run_ids = start_runs(connection, [_new_run(delivery) for delivery in starting])
+    for delivery, run_id in zip(starting, run_ids, strict=True):
+        delivery.run_id = run_id
+    _insert_verdicts(connection, map(_verdict_row, deliveries))
+
+
+def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str | None]:
+    listener = delivery.listener
+    if delivery.key:
+        parameters = {"workflow_id": listener.program.workflow_id, "key": delivery.key}
+        if first := connection.execute(_FIRST_DELIVERY, parameters).first():
+            delivery.run_id = first.run_id
+            return (
+                VerdictKind.DUPLICATE,
+                f"The same delivery came before, as event {first.event_id}.",
+            )
+    # A person's run is created all the same, and waits for automation as a queued run.
+    if not settings().automation_enabled and delivery.kind is not EventKind.MANUAL:
+        return VerdictKind.PENDING, "Automation is switched off."
+    if condition := getattr(listener.node.settings.fixed, "condition", None):
+        scope = listener.scope(delivery.payload or {})
+        try:
+            if not condition.holds(scope):
+                reason = f"{condition.source} is false ({condition.explain(scope)})."
+                return VerdictKind.CONDITION_FALSE, reason
+        except StepError as error:
+            return VerdictKind.CONDITION_ERROR, error.message
+    return VerdictKind.STARTED, None
+
+
+def _event_row(delivery: Delivery) -> dict[str, Any]:
+    now, pending = clock.now(), delivery.verdict is VerdictKind.PENDING
+    return {
+        "organisation_id": delivery.listener.program.organisation_id,
+        "kind": delivery.kind,
+        "status": EventStatus.PENDING if pending else EventStatus.PROCESSED,
+        "payload": delivery.payload,
+        "actor_id": delivery.actor_id,
+        "created_at": now,
+        "processed_at": None if pending else now,
+    }
+
+
+def _verdict_row(delivery: Delivery) -> dict[str, Any]:
+    program = delivery.listener.program
+    # An input that started nothing gives its key up, so it can be sent again once mended.
+    keeps_key = delivery.verdict in (VerdictKind.STARTED, VerdictKind.PENDING)
+    return {
+        "organisation_id": program.organisation_id,
+        "event_id": delivery.event_id,
+        "workflow_id": program.workflow_id,
+        "node": delivery.listener.node.name,
+        "kind": delivery.verdict,
+        "reason": delivery.reason,
+        "run_id": delivery.run_id,
+        "delivery_key": delivery.key if keeps_key else None,
+        "created_at": clock.now(),
+    }
+
+
+def _new_run(delivery: Delivery) -> NewRun:
+    listener = delivery.listener
+    assert delivery.event_id
+    return NewRun(
+        program=listener.program,
+        trigger_node=listener.node.name,
+        trigger_kind=delivery.kind,
+        event_id=delivery.event_id,
+        title=_title(delivery),
+        actor_id=delivery.actor_id or listener.owner_id,
+        language=listener.language,
+        timezone=listener.timezone,
+    )
+
+
+def _title(delivery: Delivery) -> str | None:
+    template = delivery.listener.program.graph.title
+    if template is None:
+        return None
+    try:
+        title = as_text(template.evaluate(delivery.listener.scope(delivery.payload or {})))
+    except StepError:
+        return None  # a run is worth more than its name
+    return " ".join(title[:_LONGEST_TITLE].split()) or None

@@ -1,0 +1,55 @@
+"""Reads events and verdicts back: what arrived, and why it did or did not start a run."""
+
+from sqlalchemy.orm import selectinload
+
+from jobs.accounts.permissions import require
+from jobs.refusals import NotFound
+from models.columns import MAX_ID
+from models.database import db
+from models.event import Event, Verdict, VerdictKind
+from models.file import File
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.role import Permission
+from models.workflow import Workflow
+
+
+def list_events(
+    member: Member, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Event]:
+    require(member, Permission.VIEW_RUNS)
+    with_verdicts = selectinload(Event.verdicts).selectinload(Verdict.workflow)
+    query = Event.within(member.organisation_id).options(with_verdicts)
+    return newest_first(query, Event.id, cursor, limit)
+
+
+def list_verdicts(
+    member: Member,
+    workflow: Workflow,
+    kind: VerdictKind | None = None,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[Verdict]:
+    require(member, Permission.VIEW_RUNS)
+    query = Verdict.within(member.organisation_id).filter_by(workflow_id=workflow.id)
+    if kind:
+        query = query.filter_by(kind=kind)
+    if kind and kind is not VerdictKind.STARTED:
+        query = query.where(Verdict.without_run())
+    return newest_first(query.options(selectinload(Verdict.event)), Verdict.id, cursor, limit)
+
+
+def get_event(member: Member, event_id: int) -> Event:
+    require(member, Permission.VIEW_RUNS)
+    query = Event.within(member.organisation_id).filter_by(id=min(event_id, MAX_ID))
+    if event := db.session.scalar(query):
+        return event
+    raise NotFound("not_found", f"There is no event {event_id}.")
+
+
+def get_file(member: Member, event_id: int, position: int) -> File:
+    event = get_event(member, event_id)
+    query = File.within(member.organisation_id).filter_by(event_id=event.id)
+    if file := db.session.scalar(query.filter_by(position=min(position, MAX_ID))):
+        return file
+    raise NotFound("not_found", f"Event {event_id} has no such file.")

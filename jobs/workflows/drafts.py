@@ -1,0 +1,65 @@
+"""A draft is the text that was typed. It is saved whatever its faults, and never runs."""
+
+from jobs.accounts.members import active_members
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import check_slug
+from jobs.connectors.connections import connections_of
+from jobs.flow.validation import Checked, Surroundings, check
+from jobs.nodes.catalogue import CATALOGUE
+from jobs.refusals import Conflict
+from jobs.workflows.library import find_workflow
+from models import clock
+from models.database import db, transaction
+from models.member import Member
+from models.role import Permission
+from models.workflow import Workflow
+
+NEW = 0  # the revision of a workflow that does not exist yet
+
+
+def check_source(source: str, organisation_id: int | None = None) -> Checked:
+    """With an organisation, the connections and members that it names are checked too."""
+    if organisation_id is None:
+        return check(source, CATALOGUE)
+    surroundings = Surroundings(
+        connections={each.slug: each.type for each in connections_of(organisation_id)},
+        members=frozenset(member.email for member in active_members(organisation_id)),
+    )
+    return check(source, CATALOGUE, surroundings)
+
+
+def save_draft(
+    member: Member, slug: str, source: str, *, revision: int | None = None
+) -> tuple[Workflow, Checked]:
+    """Given the `revision` that was edited, refuses to overwrite what someone else saved since."""
+    require(member, Permission.EDIT_WORKFLOWS)
+    check_slug(slug)
+    source = source.replace("\r\n", "\n")
+    checked = check_source(source, member.organisation_id)
+    with transaction():
+        workflow = find_workflow(member.organisation_id, slug, lock=True)
+        if revision is not None:
+            check_revision(workflow, revision)
+        if workflow is None:
+            workflow = Workflow(
+                organisation_id=member.organisation_id, slug=slug, name=slug, draft_revision=NEW
+            )
+            db.session.add(workflow)
+        if source != workflow.draft:
+            workflow.draft, workflow.updated_at = source, clock.now()
+            workflow.draft_revision += 1
+            workflow.name = checked.name or workflow.name
+            workflow.demo = False  # once edited it is theirs, and outlives the demo
+    return workflow, checked
+
+
+def check_revision(workflow: Workflow | None, revision: int) -> None:
+    if workflow and revision == NEW:
+        message = f"There is already a workflow '{workflow.slug}'."
+        raise Conflict("slug_taken", message, field="slug")
+    if workflow and revision != workflow.draft_revision:
+        raise Conflict("stale_draft", "Someone else has changed this draft since you opened it.")
+
+
+def has_unpublished_changes(workflow: Workflow) -> bool:
+    return workflow.published is None or workflow.published.source != workflow.draft

@@ -1,0 +1,70 @@
+"""Finds an organisation's workflows and their versions."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import selectinload
+
+from jobs.accounts.permissions import require
+from jobs.engine.program import program_of
+from jobs.refusals import NotFound
+from models.columns import MAX_ID
+from models.database import db
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.role import Permission
+from models.webhook import Webhook
+from models.workflow import Version, Workflow
+
+
+def list_workflows(
+    member: Member, search: str = "", cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Workflow]:
+    require(member, Permission.VIEW_WORKFLOWS)
+    query = Workflow.within(member.organisation_id).options(selectinload(Workflow.published))
+    if search := search.strip():
+        in_name = Workflow.name.icontains(search, autoescape=True)
+        query = query.where(in_name | Workflow.slug.icontains(search, autoescape=True))
+    return newest_first(query, Workflow.id, cursor, limit)
+
+
+def get_workflow(member: Member, slug: str, *, lock: bool = False) -> Workflow:
+    require(member, Permission.VIEW_WORKFLOWS)
+    if workflow := find_workflow(member.organisation_id, slug, lock=lock):
+        return workflow
+    raise NotFound("not_found", f"There is no workflow '{slug}'.")
+
+
+def find_workflow(organisation_id: int, slug: str, *, lock: bool = False) -> Workflow | None:
+    query = Workflow.within(organisation_id).filter_by(slug=slug)
+    if lock:
+        # A lock that lets the workflow's runs go on being created.
+        query = query.with_for_update(key_share=True).execution_options(populate_existing=True)
+    return db.session.scalar(query)
+
+
+def list_versions(
+    workflow: Workflow, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Version]:
+    query = Version.within(workflow.organisation_id).filter_by(workflow_id=workflow.id)
+    return newest_first(query.options(selectinload(Version.author)), Version.number, cursor, limit)
+
+
+def get_version(workflow: Workflow, number: int) -> Version:
+    query = Version.within(workflow.organisation_id).filter_by(workflow_id=workflow.id)
+    if version := db.session.scalar(query.filter_by(number=min(number, MAX_ID))):
+        return version
+    raise NotFound("not_found", f"'{workflow.slug}' has no version {number}.")
+
+
+def webhook_urls(workflow: Workflow) -> dict[str, str]:
+    """By node, for the published version."""
+    if workflow.published_version_id is None:
+        return {}
+    graph = program_of(workflow.published_version_id).graph
+    urls = {webhook.node: webhook.url for webhook in webhooks_of(workflow)}
+    return {node.name: urls[node.name] for node in graph.listening("trigger.webhook")}
+
+
+def webhooks_of(workflow: Workflow) -> Sequence[Webhook]:
+    query = Webhook.within(workflow.organisation_id).filter_by(workflow_id=workflow.id)
+    return db.session.scalars(query).all()

@@ -1,0 +1,67 @@
+"""Turns a faultless draft into the version that new runs use."""
+
+from sqlalchemy import func, select
+
+from jobs.accounts.members import find_member
+from jobs.accounts.permissions import require
+from jobs.flow.graph import Graph
+from jobs.flow.validation import Fault
+from jobs.refusals import Invalid
+from jobs.workflows.drafts import check_revision, check_source
+from jobs.workflows.library import get_workflow, webhooks_of
+from models.database import db, transaction
+from models.member import Member
+from models.role import Permission
+from models.webhook import Webhook
+from models.workflow import Version, Workflow
+
+# The message names this many; `faults` holds them all.
+_NAMED_FAULTS = 20
+
+
+class FaultyWorkflow(Invalid):
+    def __init__(self, faults: list[Fault]) -> None:
+        super().__init__("invalid_workflow", "\n".join(map(str, faults[:_NAMED_FAULTS])))
+        self.faults = faults
+
+
+def publish(member: Member, slug: str, *, revision: int | None = None) -> Version:
+    """Given a `revision`, publishes only the draft that the member has seen."""
+    require(member, Permission.PUBLISH_WORKFLOWS)
+    # Checked before the lock is taken, since a large workflow takes a moment.
+    seen = get_workflow(member, slug)
+    revision = seen.draft_revision if revision is None else revision
+    check_revision(seen, revision)
+    checked = check_source(seen.draft, member.organisation_id)
+    if checked.faults:
+        raise FaultyWorkflow(checked.faults)
+    owner = find_member(checked.document.get("owner") or member.email) or member
+    with transaction():
+        workflow = get_workflow(member, slug, lock=True)
+        check_revision(workflow, revision)
+        latest = db.session.scalar(
+            select(func.max(Version.number)).filter_by(workflow_id=workflow.id)
+        )
+        version = Version(
+            organisation_id=workflow.organisation_id,
+            workflow_id=workflow.id,
+            number=(latest or 0) + 1,
+            source=workflow.draft,
+            document=checked.document,
+            author_id=member.id,
+            owner_id=owner.id,
+        )
+        db.session.add(version)
+        db.session.flush()
+        workflow.published_version_id = version.id
+        _give_webhooks_addresses(workflow, checked.graph)
+    return version
+
+
+def _give_webhooks_addresses(workflow: Workflow, graph: Graph) -> None:
+    addressed = {webhook.node for webhook in webhooks_of(workflow)}
+    db.session.add_all(
+        Webhook(organisation_id=workflow.organisation_id, workflow_id=workflow.id, node=node.name)
+        for node in graph.listening("trigger.webhook")
+        if node.name not in addressed
+    )

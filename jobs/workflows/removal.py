@@ -1,0 +1,65 @@
+"""Deleting a workflow with its history, and a connection that no workflow needs."""
+
+from sqlalchemy import delete, exists, select
+
+from jobs.accounts.permissions import require
+from jobs.connectors.connections import get_connection
+from jobs.engine.program import program_of
+from jobs.refusals import Conflict
+from jobs.workflows.library import get_workflow
+from models.database import db, transaction
+from models.event import Event, Verdict
+from models.member import Member
+from models.role import Permission
+from models.run import Run
+from models.workflow import Workflow
+
+# Small enough that other writers are never kept waiting for long.
+_BATCH = 200
+
+
+def delete_workflow(member: Member, slug: str) -> None:
+    """Its unfinished runs go too."""
+    require(member, Permission.PUBLISH_WORKFLOWS)
+    with transaction():
+        workflow = get_workflow(member, slug, lock=True)
+        workflow.published_version_id = None  # so that no new run starts meanwhile
+        workflow_id = workflow.id
+    while True:
+        with transaction() as connection:
+            if not _delete_some_history(workflow_id):
+                connection.execute(delete(Workflow).filter_by(id=workflow_id))
+                return
+
+
+def _delete_some_history(workflow_id: int) -> bool:
+    heard = select(Verdict.event_id).filter_by(workflow_id=workflow_id).limit(_BATCH)
+    event_ids = db.session.scalars(heard).all()
+    connection = db.session.connection()
+    for model in (Run, Verdict):
+        owned = delete(model).filter_by(workflow_id=workflow_id)
+        connection.execute(owned.where(model.event_id.in_(event_ids)))
+    unheard = ~exists().where(Verdict.event_id == Event.id)
+    connection.execute(delete(Event).where(Event.id.in_(event_ids), unheard))
+    return bool(event_ids)
+
+
+def workflows_using(organisation_id: int, connection_slug: str) -> list[Workflow]:
+    return [
+        workflow
+        for workflow in db.session.scalars(Workflow.within(organisation_id).order_by(Workflow.name))
+        if workflow.published_version_id
+        and any(
+            node.connection_slug == connection_slug
+            for node in program_of(workflow.published_version_id).graph.nodes.values()
+        )
+    ]
+
+
+def delete_connection(member: Member, slug: str) -> None:
+    with transaction():
+        stored = get_connection(member, slug)
+        if users := workflows_using(member.organisation_id, slug):
+            names = ", ".join(workflow.name for workflow in users)
+            raise Conflict("connection_in_use", f"Published workflows still use it: {names}.")
+        db.session.delete(stored)

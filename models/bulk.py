@@ -1,0 +1,110 @@
+"""Statements that read or write many rows at once.
+
+The rows travel as one JSON parameter, which the database takes apart. That costs a fraction of
+`executemany`, and the statement's text is the same however many rows there are.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Executable,
+    Subquery,
+    Table,
+    Text,
+    TypeDecorator,
+    and_,
+    bindparam,
+    cast,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from models.values import dumps
+
+Row = Mapping[str, Any]
+
+
+class Bulk:
+    """A statement over `rows`, a subquery that has the named columns of `table`."""
+
+    def __init__(
+        self, table: Table, columns: Sequence[str], build: Callable[[Subquery], Executable]
+    ) -> None:
+        self._columns = [table.c[name] for name in columns]
+        self._build = build
+        self._statement_for = cache(self._statement)
+
+    def __call__(self, connection: Connection, rows: Iterable[Row], **parameters: Any) -> list[Any]:
+        """Returns the rows that the statement gives, if it gives any."""
+        dialect = connection.dialect
+        listed = list(rows)
+        if not listed:
+            return []
+        by_column = [_encoded(column, listed, dialect) for column in self._columns]
+        parameters["rows"] = dumps(list(zip(*by_column, strict=True)))
+        result = connection.execute(self._statement_for(dialect.name), parameters)
+        return list(result.all()) if result.returns_rows else []
+
+    def _statement(self, dialect: str) -> Executable:
+        text = bindparam("rows", type_=Text)
+        if dialect == "sqlite":
+            elements = func.json_each(text).table_valued("value")
+        else:
+            elements = func.jsonb_array_elements(cast(text, JSONB)).table_valued("value")
+        cells = (
+            _cell(elements.c.value, position, column, dialect).label(column.name)
+            for position, column in enumerate(self._columns)
+        )
+        return self._build(select(*cells).subquery("incoming"))
+
+
+def _cell(
+    row: ColumnElement[Any], position: int, column: Column[Any], dialect: str
+) -> ColumnElement[Any]:
+    if dialect == "sqlite":
+        return func.json_extract(row, literal_column(f"'$[{position}]'"))
+    return cast(row.op("->>", return_type=Text)(literal_column(str(position))), column.type)
+
+
+def _encoded(column: Column[Any], rows: Sequence[Row], dialect: Dialect) -> list[Any]:
+    name, kind = column.name, column.type
+    if isinstance(kind, TypeDecorator):
+        return [kind.process_bind_param(row.get(name), dialect) for row in rows]
+    return [row.get(name) for row in rows]
+
+
+def matching(table: Table, rows: Subquery, *keys: str) -> ColumnElement[bool]:
+    return and_(*(table.c[key] == rows.c[key] for key in keys))
+
+
+def bulk_insert(table: Table, columns: Sequence[str]) -> Bulk:
+    """A table that numbers its rows returns their ids: read them with `new_ids`."""
+
+    def build(rows: Subquery) -> Executable:
+        statement = insert(table).from_select(columns, select(rows))
+        return statement.returning(table.c.id) if "id" in table.c else statement
+
+    return Bulk(table, columns, build)
+
+
+def new_ids(inserted: list[Any]) -> list[int]:
+    """In the order of the rows: they are numbered in turn, but not always returned in turn."""
+    return sorted(row.id for row in inserted)
+
+
+def bulk_update(table: Table, keys: Sequence[str], columns: Sequence[str]) -> Bulk:
+    def build(rows: Subquery) -> Executable:
+        changes = {name: rows.c[name] for name in columns}
+        return update(table).where(matching(table, rows, *keys)).values(changes)
+
+    return Bulk(table, [*keys, *columns], build)

@@ -1,0 +1,60 @@
+"""Column types that behave alike on PostgreSQL and SQLite."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, DateTime, Dialect, Integer, Text, TypeDecorator
+from sqlalchemy.types import TypeEngine
+
+from models.values import dumps, loads
+
+MAX_ID = 2**63 - 1
+
+# SQLite numbers rows by itself only for a key that is spelled INTEGER.
+BigId = BigInteger().with_variant(Integer, "sqlite")
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Prose(TypeDecorator[str]):
+    """Text for people to read. PostgreSQL refuses NUL, and neither database takes a surrogate."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and _UNSTORABLE.sub("\ufffd", value)
+
+
+class Json(TypeDecorator[Any]):
+    """Kept as text, since `jsonb` refuses NUL and reorders keys. None is SQL's NULL."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else dumps(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else loads(value)
+
+
+class Moment(TypeDecorator[datetime]):
+    """An aware time, read back in UTC. SQLite keeps it as text of fixed width, which sorts."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        return Text() if dialect.name == "sqlite" else DateTime(timezone=True)
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> Any:
+        if value is None or dialect.name != "sqlite":
+            return value
+        return value.astimezone(UTC).isoformat(" ", "microseconds")
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return datetime.fromisoformat(value) if dialect.name == "sqlite" else value.astimezone(UTC)

@@ -1,0 +1,86 @@
+"""The connection to PostgreSQL or SQLite, and the one way to write to it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from flask import Flask
+from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy import Connection, event, exc
+
+from models.base import Base
+from models.settings import settings
+
+db = SQLAlchemy(model_class=Base)
+
+# Long enough to queue behind a burst; short enough to answer before a sender gives up at 10 s.
+_PATIENCE_SECONDS = 8
+
+
+def connect(app: Flask) -> None:
+    app.config["SQLALCHEMY_DATABASE_URI"] = settings().database
+    app.config["SQLALCHEMY_ENGINE_OPTIONS"] = {
+        "connect_args": _SQLITE if settings().uses_sqlite else _POSTGRESQL,
+        "hide_parameters": True,  # they hold users' data, and errors are logged
+        "pool_timeout": _PATIENCE_SECONDS,
+    }
+    db.init_app(app)
+    with app.app_context():
+        event.listen(db.engine, "connect", _prepare_connection)
+
+
+_SQLITE = {"isolation_level": "IMMEDIATE", "timeout": _PATIENCE_SECONDS}
+_POSTGRESQL = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 15_000,
+    # A plan cached while a table was small would go on scanning it once it is large.
+    "prepare_threshold": None,
+}
+
+
+def _prepare_connection(connection: Any, record: Any) -> None:
+    if settings().uses_sqlite:
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+    else:
+        # A process that freezes inside a transaction must not keep its row locks for good.
+        limit = max(int(settings().lease_seconds * 2), 5)
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{limit}s'")
+        connection.commit()
+
+
+@contextmanager
+def transaction() -> Iterator[Connection]:
+    """Commits on the way out, or rolls back on an error. The ORM's session shares it.
+
+    One inside another joins it, so a job that writes can be part of a larger one.
+    """
+    session = db.session()
+    if session.info.get("writing"):
+        yield session.connection()
+        return
+    session.info["writing"] = True
+    try:
+        connection = session.connection()
+        if connection.dialect.name == "sqlite":
+            # SQLite has no row locks: taking its one write lock first stands in for them all.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
+        session.commit()
+    except BaseException:
+        session.rollback()
+        raise
+    finally:
+        session.info["writing"] = False
+
+
+def is_away(error: BaseException) -> bool:
+    """Whether the same work can succeed later: the database is down, full, busy or deadlocked."""
+    if isinstance(error, exc.DBAPIError):
+        # Class 54 is a statement that is too big for PostgreSQL, now and ever.
+        too_big = (getattr(error.orig, "sqlstate", None) or "").startswith("54")
+        lost = error.connection_invalidated
+        return lost or (
+            isinstance(error, exc.OperationalError | exc.InterfaceError) and not too_big
+        )
+    return isinstance(error, exc.TimeoutError)

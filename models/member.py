@@ -1,0 +1,53 @@
+import secrets
+from enum import StrEnum
+
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base, CreatedAt, Id, Owned
+from models.organisation import Organisation
+from models.role import BUILT_IN_ROLES, Permission, Role
+
+
+class Language(StrEnum):
+    ENGLISH = "en"
+    FRENCH = "fr"
+
+
+def new_session_key() -> str:
+    return secrets.token_urlsafe(16)
+
+
+class Member(Owned, Base):
+    """Members are deactivated, never deleted: runs and versions go on naming them."""
+
+    __tablename__ = "members"
+
+    id: Mapped[Id]
+    email: Mapped[str] = mapped_column(unique=True)  # in lower case
+    name: Mapped[str] = mapped_column(default="")
+    role: Mapped[str]  # the slug of a built-in role or of a `Role`
+    active: Mapped[bool] = mapped_column(default=True)
+    password_hash: Mapped[str | None]
+    # Sessions carry this, so replacing it signs the member out everywhere.
+    session_key: Mapped[str] = mapped_column(unique=True, default=new_session_key)
+    language: Mapped[Language] = mapped_column(default=Language.ENGLISH)
+    timezone: Mapped[str] = mapped_column(default="UTC")
+    created_at: Mapped[CreatedAt]
+
+    organisation: Mapped[Organisation] = relationship()
+    custom_role: Mapped[Role | None] = relationship(
+        primaryjoin="and_(Role.organisation_id == foreign(Member.organisation_id),"
+        " Role.slug == foreign(Member.role))",
+        viewonly=True,
+    )
+
+    @property
+    def display_name(self) -> str:
+        return self.name or self.email
+
+    def can(self, permission: Permission) -> bool:
+        if not self.active:
+            return False
+        if self.role in BUILT_IN_ROLES:
+            return permission in BUILT_IN_ROLES[self.role]
+        return self.custom_role is not None and permission in self.custom_role.permissions

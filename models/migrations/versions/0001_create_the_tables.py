@@ -1,0 +1,371 @@
+"""Create the tables"""
+
+import sqlalchemy as sa
+from alembic import op
+
+from models.columns import BigId, Json, Moment, Prose
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "duties",
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("ran_at", Moment(), nullable=False),
+        sa.Column("rung_at", Moment(), nullable=True),
+        sa.PrimaryKeyConstraint("name", name="pk_duties"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("status", sa.String(32), nullable=False),
+        sa.Column("payload", Json(), nullable=True),
+        sa.Column("actor_id", BigId, nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("processed_at", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_events"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_events_organisation_id_id", "events", ["organisation_id", "id"])
+    op.create_index(
+        "ix_events_pending",
+        "events",
+        ["id"],
+        postgresql_where=sa.text("status = 'pending'"),
+        sqlite_where=sa.text("status = 'pending'"),
+    )
+
+    op.create_table(
+        "organisations",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("demo_loaded_at", Moment(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_organisations"),
+        sa.UniqueConstraint("slug", name="uq_organisations_slug"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "connections",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("type", Prose(), nullable=False),
+        sa.Column("settings", Json(), nullable=False),
+        sa.Column("encrypted_secrets", Prose(), nullable=False),
+        sa.Column("postponed_until", Moment(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("updated_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_connections_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_connections"),
+        sa.UniqueConstraint("organisation_id", "slug", name="uq_connections_organisation_id_slug"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "files",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("event_id", BigId, nullable=False),
+        sa.Column("position", BigId, nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("type", Prose(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], name="fk_files_event_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_files"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_files_event_id", "files", ["event_id"])
+
+    op.create_table(
+        "members",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("email", Prose(), nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("role", Prose(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("password_hash", Prose(), nullable=True),
+        sa.Column("session_key", Prose(), nullable=False),
+        sa.Column("language", sa.String(32), nullable=False),
+        sa.Column("timezone", Prose(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_members_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_members"),
+        sa.UniqueConstraint("email", name="uq_members_email"),
+        sa.UniqueConstraint("session_key", name="uq_members_session_key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "roles",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("permissions", Json(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_roles_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_roles"),
+        sa.UniqueConstraint("organisation_id", "slug", name="uq_roles_organisation_id_slug"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "verdicts",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("event_id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("reason", Prose(), nullable=True),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("delivery_key", Prose(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], name="fk_verdicts_event_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_verdicts"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_verdicts_event_id", "verdicts", ["event_id"])
+    op.create_index(
+        "ix_verdicts_without_run",
+        "verdicts",
+        ["workflow_id", "kind", "id"],
+        postgresql_where=sa.text("kind <> 'started'"),
+        sqlite_where=sa.text("kind <> 'started'"),
+    )
+    op.create_index("ix_verdicts_workflow_id_id", "verdicts", ["workflow_id", "id"])
+    op.create_index(
+        "uq_verdicts_delivery",
+        "verdicts",
+        ["workflow_id", "delivery_key"],
+        unique=True,
+        postgresql_where=sa.text("delivery_key IS NOT NULL"),
+        sqlite_where=sa.text("delivery_key IS NOT NULL"),
+    )
+
+    op.create_table(
+        "workflows",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("draft", Prose(), nullable=False),
+        sa.Column("draft_revision", BigId, nullable=False),
+        sa.Column("published_version_id", BigId, nullable=True),
+        sa.Column("paused_at", Moment(), nullable=True),
+        sa.Column("demo", sa.Boolean(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("updated_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_workflows_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_workflows"),
+        sa.UniqueConstraint("organisation_id", "slug", name="uq_workflows_organisation_id_slug"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("version_id", BigId, nullable=False),
+        sa.Column("event_id", BigId, nullable=False),
+        sa.Column("trigger_kind", sa.String(32), nullable=False),
+        sa.Column("trigger_node", Prose(), nullable=False),
+        sa.Column("status", sa.String(32), nullable=False),
+        sa.Column("title", Prose(), nullable=True),
+        sa.Column("test", sa.Boolean(), nullable=False),
+        sa.Column("error", Json(), nullable=True),
+        sa.Column("actor_id", BigId, nullable=False),
+        sa.Column("language", Prose(), nullable=False),
+        sa.Column("timezone", Prose(), nullable=False),
+        sa.Column("nonce", Prose(), nullable=False),
+        sa.Column("parent_id", BigId, nullable=True),
+        sa.Column("parent_node", Prose(), nullable=True),
+        sa.Column("position", BigId, nullable=True),
+        sa.Column("open_steps", BigId, nullable=False),
+        sa.Column("joins", Json(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("started_at", Moment(), nullable=True),
+        sa.Column("finished_at", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"], name="fk_runs_event_id"),
+        sa.ForeignKeyConstraint(
+            ["parent_id"], ["runs.id"], name="fk_runs_parent_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["workflow_id"], ["workflows.id"], name="fk_runs_workflow_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_runs"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_runs_by_status",
+        "runs",
+        ["organisation_id", "status", "id"],
+        postgresql_where=sa.text("position IS NULL"),
+        sqlite_where=sa.text("position IS NULL"),
+    )
+    op.create_index(
+        "ix_runs_by_workflow",
+        "runs",
+        ["workflow_id", "id"],
+        postgresql_where=sa.text("position IS NULL"),
+        sqlite_where=sa.text("position IS NULL"),
+    )
+    op.create_index(
+        "ix_runs_by_workflow_status",
+        "runs",
+        ["workflow_id", "status", "id"],
+        postgresql_where=sa.text("position IS NULL"),
+        sqlite_where=sa.text("position IS NULL"),
+    )
+    op.create_index(
+        "ix_runs_children",
+        "runs",
+        ["parent_id", "parent_node", "position"],
+        postgresql_where=sa.text("parent_id IS NOT NULL"),
+        sqlite_where=sa.text("parent_id IS NOT NULL"),
+    )
+    op.create_index("ix_runs_event_id", "runs", ["event_id"])
+    op.create_index(
+        "ix_runs_listed",
+        "runs",
+        ["organisation_id", "id"],
+        postgresql_where=sa.text("position IS NULL"),
+        sqlite_where=sa.text("position IS NULL"),
+    )
+
+    op.create_table(
+        "tokens",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("member_id", BigId, nullable=False),
+        sa.Column("purpose", sa.String(32), nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("digest", Prose(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("expires_at", Moment(), nullable=True),
+        sa.Column("last_used_at", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(["member_id"], ["members.id"], name="fk_tokens_member_id"),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_tokens_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_tokens"),
+        sa.UniqueConstraint("digest", name="uq_tokens_digest"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_tokens_member_id", "tokens", ["member_id"])
+
+    op.create_table(
+        "versions",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("number", BigId, nullable=False),
+        sa.Column("source", Prose(), nullable=False),
+        sa.Column("document", Json(), nullable=False),
+        sa.Column("author_id", BigId, nullable=False),
+        sa.Column("owner_id", BigId, nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["members.id"], name="fk_versions_author_id"),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_versions_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(["owner_id"], ["members.id"], name="fk_versions_owner_id"),
+        sa.ForeignKeyConstraint(
+            ["workflow_id"], ["workflows.id"], name="fk_versions_workflow_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_versions"),
+        sa.UniqueConstraint("workflow_id", "number", name="uq_versions_workflow_id_number"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("token", Prose(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_webhooks_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workflow_id"], ["workflows.id"], name="fk_webhooks_workflow_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_webhooks"),
+        sa.UniqueConstraint("token", name="uq_webhooks_token"),
+        sa.UniqueConstraint("workflow_id", "node", name="uq_webhooks_workflow_id_node"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "failed_attempts",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("run_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("attempt", BigId, nullable=False),
+        sa.Column("error", Json(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_failed_attempts_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_failed_attempts"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_failed_attempts_run_id", "failed_attempts", ["run_id"])
+
+    op.create_table(
+        "large_data",
+        sa.Column("run_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("data", Json(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_large_data_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "node", name="pk_large_data"),
+    )
+    op.create_table(
+        "steps",
+        sa.Column("run_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("version_id", BigId, nullable=False),
+        sa.Column("status", sa.String(32), nullable=False),
+        sa.Column("reason", sa.String(32), nullable=True),
+        sa.Column("attempt", BigId, nullable=False),
+        sa.Column("due_at", Moment(), nullable=True),
+        sa.Column("lease", BigId, nullable=True),
+        sa.Column("takeovers", BigId, server_default="0", nullable=False),
+        sa.Column("postponed_since", Moment(), nullable=True),
+        sa.Column("port", Prose(), nullable=True),
+        sa.Column("input", Json(), nullable=True),
+        sa.Column("data", Json(), nullable=True),
+        sa.Column("data_too_large", sa.Boolean(), nullable=True),
+        sa.Column("effects", Json(), nullable=True),
+        sa.Column("error", Json(), nullable=True),
+        sa.Column("started_at", Moment(), nullable=True),
+        sa.Column("finished_at", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_steps_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "node", name="pk_steps"),
+    )
+    op.create_index(
+        "ix_steps_due",
+        "steps",
+        ["workflow_id", "due_at"],
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+    )

@@ -1,0 +1,30 @@
+"""Lists page by cursor, so a deep page costs the same as the first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from sqlalchemy import Select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from models.database import db
+
+T = TypeVar("T")
+
+DEFAULT_LIMIT = 50
+MAX_LIMIT = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    next: int | None  # the cursor of the page after this one
+
+
+def newest_first(
+    query: Select[T], key: InstrumentedAttribute[int], cursor: int | None, limit: int
+) -> Page[T]:
+    if cursor is not None:
+        query = query.where(key < cursor)
+    found = db.session.scalars(query.order_by(key.desc()).limit(limit + 1)).all()
+    return Page(found[:limit], getattr(found[limit - 1], key.key) if len(found) > limit else None)

@@ -1,0 +1,31 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base, CreatedAt, Id, Owned
+from models.member import Member
+
+
+class TokenPurpose(StrEnum):
+    API = "api"
+    SIGN_IN = "sign_in"
+    SET_PASSWORD = "set_password"
+
+
+class Token(Owned, Base):
+    """An API token or a one-time link. Only its digest is kept."""
+
+    __tablename__ = "tokens"
+
+    id: Mapped[Id]
+    member_id: Mapped[int] = mapped_column(ForeignKey("members.id"), index=True)
+    purpose: Mapped[TokenPurpose]
+    name: Mapped[str] = mapped_column(default="")
+    digest: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[CreatedAt]
+    expires_at: Mapped[datetime | None]
+    last_used_at: Mapped[datetime | None]
+
+    member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)

@@ -1,0 +1,23 @@
+import secrets
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base, Id, Owned, table_args
+from models.settings import settings
+
+
+class Webhook(Owned, Base):
+    """The address of a webhook trigger. It outlives versions, so publishing never changes it."""
+
+    __tablename__ = "webhooks"
+    __table_args__ = table_args(UniqueConstraint("workflow_id", "node"))
+
+    id: Mapped[Id]
+    workflow_id: Mapped[int] = mapped_column(ForeignKey("workflows.id", ondelete="CASCADE"))
+    node: Mapped[str]
+    token: Mapped[str] = mapped_column(unique=True, default=lambda: secrets.token_urlsafe(24))
+
+    @property
+    def url(self) -> str:
+        return f"{settings().public_url}/hooks/{self.token}"

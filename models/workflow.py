@@ -1,0 +1,49 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base, CreatedAt, Id, Owned, table_args
+from models.columns import Json
+from models.member import Member
+
+
+class Workflow(Owned, Base):
+    __tablename__ = "workflows"
+    __table_args__ = table_args(UniqueConstraint("organisation_id", "slug"))
+
+    id: Mapped[Id]
+    slug: Mapped[str]
+    name: Mapped[str]
+    draft: Mapped[str]  # as it was typed, with its comments and its faults
+    draft_revision: Mapped[int] = mapped_column(default=1)
+    # No foreign key, which would tie the two tables in a cycle. Versions go with their workflow.
+    published_version_id: Mapped[int | None]
+    paused_at: Mapped[datetime | None]
+    demo: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[CreatedAt]
+    updated_at: Mapped[CreatedAt]
+
+    published: Mapped["Version | None"] = relationship(
+        primaryjoin="foreign(Workflow.published_version_id) == Version.id", viewonly=True
+    )
+
+
+class Version(Owned, Base):
+    """A published draft. It never changes."""
+
+    __tablename__ = "versions"
+    __table_args__ = table_args(UniqueConstraint("workflow_id", "number"))
+
+    id: Mapped[Id]
+    workflow_id: Mapped[int] = mapped_column(ForeignKey("workflows.id", ondelete="CASCADE"))
+    number: Mapped[int]
+    source: Mapped[str] = mapped_column(deferred=True)
+    document: Mapped[dict[str, Any]] = mapped_column(Json, deferred=True)
+    author_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
+    owner_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
+    created_at: Mapped[CreatedAt]
+
+    author: Mapped[Member] = relationship(foreign_keys=author_id)
+    owner: Mapped[Member] = relationship(foreign_keys=owner_id)

@@ -1,0 +1,119 @@
+"""Private PostgreSQL and Redis servers on free loopback ports, for tests and benchmarks."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import psycopg
+from redis import Redis
+
+T = TypeVar("T")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port: int = listener.getsockname()[1]
+        return port
+
+
+def eventually(condition: Callable[[], T], seconds: float = 30) -> T:
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Still false after {seconds} s")
+        time.sleep(0.02)
+    return value
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class _Server:
+    stop_signal = signal.SIGTERM
+    process: subprocess.Popen[bytes]
+
+    def __init__(self) -> None:
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="runwell-test-"))
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class RedisServer(_Server):
+    @property
+    def url(self) -> str:
+        return f"redis://127.0.0.1:{self.port}"
+
+    def start(self) -> None:
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        eventually(lambda: is_listening(self.port))
+
+    def client(self) -> Redis:
+        return Redis.from_url(self.url)
+
+
+class PostgresServer(_Server):
+    stop_signal = signal.SIGINT  # without waiting for clients to leave
+
+    def __init__(self, *, fsync: bool = False) -> None:
+        super().__init__()
+        self._options = [f"--fsync={'on' if fsync else 'off'}", "--listen_addresses=127.0.0.1"]
+        self._as: dict[str, Any] = {"cwd": self.folder, "stdout": subprocess.DEVNULL}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            shutil.chown(self.folder, "nobody")
+            self._as["user"] = "nobody"
+        initdb = [_postgres_program("initdb"), "-D", "data", "-U", "runwell", "-A", "trust"]
+        subprocess.run([*initdb, "-E", "UTF8", "--locale=C", "--no-sync"], check=True, **self._as)
+
+    def url(self, database: str = "postgres") -> str:
+        return f"postgresql://runwell@127.0.0.1:{self.port}/{database}"
+
+    def start(self) -> None:
+        command = [_postgres_program("postgres"), "-D", "data", "-p", str(self.port), "-k", ""]
+        self.process = subprocess.Popen(
+            [*command, *self._options], stderr=subprocess.DEVNULL, **self._as
+        )
+        eventually(self._answers)
+
+    def create_database(self, name: str) -> str:
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f'CREATE DATABASE "{name}"')
+        return self.url(name)
+
+    def _answers(self) -> bool:
+        try:
+            psycopg.connect(self.url()).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+
+def _postgres_program(name: str) -> str:
+    # Debian keeps the server's programs off PATH.
+    in_debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    return shutil.which(name) or str(in_debian[-1])
