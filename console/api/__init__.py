@@ -1,5 +1,20 @@
+"""What programs call: the API under /api/v1, webhook addresses and the health check."""
+
 from flask import Flask
+
+from console import errors
+from console.api import connections, events, hooks, members, openapi, runs, workflows
+from console.api.routing import PREFIX, IdConverter
+
+ROUTES = [*workflows.routes, *runs.routes, *events.routes, *connections.routes, *members.routes]
 
 
 def register(app: Flask) -> None:
-    pass
+    errors.register(app)
+    app.url_map.converters["id"] = IdConverter
+    for route in ROUTES:
+        app.add_url_rule(
+            PREFIX + route.path, f"api.{route.name}", route.serve, methods=[route.method]
+        )
+    app.add_url_rule(f"{PREFIX}/openapi.json", "api.openapi", openapi.view_of(ROUTES))
+    app.register_blueprint(hooks.blueprint)

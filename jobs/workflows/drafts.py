@@ -4,13 +4,16 @@ from jobs.accounts.members import active_members
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
 from jobs.connectors.connections import connections_of
+from jobs.flow.reading import read_json
+from jobs.flow.source import write_source
 from jobs.flow.validation import Checked, Surroundings, check
 from jobs.nodes.catalogue import CATALOGUE
-from jobs.refusals import Conflict
+from jobs.refusals import Conflict, Invalid, TooLarge, Unreadable
 from jobs.workflows.library import find_workflow
 from models import clock
 from models.database import db, transaction
 from models.member import Member
+from models.organisation import Organisation
 from models.role import Permission
 from models.workflow import Workflow
 
@@ -34,9 +37,61 @@ def save_draft(
     """Given the `revision` that was edited, refuses to overwrite what someone else saved since."""
     require(member, Permission.EDIT_WORKFLOWS)
     check_slug(slug)
-    source = source.replace("\r\n", "\n")
     checked = check_source(source, member.organisation_id)
+    return _store(member, slug, source, checked, revision), checked
+
+
+def save_document(
+    member: Member, slug: str, text: str, *, revision: int | None = None
+) -> tuple[Workflow, Checked]:
+    """For a file or a request. What is no document at all never replaces a draft.
+
+    YAML is kept as it was typed, and JSON becomes YAML, which is what people edit.
+    """
+    require(member, Permission.EDIT_WORKFLOWS)
+    check_slug(slug)
+    checked = check_source(text, member.organisation_id)
+    _require_a_document(checked)
+    if _is_json(text):
+        text = write_source(checked.document)
+        checked = check_source(text, member.organisation_id)
+        _require_a_document(checked)  # spelled out, it may be too long
+    return _store(member, slug, text, checked, revision), checked
+
+
+def text_of(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Unreadable("not_utf8", "This is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _require_a_document(checked: Checked) -> None:
+    for fault in checked.faults:
+        if fault.code == "too_large":
+            raise TooLarge(fault.code, fault.message)
+        if fault.code == "too_many_nodes":
+            raise Invalid(fault.code, fault.message)
+        if not isinstance(checked.document, dict):
+            place = f"Line {fault.line}: " if fault.line else ""
+            raise Unreadable(fault.code, place + fault.message)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        read_json(text)
+    except Unreadable:
+        return False
+    return True
+
+
+def _store(
+    member: Member, slug: str, source: str, checked: Checked, revision: int | None
+) -> Workflow:
+    source = source.replace("\r\n", "\n")
     with transaction():
+        # A workflow that is new has no row to lock, so two who create it queue on this one.
+        db.session.get(Organisation, member.organisation_id, with_for_update={"key_share": True})
         workflow = find_workflow(member.organisation_id, slug, lock=True)
         if revision is not None:
             check_revision(workflow, revision)
@@ -50,7 +105,7 @@ def save_draft(
             workflow.draft_revision += 1
             workflow.name = checked.name or workflow.name
             workflow.demo = False  # once edited it is theirs, and outlives the demo
-    return workflow, checked
+    return workflow
 
 
 def check_revision(workflow: Workflow | None, revision: int) -> None:

@@ -15,13 +15,17 @@ from models.role import Permission
 from models.webhook import Webhook
 from models.workflow import Version, Workflow
 
-# The message names this many; `faults` holds them all.
+# The message spells out this many, and only names the nodes of the rest. `faults` holds them all.
 _NAMED_FAULTS = 20
 
 
 class FaultyWorkflow(Invalid):
     def __init__(self, faults: list[Fault]) -> None:
-        super().__init__("invalid_workflow", "\n".join(map(str, faults[:_NAMED_FAULTS])))
+        lines = [str(fault) for fault in faults[:_NAMED_FAULTS]]
+        if rest := faults[_NAMED_FAULTS:]:
+            places = dict.fromkeys(fault.node or fault.setting or "the file" for fault in rest)
+            lines.append(f"And {len(rest):,} more, in: {', '.join(places)}.")
+        super().__init__("invalid_workflow", "\n".join(lines))
         self.faults = faults
 
 

@@ -1,0 +1,48 @@
+"""Reads a request's query string and body into the models that its route declares."""
+
+from typing import Any, TypeVar
+
+from flask import request
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from jobs.connectors.bodies import fields_as_map
+from jobs.connectors.inbound import body_of
+from jobs.flow.complaints import complaint
+from jobs.flow.reading import read_json
+from jobs.refusals import Invalid
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, strict=True)
+
+
+def read_query(model: type[Model]) -> Model:
+    given = fields_as_map(request.args)
+    # A filter that is left blank filters nothing.
+    filled = {k: v for k, v in given.items() if v or k not in model.model_fields}
+    return _validated(model, filled, "parameter")
+
+
+def read_body(model: type[BaseModel] | type[bytes]) -> BaseModel | bytes:
+    """JSON whatever the content type says, since `curl -d` calls everything a form."""
+    raw = body_of(request)
+    if issubclass(model, bytes):
+        return raw
+    given = read_json(raw) if raw else {}
+    if not isinstance(given, dict):
+        raise Invalid("invalid_request", "The body must be a JSON object.")
+    return _validated(model, given, "key")
+
+
+def _validated(model: type[Model], given: dict[str, Any], noun: str) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        first = error.errors(include_url=False)[0]
+        raise Invalid("invalid_request", complaint(model, first, noun)) from None

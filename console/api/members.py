@@ -1,0 +1,77 @@
+"""The organisation's members."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from console.api.answers import Time, time_of
+from console.api.inputs import Body
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from jobs.accounts import members
+from jobs.refusals import Invalid
+from models.database import db, transaction
+from models.member import Member
+
+routes = Routes()
+
+
+class Invitation(Body):
+    email: str
+    role: str = "member"
+
+
+class MemberChange(Body):
+    role: str | None = None
+    active: bool | None = None
+
+
+@dataclass
+class Colleague:
+    id: int
+    email: str
+    name: str
+    role: str
+    active: bool
+    created_at: Time
+
+    @classmethod
+    def of(cls, member: Member, **details: Any) -> Self:
+        added = time_of(member.created_at)
+        return cls(
+            member.id, member.email, member.name, member.role, member.active, added, **details
+        )
+
+
+@dataclass
+class Invited(Colleague):
+    """`link` is where they set their password. It is shown only this once."""
+
+    link: str
+
+
+@routes("GET", "/members")
+def list_members(member: Member, query: Paging) -> Listing[Colleague]:
+    """List members"""
+    return listing(query.cut(members.members_of(member)), Colleague.of)
+
+
+@routes("POST", "/members", 201)
+def invite_member(member: Member, body: Invitation) -> Invited:
+    """Invite a member"""
+    link = members.invite(member, body.email, body.role)
+    invited = members.find_member(body.email)
+    assert invited
+    return Invited.of(invited, link=link)
+
+
+@routes("PATCH", "/members/<id:member_id>")
+def change_member(member: Member, member_id: int, body: MemberChange) -> Colleague:
+    """Change a member's role, or deactivate or reactivate them"""
+    if body.role is None and body.active is None:
+        raise Invalid("invalid_request", "Give 'role', 'active' or both.")
+    with transaction():
+        if body.role is not None:
+            members.assign_role(member, member_id, body.role)
+        if body.active is not None:
+            members.set_active(member, member_id, body.active)
+    return Colleague.of(db.session.get_one(Member, member_id))

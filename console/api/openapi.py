@@ -1,0 +1,105 @@
+"""The OpenAPI document, worked out from the routes' own annotations."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
+from inspect import getdoc
+from typing import Any
+
+from flask import Response
+from pydantic import TypeAdapter
+from pydantic.json_schema import JsonSchemaMode
+
+from console.api.answers import ErrorAnswer, json_response
+from console.api.routing import PREFIX, Route
+
+Schema = dict[str, Any]
+
+_PATH_PART = re.compile(r"<(id:)?(\w+)>")
+_MODES: dict[str, JsonSchemaMode] = {"body": "validation", "return": "serialization"}
+
+
+def view_of(routes: Sequence[Route]) -> Callable[[], Response]:
+    document = cache(lambda: describe(routes))
+    return lambda: json_response(document())
+
+
+def describe(routes: Sequence[Route]) -> Schema:
+    schemas, components = _schemas(routes)
+    paths: dict[str, Schema] = {}
+    for route in routes:
+        path = PREFIX + _PATH_PART.sub(r"{\2}", route.path)
+        paths.setdefault(path, {})[route.method.lower()] = _operation(route, schemas)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Runwell", "version": version("runwell")},
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _schemas(routes: Sequence[Route]) -> tuple[dict[Any, Schema], Schema]:
+    """The schema of each type that travels as JSON, and the components that those refer to."""
+    used: list[tuple[Any, JsonSchemaMode]] = [(ErrorAnswer, _MODES["return"])]
+    used += [(route.types.get(part), mode) for route in routes for part, mode in _MODES.items()]
+    schemas, shared = TypeAdapter.json_schemas(
+        [(kind, mode, TypeAdapter(kind)) for kind, mode in used if _is_json(kind)],
+        ref_template="#/components/schemas/{model}",
+    )
+    return {kind: schema for (kind, _), schema in schemas.items()}, shared["$defs"]
+
+
+def _is_json(kind: Any) -> bool:
+    return kind not in (None, bytes, Response)
+
+
+def _operation(route: Route, schemas: Mapping[Any, Schema]) -> Schema:
+    summary, _, description = (getdoc(route.view) or "").partition("\n\n")
+    operation = {
+        "operationId": route.name,
+        "tags": [route.view.__module__.rpartition(".")[2]],
+        "summary": summary,
+        "description": description,
+        "parameters": [*_path_parameters(route), *_query_parameters(route)],
+        "responses": {
+            str(route.status): {"description": "Done.", **_content(route.types["return"], schemas)},
+            "default": {"description": "Not done.", **_content(ErrorAnswer, schemas)},
+        },
+    }
+    if "body" in route.types:
+        operation["requestBody"] = _content(route.types["body"], schemas)
+    return operation
+
+
+def _content(kind: Any, schemas: Mapping[Any, Schema]) -> Schema:
+    if _is_json(kind):
+        return {"content": {"application/json": {"schema": schemas[kind]}}}
+    return {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}} if kind else {}
+
+
+def _path_parameters(route: Route) -> list[Schema]:
+    return [
+        {
+            "name": name,
+            "in": "path",
+            "required": True,
+            "schema": {"type": "integer" if is_id else "string"},
+        }
+        for is_id, name in _PATH_PART.findall(route.path)
+    ]
+
+
+def _query_parameters(route: Route) -> list[Schema]:
+    if "query" not in route.types:
+        return []
+    # An enum that filters a list is also in its items, and so among the components.
+    whole = route.types["query"].model_json_schema(ref_template="#/components/schemas/{model}")
+    return [
+        {"name": name, "in": "query", "schema": schema}
+        for name, schema in whole["properties"].items()
+    ]

@@ -1,0 +1,136 @@
+"""Starting runs, and reading them back."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from console.api.answers import Time, time_of
+from console.api.inputs import Body
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from console.api.steps import StepDetail, StepFailure, step_details
+from jobs.engine import history
+from jobs.refusals import Invalid
+from jobs.triggers.manual import MAX_INPUTS, start_manually
+from jobs.workflows.library import get_workflow
+from models.columns import MAX_ID
+from models.event import EventKind
+from models.member import Member
+from models.run import Run, RunStatus
+
+routes = Routes()
+
+
+class NewRuns(Body):
+    input: Any = Field(None, description="Starts one run.")
+    inputs: list[Any] | None = Field(
+        None, description=f"Starts one run for each, up to {MAX_INPUTS:,}, or none at all."
+    )
+    test: bool = Field(False, description="Not supported yet: true is refused.")
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_input(self) -> Self:
+        if self.input is not None and self.inputs is not None:
+            raise ValueError("Give 'input' or 'inputs', not both.")
+        return self
+
+
+class RunFilter(Paging):
+    workflow: str | None = Field(None, description="A workflow's slug.")
+    status: RunStatus | None = None
+    parent: int | None = Field(None, ge=1, le=MAX_ID, description="The id of the parent run.")
+    search: str = Field("", max_length=200, description="A run's id, or part of its title.")
+
+
+@dataclass
+class StartedRun:
+    id: int
+
+
+@dataclass
+class StartedRuns:
+    ids: list[int]
+
+
+@dataclass
+class RunTrigger:
+    node: str
+    kind: EventKind
+
+
+@dataclass
+class RunSummary:
+    id: int
+    workflow: str
+    version: int
+    status: RunStatus
+    title: str | None
+    test: bool
+    trigger: RunTrigger
+    event_id: int
+    parent: int | None
+    error: StepFailure | None
+    created_at: Time
+    started_at: Time | None
+    finished_at: Time | None
+
+    @classmethod
+    def of(cls, run: Run, **details: Any) -> Self:
+        return cls(
+            id=run.id,
+            workflow=run.workflow.slug,
+            version=run.version.number,
+            status=run.status,
+            title=run.title,
+            test=run.test,
+            trigger=RunTrigger(run.trigger_node, run.trigger_kind),
+            event_id=run.event_id,
+            parent=run.parent_id,
+            error=StepFailure.of(run.error) if run.error else None,
+            created_at=time_of(run.created_at),
+            started_at=time_of(run.started_at),
+            finished_at=time_of(run.finished_at),
+            **details,
+        )
+
+
+@dataclass
+class RunDetail(RunSummary):
+    steps: list[StepDetail]
+
+
+@routes("POST", "/workflows/<slug>/runs", 201)
+def start_runs(member: Member, slug: str, body: NewRuns) -> StartedRun | StartedRuns:
+    """Start runs of the published version"""
+    workflow = get_workflow(member, slug)
+    if body.test:
+        raise Invalid("not_supported", "'test' runs are not supported yet. Nothing was started.")
+    if body.inputs is None:
+        return StartedRun(*start_manually(member, workflow, [body.input]))
+    return StartedRuns(start_manually(member, workflow, body.inputs))
+
+
+@routes("GET", "/runs")
+def list_runs(member: Member, query: RunFilter) -> Listing[RunSummary]:
+    """List runs"""
+    wanted = history.RunFilter(
+        workflow=get_workflow(member, query.workflow) if query.workflow else None,
+        status=query.status,
+        parent_id=query.parent,
+        search=query.search,
+    )
+    return listing(history.list_runs(member, wanted, query.cursor, query.limit), RunSummary.of)
+
+
+@routes("GET", "/runs/<id:run_id>")
+def get_run(member: Member, run_id: int) -> RunDetail:
+    """Read a run, with its steps"""
+    run = history.get_run(member, run_id)
+    return RunDetail.of(run, steps=step_details(run))
+
+
+@routes("GET", "/runs/<id:run_id>/steps/<node>/data")
+def get_step_data(member: Member, run_id: int, node: str) -> dict[str, Any]:
+    """Read a step's data in full, however large"""
+    return history.whole_data(member, run_id, node) or {}

@@ -1,0 +1,152 @@
+"""Drafts, publishing and versions."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field
+
+from console.api.answers import Time, WorkflowFault, time_of
+from console.api.inputs import Body, Query
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from jobs.flow.validation import Checked
+from jobs.workflows import drafts, library, publishing, removal
+from models.member import Member
+from models.workflow import Version, Workflow
+
+routes = Routes()
+
+
+class WorkflowFilter(Paging):
+    search: str = Field("", max_length=200, description="Part of a name or a slug.")
+
+
+class Edited(Query):
+    revision: int | None = Field(
+        None, description="Save only if the draft is still at this revision; 0 for a new workflow."
+    )
+
+
+class Publication(Body):
+    revision: int | None = Field(None, description="Publish only this revision of the draft.")
+
+
+@dataclass
+class WorkflowSummary:
+    slug: str
+    name: str
+    version: int | None
+    revision: int
+    created_at: Time
+    updated_at: Time
+
+    @classmethod
+    def of(cls, workflow: Workflow, **details: Any) -> Self:
+        return cls(
+            slug=workflow.slug,
+            name=workflow.name,
+            version=workflow.published.number if workflow.published else None,
+            revision=workflow.draft_revision,
+            created_at=time_of(workflow.created_at),
+            updated_at=time_of(workflow.updated_at),
+            **details,
+        )
+
+
+@dataclass
+class WorkflowDetail(WorkflowSummary):
+    """`document`, `source` and `faults` are the draft's; `version` and `webhooks` are published."""
+
+    document: Any
+    source: str
+    faults: list[WorkflowFault]
+    unpublished_changes: bool
+    webhooks: dict[str, str]
+
+
+@dataclass
+class Published:
+    version: int
+    webhooks: dict[str, str]
+
+
+@dataclass
+class VersionSummary:
+    version: int
+    author: str
+    created_at: Time
+
+    @classmethod
+    def of(cls, version: Version, **details: Any) -> Self:
+        return cls(version.number, version.author.email, time_of(version.created_at), **details)
+
+
+@dataclass
+class VersionDetail(VersionSummary):
+    document: dict[str, Any]
+    source: str
+
+
+@routes("GET", "/workflows")
+def list_workflows(member: Member, query: WorkflowFilter) -> Listing[WorkflowSummary]:
+    """List workflows"""
+    page = library.list_workflows(member, query.search, query.cursor, query.limit)
+    return listing(page, WorkflowSummary.of)
+
+
+@routes("PUT", "/workflows/<slug>")
+def save_workflow(member: Member, slug: str, query: Edited, body: bytes) -> WorkflowDetail:
+    """Save a draft
+
+    The body is the workflow's document, in JSON or YAML. It is saved even if it has `faults`.
+    """
+    text = drafts.text_of(body)
+    return _detail(*drafts.save_document(member, slug, text, revision=query.revision))
+
+
+@routes("GET", "/workflows/<slug>")
+def get_workflow(member: Member, slug: str) -> WorkflowDetail:
+    """Read a workflow"""
+    workflow = library.get_workflow(member, slug)
+    return _detail(workflow, drafts.check_source(workflow.draft, member.organisation_id))
+
+
+@routes("DELETE", "/workflows/<slug>", 204)
+def delete_workflow(member: Member, slug: str) -> None:
+    """Delete a workflow, with its versions and runs"""
+    removal.delete_workflow(member, slug)
+
+
+@routes("POST", "/workflows/<slug>/publish")
+def publish_workflow(member: Member, slug: str, body: Publication) -> Published:
+    """Publish the draft
+
+    A draft with faults is refused with 422, and `error.faults` lists them.
+    """
+    version = publishing.publish(member, slug, revision=body.revision)
+    return Published(version.number, library.webhook_urls(library.get_workflow(member, slug)))
+
+
+@routes("GET", "/workflows/<slug>/versions")
+def list_versions(member: Member, slug: str, query: Paging) -> Listing[VersionSummary]:
+    """List a workflow's versions"""
+    workflow = library.get_workflow(member, slug)
+    return listing(library.list_versions(workflow, query.cursor, query.limit), VersionSummary.of)
+
+
+@routes("GET", "/workflows/<slug>/versions/<id:number>")
+def get_version(member: Member, slug: str, number: int) -> VersionDetail:
+    """Read a version"""
+    version = library.get_version(library.get_workflow(member, slug), number)
+    return VersionDetail.of(version, document=version.document, source=version.source)
+
+
+def _detail(workflow: Workflow, checked: Checked) -> WorkflowDetail:
+    return WorkflowDetail.of(
+        workflow,
+        document=checked.document,
+        source=workflow.draft,
+        faults=[WorkflowFault.of(fault) for fault in checked.faults],
+        unpublished_changes=drafts.has_unpublished_changes(workflow),
+        webhooks=library.webhook_urls(workflow),
+    )

@@ -1,0 +1,69 @@
+"""Commands work on the database directly: this opens it, and finds the member that they act as."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import select
+
+from jobs.accounts.members import DEFAULT_ORGANISATION, find_member
+from jobs.refusals import Conflict, NotFound
+from models.database import db
+from models.member import Member
+from models.migrations import configuration, migrate
+from models.organisation import Organisation
+
+
+def open_database() -> None:
+    """Until the command ends. An empty database gets its tables; upgrading one is never implied."""
+    context = click.get_current_context()
+    context.with_resource(context.obj().app_context())
+    connection = db.session.connection()
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current is None:
+        migrate()
+    elif current != ScriptDirectory.from_config(configuration(connection)).get_current_head():
+        message = "The database's tables are of another release. Run `runwell migrate` first."
+        raise Conflict("not_migrated", message)
+
+
+def as_member(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --as and --org, and hands the command that member as its first argument."""
+
+    @click.option("--as", "email", metavar="EMAIL", help="The member to act as.")
+    @click.option(
+        "--org", metavar="SLUG", help="Act as this organisation's first admin.  [default: default]"
+    )
+    @wraps(command)
+    def acting(email: str | None, org: str | None, **arguments: Any) -> None:
+        open_database()
+        member = active_member(email) if email else _first_admin(org or DEFAULT_ORGANISATION)
+        if org and member.organisation.slug != org:
+            raise NotFound("not_found", f"{member.email} is not a member of '{org}'.")
+        command(member, **arguments)
+
+    return acting
+
+
+def active_member(email: str) -> Member:
+    member = find_member(email)
+    if member is None:
+        raise NotFound("not_found", f"There is no member {email}. Add one with `runwell user add`.")
+    if not member.active:
+        raise Conflict("deactivated", f"{member.email} has been deactivated.")
+    return member
+
+
+def admins_of(organisation_slug: str) -> list[Member]:
+    admins = select(Member).filter_by(role="admin", active=True).order_by(Member.id)
+    return list(db.session.scalars(admins.join(Organisation).filter_by(slug=organisation_slug)))
+
+
+def _first_admin(organisation_slug: str) -> Member:
+    if admins := admins_of(organisation_slug):
+        return admins[0]
+    message = f"There is no admin in '{organisation_slug}'. Add one with `runwell user add`."
+    raise NotFound("not_found", message)
