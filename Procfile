@@ -1,4 +1,4 @@
-release: runwell migrate
-web: runwell web --host 0.0.0.0
-worker: runwell worker
-scheduler: runwell scheduler
+release: python -m app migrate
+web: python -m app web --host 0.0.0.0
+worker: python -m app worker
+scheduler: python -m app scheduler

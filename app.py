@@ -19,3 +19,8 @@ def create_app() -> Flask:
 
 def main() -> None:
     cli(obj=create_app, prog_name="runwell")
+
+
+# The Procfile runs this file, since a buildpack installs the requirements but not the project.
+if __name__ == "__main__":
+    main()

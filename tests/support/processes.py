@@ -9,17 +9,20 @@ from pathlib import Path
 
 from tests.support.servers import eventually
 
-RUNWELL = str(Path(sys.executable).with_name("runwell"))
+ROOT = Path(__file__).parents[2]
 
 
 class Process:
     """One command with its children, in a process group of their own."""
 
-    def __init__(self, arguments: list[str], log: Path, **environment: str) -> None:
+    def __init__(
+        self, arguments: list[str], log: Path, module: str = "app", **environment: str
+    ) -> None:
         self._log = log
         with log.open("wb") as output:
             self.popen = subprocess.Popen(
-                [RUNWELL, *arguments],
+                [sys.executable, "-m", module, *arguments],
+                cwd=ROOT,
                 env=os.environ | environment,
                 stdin=subprocess.DEVNULL,
                 stdout=output,

@@ -1,0 +1,5 @@
+import click
+
+from bench.steps import steps
+
+click.Group(commands=[steps])(prog_name="bin/bench")

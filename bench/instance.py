@@ -1,0 +1,82 @@
+"""A real `runwell up` with default settings, driven through its API."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import urllib3
+
+from models.settings import Settings
+from tests.support.servers import eventually, free_port, is_listening
+
+_POLL_SECONDS = 0.05
+
+
+@dataclass
+class Instance:
+    url: str
+    token: str
+    pid: int
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        headers = {"Authorization": f"Bearer {self.token}"}
+        response = urllib3.request(
+            method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=120
+        )
+        if response.status >= 400:
+            raise RuntimeError(f"{method} {path}: {response.data.decode()}")
+        return response.json()
+
+    def publish(self, slug: str, document: dict[str, Any]) -> Any:
+        self.call("PUT", f"/workflows/{slug}", document)
+        return self.call("POST", f"/workflows/{slug}/publish")
+
+    def start(self, slug: str, inputs: list[Any]) -> list[int]:
+        run_ids: list[int] = self.call("POST", f"/workflows/{slug}/runs", {"inputs": inputs})["ids"]
+        return run_ids
+
+    def any_run(self, slug: str, *statuses: str) -> bool:
+        paths = (f"/runs?workflow={slug}&status={status}&limit=1" for status in statuses)
+        return any(self.call("GET", path)["items"] for path in paths)
+
+    def wait_until_idle(self, slug: str) -> None:
+        while self.any_run(slug, "queued", "running"):
+            time.sleep(_POLL_SECONDS)
+
+    def runs(self, slug: str) -> Iterator[dict[str, Any]]:
+        page = self.call("GET", path := f"/runs?workflow={slug}&limit=500")
+        yield from page["items"]
+        while page["next"]:
+            page = self.call("GET", f"{path}&cursor={page['next']}")
+            yield from page["items"]
+
+
+@contextmanager
+def runwell_up(database_url: str | None) -> Iterator[Instance]:
+    """On SQLite when there is no URL."""
+    port = free_port()
+    with TemporaryDirectory() as home:
+        environment = {
+            k: v for k, v in os.environ.items() if k.lower() not in Settings.model_fields
+        }
+        environment |= {
+            "RUNWELL_HOME": home,
+            "DATABASE_URL": database_url or "",
+            "PORT": str(port),
+            "OUTBOUND_ALLOWED_NETWORKS": "127.0.0.0/8",
+        }
+        runwell = [sys.executable, "-m", "app"]
+        with subprocess.Popen([*runwell, "up"], env=environment, stdout=subprocess.DEVNULL) as up:
+            try:
+                eventually(lambda: is_listening(port))
+                add_token = [*runwell, "token", "add", "admin@localhost"]
+                token = subprocess.check_output(add_token, env=environment, text=True).strip()
+                yield Instance(f"http://127.0.0.1:{port}", token, up.pid)
+            finally:
+                up.terminate()

@@ -1,0 +1,107 @@
+"""Durable steps a second, in Runwell and in DBOS, in turn on the same database server."""
+
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+from bench.instance import runwell_up
+from bench.slow_server import slow_server
+from tests.support.servers import PostgresServer
+
+_DBOS = [str(Path(sys.prefix) / "dbos/bin/python"), str(Path(__file__).with_name("dbos_peer.py"))]
+
+
+@dataclass(frozen=True)
+class Work:
+    runs: int
+    steps: int
+    calls_out: bool
+    on_postgresql: bool
+    # DBOS's fastest set-up for this work: processes, and threads that start workflows in each.
+    dbos: tuple[int, int]
+
+
+WORK = {
+    "chains": Work(1000, 10, calls_out=False, on_postgresql=True, dbos=(1, 1)),
+    "chains-sqlite": Work(1000, 10, calls_out=False, on_postgresql=False, dbos=(1, 1)),
+    "http": Work(400, 5, calls_out=True, on_postgresql=True, dbos=(2, 4)),
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(WORK)))
+@click.option("--repeats", default=5, show_default=True)
+@click.option("--alone", is_flag=True, help="Leave DBOS out.")
+def steps(names: tuple[str, ...], repeats: int, alone: bool) -> None:
+    """Steps a second, beside DBOS: the median, then the slowest and the fastest repeat."""
+    sides = {"Runwell": time_runwell} | ({} if alone else {"DBOS": time_dbos})
+    with PostgresServer(fsync=True) as postgres, slow_server() as url:
+        for name in names or WORK:
+            work = WORK[name]
+            rates: dict[str, list[float]] = {side: [] for side in sides}
+            for _ in range(repeats):
+                for side, measure in sides.items():
+                    database = (
+                        postgres.create_database(uuid.uuid4().hex) if work.on_postgresql else None
+                    )
+                    seconds = measure(work, database, url if work.calls_out else "")
+                    rates[side].append(work.runs * work.steps / seconds)
+            figures = [
+                f"{s} {median(r):,.0f} ({min(r):,.0f} to {max(r):,.0f})" for s, r in rates.items()
+            ]
+            ratio = "" if alone else f"{median(rates['Runwell']) / median(rates['DBOS']):.1f}×"
+            click.echo(f"{name:14} {'   '.join(figures)}   {ratio}")
+
+
+def time_runwell(work: Work, database_url: str | None, url: str) -> float:
+    with runwell_up(database_url) as runwell:
+        runwell.publish("bench", _document(work.steps, url))
+        runwell.start("bench", [{"n": 0}] * 10)
+        runwell.wait_until_idle("bench")
+        began = time.time()
+        run_ids = runwell.start("bench", [{"n": n} for n in range(work.runs)])
+        runwell.wait_until_idle("bench")
+        runs = list(runwell.runs("bench"))
+        assert [run["status"] for run in runs] == ["succeeded"] * (work.runs + 10)
+        last = runwell.call("GET", f"/runs/{run_ids[-1]}")["steps"][-1]["data"]
+        assert last["body"]["ok"] if url else last["n"] == work.runs - 1 + work.steps
+        return max(datetime.fromisoformat(run["finished_at"]).timestamp() for run in runs) - began
+
+
+def time_dbos(work: Work, database_url: str | None, url: str) -> float:
+    count, threads = work.dbos
+    with TemporaryDirectory() as home, ExitStack() as stack:
+        database_url = database_url or f"sqlite:///{home}/dbos.sqlite"
+        share = [database_url, str(work.runs // count), str(work.steps), url]
+        pipes = []
+        for number in range(count):
+            command = [*_DBOS, *share, f"process-{number}", str(threads)]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            stack.enter_context(process)
+            assert process.stdin and process.stdout and process.stdout.readline() == b"ready\n"
+            pipes.append((process.stdin, process.stdout))
+        began = time.time()
+        for stdin, _ in pipes:
+            stdin.write(b"\n")
+            stdin.flush()
+        return max(float(stdout.readline()) for _, stdout in pipes) - began
+
+
+def _document(length: int, url: str) -> dict[str, Any]:
+    nodes: dict[str, Any] = {"s0": {"type": "trigger.manual"}}
+    for number in range(1, length + 1):
+        before = f"data.s{number - 1}" if number > 1 else "trigger.input"
+        add_one = {"type": "set", "with": {"values": {"n": f"{{{{ {before}.n + 1 }}}}"}}}
+        nodes[f"s{number}"] = {"type": "http", "with": {"url": url}} if url else add_one
+        nodes[f"s{number - 1}"]["next"] = f"s{number}"
+    return {"name": "Bench", "nodes": nodes}

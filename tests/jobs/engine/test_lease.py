@@ -1,0 +1,95 @@
+import pytest
+
+from jobs.engine import lease
+from jobs.engine.execute import execute
+from models.database import transaction
+from tests.support.driver import chain, node, set_
+from tests.support.hand import Hand
+
+
+def lapse(runwell):
+    runwell.travel(seconds=16)
+
+
+def test_a_held_step_is_taken_over_only_once_its_lease_lapses(runwell):
+    runwell.publish(chain(set_()))
+    run_id = runwell.start()
+    assert runwell.get(run_id).status == "queued"
+    Hand().claim()
+
+    assert (runwell.get(run_id).status, Hand().claim()) == ("running", [])
+    lapse(runwell)
+    runwell.work()
+    step = runwell.steps(run_id)["n1"]
+    assert (step.status, step.attempt, step.takeovers) == ("succeeded", 1, 1)
+
+
+def test_a_renewed_lease_is_not_taken_over(runwell):
+    runwell.publish(chain(set_()))
+    runwell.start()
+    claims = Hand().claim()
+    runwell.travel(seconds=10)
+    with transaction() as connection:
+        assert lease.renew(connection, claims) == {claims[0].key}
+    runwell.travel(seconds=10)
+
+    assert Hand().claim() == []
+
+
+@pytest.mark.parametrize("thaws_first", [True, False])
+def test_a_frozen_workers_result_is_refused(runwell, thaws_first):
+    runwell.publish(chain(set_(by="?"), set_()))
+    run_id = runwell.start()
+    frozen, other = Hand(), Hand()
+    stale = execute(*frozen.claim())
+    stale.data = {"by": "the frozen worker"}
+    lapse(runwell)
+    taken_over = other.claim()
+
+    if thaws_first:
+        assert frozen.commit([stale]) == []
+    successors = other.finish(*taken_over)
+    assert frozen.commit([stale]) == []
+    assert [claim.node.name for claim in successors] == ["n2"]
+    assert runwell.steps(run_id)["n1"].data == {"by": "?"}
+
+
+def test_a_worker_that_took_a_step_over_from_itself_settles_it_once(runwell):
+    runwell.publish(chain(set_(), set_()))
+    runwell.start()
+    worker = Hand()
+    first = worker.claim()
+    lapse(runwell)
+
+    assert len(worker.finish(*worker.claim(), *first)) == 1
+
+
+def test_a_step_that_acts_once_is_interrupted_by_a_takeover(runwell, remote):
+    runwell.publish(chain(node("http", {"url": remote.url, "json": {}, "idempotent": False})))
+    run_id = runwell.start()
+    Hand().claim()
+    lapse(runwell)
+    runwell.work()
+
+    assert (runwell.get(run_id).error["code"], remote.requests) == ("interrupted", [])
+
+
+def test_a_step_fails_at_its_fifth_takeover(runwell):
+    runwell.publish(chain(set_()))
+    run_id = runwell.start()
+    for _ in range(5):
+        Hand().claim()
+        lapse(runwell)
+    runwell.work()
+
+    assert runwell.get(run_id).error["code"] == "worker_lost"
+
+
+def test_a_step_that_is_handed_back_counts_no_takeover(runwell):
+    runwell.publish(chain(set_()))
+    runwell.start()
+    claims = Hand().claim()
+    with transaction() as connection:
+        lease.hand_back(connection, claims)
+
+    assert [claim.takeovers for claim in Hand().claim()] == [0]
