@@ -1,5 +1,55 @@
-from flask import Flask
+"""The console's pages. Their hooks hang on one blueprint, so webhooks and the API meet none."""
+
+from flask import Blueprint, Flask
+from htmx_flask import Htmx
+
+from console.pages import (
+    access,
+    assets,
+    connections,
+    editor,
+    events,
+    members,
+    profile,
+    roles,
+    runs,
+    showing,
+    sign_in,
+    start_run,
+    step_data,
+    versions,
+    workflow_settings,
+    workflows,
+)
+from console.pages.addresses import RowId
+from console.pages.headers import secure
+
+_PAGES = (
+    connections,
+    editor,
+    events,
+    members,
+    profile,
+    roles,
+    runs,
+    sign_in,
+    start_run,
+    step_data,
+    versions,
+    workflow_settings,
+    workflows,
+)
 
 
 def register(app: Flask) -> None:
-    pass
+    Htmx(app)
+    access.register(app)
+    showing.register(app)
+    app.url_map.converters["row"] = RowId
+    pages = Blueprint("pages", __name__)
+    pages.before_request(access.guard)
+    pages.after_request(secure)
+    for module in _PAGES:
+        pages.register_blueprint(module.page)
+    app.register_blueprint(pages)
+    app.register_blueprint(assets.files)

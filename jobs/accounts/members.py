@@ -84,6 +84,10 @@ def find_member(email: str) -> Member | None:
     return db.session.scalar(select(Member).filter_by(email=email.strip().lower()))
 
 
+def member_with_session_key(session_key: str) -> Member | None:
+    return db.session.scalar(select(Member).filter_by(session_key=session_key, active=True))
+
+
 def unused_email(typed: str) -> str:
     email = typed.strip().lower()
     if not EMAIL_ADDRESS.fullmatch(email):

@@ -45,18 +45,18 @@ def add_role(admin: Member, name: str, permissions: Iterable[Permission]) -> Rol
 
 def change_role_permissions(admin: Member, slug: str, permissions: Iterable[Permission]) -> None:
     with transaction():
-        _custom_role(admin, slug).permissions = sorted(permissions)
+        get_custom_role(admin, slug).permissions = sorted(permissions)
 
 
 def remove_role(admin: Member, slug: str) -> None:
     with transaction():
-        role = _custom_role(admin, slug)
+        role = get_custom_role(admin, slug)
         if db.session.scalar(Member.within(admin.organisation_id).filter_by(role=slug).limit(1)):
             raise Conflict("role_in_use", "Give this role's members another role first.")
         db.session.delete(role)
 
 
-def _custom_role(admin: Member, slug: str) -> Role:
+def get_custom_role(admin: Member, slug: str) -> Role:
     require(admin, Permission.MANAGE_MEMBERS)
     if slug in BUILT_IN_ROLES:
         raise Conflict("built_in_role", "Built-in roles cannot be changed. Add a role of your own.")

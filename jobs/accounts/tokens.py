@@ -75,11 +75,18 @@ def withdraw_links(member: Member) -> None:
 
 def use_link(secret: str, purpose: TokenPurpose) -> Member:
     with transaction() as connection:
-        token = find_token(secret, purpose)
+        token = find_link(secret, purpose)
         # Of two visitors at once, only one deletes the row.
-        if token is None or not connection.execute(delete(Token).filter_by(id=token.id)).rowcount:
-            raise NotFound("link_expired", "This link has expired or has already been used.")
+        if not connection.execute(delete(Token).filter_by(id=token.id)).rowcount:
+            raise _link_expired()
         return token.member
+
+
+def find_link(secret: str, purpose: TokenPurpose) -> Token:
+    """Leaves the link unused."""
+    if token := find_token(secret, purpose):
+        return token
+    raise _link_expired()
 
 
 def find_token(secret: str, purpose: TokenPurpose) -> Token | None:
@@ -104,6 +111,10 @@ def _issue(
             )
         )
     return secret
+
+
+def _link_expired() -> NotFound:
+    return NotFound("link_expired", "This link has expired or has already been used.")
 
 
 def _digest(secret: str) -> str:

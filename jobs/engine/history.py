@@ -66,6 +66,12 @@ def steps_of(run: Run) -> list[Step]:
     return sorted(run.steps, key=lambda step: place.get(step.node, len(place)))
 
 
+def get_step(run: Run, node: str) -> Step:
+    if step := db.session.get(Step, (run.id, node)):
+        return step
+    raise NotFound("not_found", f"Run {run.id} has no step '{node}'.")
+
+
 def failed_attempts_of(run: Run) -> Sequence[FailedAttempt]:
     query = select(FailedAttempt).filter_by(run_id=run.id).order_by(FailedAttempt.id)
     return db.session.scalars(query).all()
@@ -76,7 +82,5 @@ def whole_data(member: Member, run_id: int, node: str) -> Any:
     run = get_run(member, run_id)
     if node == run.trigger_node:
         return run.event.payload
-    step = db.session.get(Step, (run.id, node))
-    if step is None:
-        raise NotFound("not_found", f"Run {run_id} has no step '{node}'.")
+    step = get_step(run, node)
     return db.session.get_one(LargeData, (run.id, node)).data if step.data_too_large else step.data

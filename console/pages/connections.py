@@ -1,0 +1,93 @@
+"""Connections. Each type's form is drawn from its declaration, and never holds a secret."""
+
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from pydantic import SecretStr
+from wtforms import Field, PasswordField, StringField, ValidationError
+from wtforms.form import BaseForm
+
+from console.pages.access import current_member
+from console.pages.forms import REQUIRED, form_of, marking, render_forms, reporting, submitted
+from jobs.accounts.permissions import require
+from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.connections import get_connection, list_connections, save_connection
+from jobs.workflows.removal import delete_connection, workflows_using
+from models.role import Permission
+
+page = Blueprint("connections", __name__, url_prefix="/connections")
+
+
+@page.get("")
+def index() -> ResponseReturnValue:
+    connections = list_connections(current_member())
+    users = {each.slug: workflows_using(each.organisation_id, each.slug) for each in connections}
+    return render_template(
+        "connections/index.html", connections=connections, users=users, types=CONNECTION_TYPES
+    )
+
+
+@page.route(f"/new-<any({', '.join(CONNECTION_TYPES)}):kind>", methods=["GET", "POST"])
+def new(kind: str) -> ResponseReturnValue:
+    require(current_member(), Permission.MANAGE_CONNECTIONS)
+    slug = StringField(
+        "Name",
+        [*REQUIRED, _unused],
+        filters=[lambda typed: typed and typed.strip()],
+        description="What workflows call it, such as billing-api. It cannot be changed later.",
+    )
+    form = form_of({"slug": slug, **_fields(kind)})
+    if _saved(form, kind, form["slug"].data):
+        return redirect(url_for(".index"))
+    return render_forms("connections/new.html", form=form, kind=kind, types=CONNECTION_TYPES)
+
+
+@page.route("/<slug>/edit", methods=["GET", "POST"])
+def edit(slug: str) -> ResponseReturnValue:
+    stored = get_connection(current_member(), slug)
+    form = form_of(_fields(stored.type), **stored.settings)
+    if _saved(form, stored.type, slug):
+        return redirect(url_for(".index"))
+    return render_forms(
+        "connections/edit.html",
+        form=form,
+        connection=stored,
+        type=CONNECTION_TYPES[stored.type],
+        users=workflows_using(stored.organisation_id, slug),
+    )
+
+
+@page.post("/<slug>/delete")
+def delete(slug: str) -> ResponseReturnValue:
+    with reporting("Connection deleted."):
+        delete_connection(current_member(), slug)
+    return redirect(url_for(".index"))
+
+
+def _fields(kind: str) -> dict[str, Any]:
+    fields = {}
+    for name, declared in CONNECTION_TYPES[kind].model_fields.items():
+        is_secret = declared.annotation is SecretStr
+        fields[name] = (PasswordField if is_secret else StringField)(
+            declared.title,
+            description=declared.description or "",
+            # Keeps a browser from filling in the member's own password.
+            render_kw={"autocomplete": "new-password" if is_secret else "off"},
+        )
+    return fields
+
+
+def _unused(form: BaseForm, field: Field) -> None:
+    if any(each.slug == field.data for each in list_connections(current_member())):
+        raise ValidationError(f"There is already a connection '{field.data}'.")
+
+
+def _saved(form: BaseForm, kind: str, slug: str) -> bool:
+    if submitted(form):
+        with marking(form):
+            written = {name: form[name].data or "" for name in CONNECTION_TYPES[kind].model_fields}
+            save_connection(current_member(), slug, {"type": kind, **written})
+            flash("Connection saved.")
+            return True
+    return False

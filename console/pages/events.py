@@ -1,0 +1,48 @@
+"""What arrived, and why it did or did not start a run."""
+
+from flask import Blueprint, render_template
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import choice_argument, cursor
+from console.pages.downloads import download, download_json
+from console.pages.showing.looks import choices
+from console.pages.showing.tree import asked_branch, branch_of
+from jobs.triggers.history import get_event, get_file, list_verdicts
+from jobs.workflows.library import get_workflow
+from models.event import VerdictKind
+
+page = Blueprint("events", __name__)
+
+
+@page.get("/workflows/<slug>/events")
+def tab(slug: str) -> ResponseReturnValue:
+    member = current_member()
+    workflow = get_workflow(member, slug)
+    found = list_verdicts(member, workflow, choice_argument("verdict", VerdictKind), cursor())
+    return render_template(
+        "events/tab.html", workflow=workflow, found=found, verdicts=choices(VerdictKind)
+    )
+
+
+@page.get("/events/<row:event_id>")
+def show(event_id: int) -> ResponseReturnValue:
+    event = get_event(current_member(), event_id)
+    return render_template("events/show.html", event=event, payload=branch_of(event.payload))
+
+
+@page.get("/events/<row:event_id>/payload")
+def branch(event_id: int) -> ResponseReturnValue:
+    event = get_event(current_member(), event_id)
+    return render_template("branch.html", branch=asked_branch(event.payload))
+
+
+@page.get("/events/<row:event_id>/payload.json")
+def payload(event_id: int) -> ResponseReturnValue:
+    return download_json(f"event-{event_id}", get_event(current_member(), event_id).payload)
+
+
+@page.get("/events/<row:event_id>/files/<row:position>")
+def file(event_id: int, position: int) -> ResponseReturnValue:
+    stored = get_file(current_member(), event_id, position)
+    return download(stored.name, stored.content)

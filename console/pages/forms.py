@@ -1,0 +1,75 @@
+"""Forms collect text, and jobs judge it. A refusal comes back on the form, with what was typed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import wtforms
+from flask import flash, render_template, request
+from wtforms.form import BaseForm
+from wtforms.validators import InputRequired
+
+from jobs.accounts.passwords import MIN_PASSWORD_LENGTH
+from jobs.refusals import Conflict, Invalid, Unauthenticated, Unreadable
+
+REQUIRED = [InputRequired("Fill this in.")]
+
+_MENDABLE = (Conflict, Invalid, Unauthenticated, Unreadable)
+
+
+class Form(wtforms.Form):
+    @classmethod
+    def read(cls, **defaults: Any) -> Self:
+        return cls(posted(), data=defaults)
+
+
+def form_of(fields: dict[str, Any], **defaults: Any) -> BaseForm:
+    """For fields whose names are not ours to choose, and might be `errors` or `csrf_token`."""
+    form = BaseForm(fields.items(), prefix="field")
+    form.process(posted(), data=defaults)
+    return form
+
+
+def new_password(label: str = "Password") -> wtforms.PasswordField:
+    return wtforms.PasswordField(
+        label,
+        REQUIRED,
+        description=f"At least {MIN_PASSWORD_LENGTH} characters.",
+        render_kw={"autocomplete": "new-password", "minlength": MIN_PASSWORD_LENGTH},
+    )
+
+
+def posted() -> Any:
+    return request.form if request.method == "POST" else None
+
+
+def submitted(form: BaseForm) -> bool:
+    return request.method == "POST" and form.validate()
+
+
+@contextmanager
+def marking(form: BaseForm) -> Iterator[None]:
+    """Puts a refusal on the field that it names, or else on the form."""
+    try:
+        yield
+    except _MENDABLE as refusal:
+        if refusal.field and refusal.field in form:
+            form[refusal.field].errors = [refusal.message]
+        else:
+            form.form_errors.append(refusal.message)
+
+
+@contextmanager
+def reporting(success: str) -> Iterator[None]:
+    """For a lone button: the next page says how it went."""
+    try:
+        yield
+    except _MENDABLE as refusal:
+        flash(refusal.message, "bad")
+    else:
+        flash(success)
+
+
+def render_forms(template: str, **context: Any) -> tuple[str, int]:
+    refused = any(isinstance(each, BaseForm) and each.errors for each in context.values())
+    return render_template(template, **context), 422 if refused else 200

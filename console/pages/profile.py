@@ -1,0 +1,96 @@
+from typing import Any
+
+from flask import Blueprint, flash, redirect, url_for
+from flask.typing import ResponseReturnValue
+from wtforms import PasswordField, SelectField, StringField
+
+from console.pages.access import begin_session, current_member
+from console.pages.forms import (
+    REQUIRED,
+    Form,
+    marking,
+    new_password,
+    render_forms,
+    reporting,
+    submitted,
+)
+from console.pages.showing.looks import choices
+from jobs.accounts.passwords import change_password
+from jobs.accounts.profile import timezones, update_profile
+from jobs.accounts.tokens import add_api_token, api_tokens, revoke_api_token
+from models.member import Language
+
+page = Blueprint("profile", __name__, url_prefix="/profile")
+
+
+class DetailsForm(Form):
+    name = StringField("Name", filters=[lambda name: name or ""], render_kw={"maxlength": 100})
+    language = SelectField(
+        "Language",
+        choices=choices(Language),
+        coerce=Language,
+        description="For dates here, and for the run summaries of workflows that you own.",
+    )
+    timezone = SelectField("Time zone", choices=lambda: [(zone, zone) for zone in timezones()])
+
+
+class PasswordForm(Form):
+    current = PasswordField(
+        "Current password", default="", render_kw={"autocomplete": "current-password"}
+    )
+    password = new_password("New password")
+
+
+class TokenForm(Form):
+    purpose = StringField(
+        "Token name", REQUIRED, render_kw={"placeholder": "Deploy script", "maxlength": 100}
+    )
+
+
+@page.get("")
+def show() -> ResponseReturnValue:
+    return _render()
+
+
+@page.post("")
+def save() -> ResponseReturnValue:
+    form = DetailsForm.read()
+    if submitted(form):
+        with marking(form):
+            update_profile(current_member(), **form.data)
+            flash("Profile saved.")
+            return redirect(url_for(".show"))
+    return _render(details=form)
+
+
+@page.post("/password")
+def password() -> ResponseReturnValue:
+    member, form = current_member(), PasswordForm.read()
+    if submitted(form):
+        with marking(form):
+            change_password(member, form.data["current"], form.data["password"])
+            begin_session(member)
+            flash("Password changed. You are signed out everywhere else.")
+            return redirect(url_for(".show"))
+    return _render(password=form)
+
+
+@page.post("/tokens")
+def add_token() -> ResponseReturnValue:
+    form = TokenForm.read()
+    if submitted(form):
+        return _render(secret=add_api_token(current_member(), form.data["purpose"]))
+    return _render(token=form)
+
+
+@page.post("/tokens/<row:token_id>/revoke")
+def revoke_token(token_id: int) -> ResponseReturnValue:
+    with reporting("Token revoked."):
+        revoke_api_token(current_member(), token_id)
+    return redirect(url_for(".show"))
+
+
+def _render(**changed: Any) -> ResponseReturnValue:
+    member = current_member()
+    context = {"details": DetailsForm(obj=member), "password": PasswordForm(), "token": TokenForm()}
+    return render_forms("account/profile.html", tokens=api_tokens(member), **context | changed)

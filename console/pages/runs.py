@@ -1,0 +1,66 @@
+"""All runs, a workflow's Runs tab, and the run page."""
+
+from enum import StrEnum
+from typing import Any
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import choice_argument, cursor, number_argument
+from console.pages.showing.looks import choices
+from console.pages.showing.story import story_of
+from jobs.engine.history import RunFilter, get_run, list_runs
+from jobs.refusals import NotFound
+from jobs.workflows.library import get_workflow
+from models.run import RunStatus
+from models.workflow import Workflow
+
+page = Blueprint("runs", __name__)
+
+
+class _Kind(StrEnum):
+    LIVE = "live"
+    TEST = "test"
+
+
+@page.get("/runs")
+def index() -> ResponseReturnValue:
+    return render_template("runs/index.html", **_listing(None))
+
+
+@page.get("/runs/<row:run_id>")
+def show(run_id: int) -> ResponseReturnValue:
+    run = get_run(current_member(), run_id)
+    return render_template("runs/show.html", run=run, story=story_of(run))
+
+
+@page.get("/workflows/<slug>/runs")
+def tab(slug: str) -> ResponseReturnValue:
+    workflow = get_workflow(current_member(), slug)
+    listing = _listing(workflow)
+    run_id = number_argument("run")
+    run = get_run(current_member(), run_id) if run_id else next(iter(listing["found"].items), None)
+    if run and run.workflow_id != workflow.id:
+        raise NotFound("not_found", f"Run {run_id} belongs to another workflow.")
+    story = story_of(run) if run else None
+    return render_template("runs/tab.html", workflow=workflow, run=run, story=story, **listing)
+
+
+def _listing(workflow: Workflow | None) -> dict[str, Any]:
+    kind = choice_argument("kind", _Kind)
+    wanted = RunFilter(
+        workflow=workflow,
+        status=choice_argument("status", RunStatus),
+        test=None if kind is None else kind is _Kind.TEST,
+        search=request.args.get("q", ""),
+    )
+    found = list_runs(current_member(), wanted, cursor())
+    # No index serves a search or the test runs, so those are not repeated to look for new runs.
+    grows = not (cursor() or wanted.search or wanted.test)
+    return {
+        "found": found,
+        "statuses": choices(RunStatus),
+        "filtered": bool(wanted.status or kind or wanted.search),
+        "may_change": grows or not all(run.status.is_final for run in found.items),
+    }

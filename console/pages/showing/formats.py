@@ -1,0 +1,41 @@
+"""Times, spans and counts, as people read them."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from babel.dates import format_datetime, format_timedelta
+
+from console.pages.access import current_member
+from models import clock
+
+
+def relative(moment: datetime) -> str:
+    span = moment - clock.now()
+    if timedelta(seconds=-45) < span <= timedelta():
+        return "just now"
+    return format_timedelta(span, threshold=1, add_direction=True, locale="en")
+
+
+def exact(moment: datetime) -> str:
+    """In the member's language and zone."""
+    member = current_member()
+    local = moment.astimezone(ZoneInfo(member.timezone))
+    return f"{format_datetime(local, 'medium', locale=member.language.value)} {local.tzname()}"
+
+
+def duration(span: timedelta) -> str:
+    seconds = max(span.total_seconds(), 0)
+    if seconds < 1:
+        return f"{int(seconds * 1000) or '<1'} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, seconds = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,90 @@
+"""The word, icon and colour of each status. A new enum member needs one line here."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from models.event import EventKind, VerdictKind
+from models.member import Language
+from models.role import Permission
+from models.run import RunStatus
+from models.step import StepReason, StepStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    label: str
+    icon: str = ""
+    tone: Literal["good", "bad", "warn", "busy", "quiet"] = "quiet"
+    note: str = ""  # a sentence that says what it means
+
+
+_QUEUED = Look("Queued", "circle-dashed")
+_RUNNING = Look("Running", "loader-circle", "busy")
+_WAITING = Look("Waiting", "hourglass", "warn")
+_SUCCEEDED = Look("Succeeded", "circle-check", "good")
+_FAILED = Look("Failed", "circle-x", "bad")
+_SKIPPED = Look("Skipped", "circle-minus")
+_BLOCKED = Look("Blocked", "octagon-x", "bad")
+
+# By enum, since members of two enums are equal when their values are.
+LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
+    RunStatus: {
+        RunStatus.QUEUED: _QUEUED,
+        RunStatus.RUNNING: _RUNNING,
+        RunStatus.WAITING: _WAITING,
+        RunStatus.SUCCEEDED: _SUCCEEDED,
+        RunStatus.FAILED: _FAILED,
+        RunStatus.CANCELLED: Look("Cancelled", "ban"),
+        RunStatus.BLOCKED: _BLOCKED,
+    },
+    StepStatus: {
+        StepStatus.QUEUED: _QUEUED,
+        StepStatus.RUNNING: _RUNNING,
+        StepStatus.WAITING: _WAITING,
+        StepStatus.SUCCEEDED: _SUCCEEDED,
+        StepStatus.FAILED: _FAILED,
+        StepStatus.SKIPPED: _SKIPPED,
+    },
+    # A step that has a reason shows it in place of its status.
+    StepReason: {
+        StepReason.OFF_PATH: Look("Skipped", "circle-minus", note="Not on this run’s path."),
+        StepReason.ONLY_WHEN: Look("Skipped", "circle-minus", note="Left out by its condition."),
+        StepReason.DISABLED: Look("Passed through (disabled)", "chevrons-right"),
+    },
+    EventKind: {
+        EventKind.MANUAL: Look("Manual", "mouse-pointer-click"),
+        EventKind.WEBHOOK: Look("Webhook", "webhook"),
+    },
+    VerdictKind: {
+        VerdictKind.PENDING: Look("Pending", "clock", "warn"),
+        VerdictKind.STARTED: Look("Started", "circle-play", "good", "It started a run."),
+        VerdictKind.CONDITION_FALSE: Look("Condition not met", "circle-minus"),
+        VerdictKind.CONDITION_ERROR: Look("Condition error", "triangle-alert", "bad"),
+        VerdictKind.DUPLICATE: Look("Duplicate", "copy"),
+        VerdictKind.BAD_SIGNATURE: Look("Bad signature", "shield-x", "bad"),
+        VerdictKind.UNREADABLE: Look("Unreadable", "triangle-alert", "bad"),
+        VerdictKind.BLOCKED: _BLOCKED,
+    },
+    Permission: {
+        Permission.VIEW_WORKFLOWS: Look("View workflows", note="Drafts, versions and addresses."),
+        Permission.EDIT_WORKFLOWS: Look("Edit workflows", note="Create them and change drafts."),
+        Permission.PUBLISH_WORKFLOWS: Look("Publish workflows", note="Also delete them."),
+        Permission.VIEW_RUNS: Look("View runs", note="Runs and events, with all their data."),
+        Permission.START_RUNS: Look("Start runs", note="Run a workflow by hand."),
+        Permission.MANAGE_CONNECTIONS: Look("Manage connections", note="Add and replace secrets."),
+        Permission.MANAGE_MEMBERS: Look("Manage members", note="Invite people and give any role."),
+    },
+    Language: {
+        Language.ENGLISH: Look("English"),
+        Language.FRENCH: Look("Français"),
+    },
+}
+
+
+def look(member: StrEnum) -> Look:
+    return LOOKS[type(member)][member]
+
+
+def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
+    return [(member.value, look(member).label) for member in enum]

@@ -1,0 +1,78 @@
+"""The list of workflows, and the making of a new one."""
+
+from pathlib import Path
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from wtforms import SelectField, StringField
+
+from console.pages.access import current_member
+from console.pages.addresses import cursor
+from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting, submitted
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import slug_for
+from jobs.flow.source import write_source
+from jobs.workflows.demo import demo_workflows, remove_demo
+from jobs.workflows.drafts import NEW, save_draft
+from jobs.workflows.library import get_workflow, list_workflows
+from jobs.workflows.overview import STRIP_LENGTH, overviews_of
+from models.role import Permission
+
+page = Blueprint("workflows", __name__)
+
+_STARTERS = Path(__file__).parents[1] / "templates" / "starters"
+
+
+class WorkflowForm(Form):
+    name = StringField("Name", REQUIRED, render_kw={"autofocus": True, "maxlength": 200})
+    slug = StringField(
+        "Slug",
+        default="",
+        description="Its name in addresses, files and the API. Left empty, it follows the name.",
+    )
+    starter = SelectField(
+        "Starts with",
+        choices=[("webhook", "A webhook"), ("manual", "A form that someone fills in")],
+    )
+
+
+@page.get("/workflows")
+def index() -> ResponseReturnValue:
+    member = current_member()
+    found = list_workflows(member, request.args.get("q", ""), cursor())
+    return render_template(
+        "workflows/index.html",
+        found=found,
+        overviews=overviews_of(member, found.items),
+        strip_length=STRIP_LENGTH,
+        demo=demo_workflows(member),
+    )
+
+
+@page.route("/new-workflow", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    require(current_member(), Permission.EDIT_WORKFLOWS)
+    form = WorkflowForm.read()
+    if submitted(form):
+        name = form.data["name"].strip()
+        slug = form.data["slug"].strip() or slug_for(name)
+        starter = (_STARTERS / f"{form.starter.data}.yaml").read_text("utf-8")
+        with marking(form):
+            save_draft(current_member(), slug, write_source({"name": name}) + starter, revision=NEW)
+            return redirect(url_for("pages.editor.show", slug=slug))
+    return render_forms("workflows/new.html", form=form)
+
+
+@page.get("/workflows/<slug>")
+def show(slug: str) -> ResponseReturnValue:
+    """Once a workflow is published, its runs are what people come for."""
+    member = current_member()
+    to_runs = get_workflow(member, slug).published_version_id and member.can(Permission.VIEW_RUNS)
+    return redirect(url_for("pages.runs.tab" if to_runs else "pages.editor.show", slug=slug))
+
+
+@page.post("/remove-demo")
+def delete_demo() -> ResponseReturnValue:
+    with reporting("The demo is removed."):
+        remove_demo(current_member())
+    return redirect(url_for(".index"))

@@ -1,0 +1,52 @@
+// What every page does: small controls, and the modules for the parts that it has.
+
+import "./live.js";
+
+if (document.querySelector("#source")) import("./source.js");
+
+// dagre is loaded only once there is a graph, which a live update may bring.
+let graphs;
+async function drawGraphs() {
+  if (!graphs && document.querySelector(".graph")) graphs = await import("./graph.js");
+  document.querySelectorAll(".graph").forEach((graph) => graphs?.draw(graph));
+}
+document.addEventListener("htmx:afterSwap", drawGraphs);
+drawGraphs();
+
+async function copy(button) {
+  getSelection().selectAllChildren(button.previousElementSibling);
+  // The clipboard's own API is missing over plain HTTP.
+  if (navigator.clipboard) await navigator.clipboard.writeText(getSelection().toString());
+  else document.execCommand("copy");
+  button.classList.add("copied");
+  setTimeout(() => button.classList.remove("copied"), 1500);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
+  if (button?.matches("dialog [data-dismiss]")) button.closest("dialog").close();
+  if (button?.matches(".toast [data-dismiss]")) button.closest(".toast").remove();
+  if (button?.matches("[data-copy]")) copy(button);
+});
+
+document.addEventListener("animationend", ({ target, animationName }) => {
+  if (animationName === "leave") target.remove();
+});
+
+// A double click on "Start run" must not start two.
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented) return;
+  if (event.target.classList.contains("sent")) event.preventDefault();
+  event.target.classList.add("sent");
+  setTimeout(() => event.target.classList.remove("sent"), 3000);
+});
+
+function openNamedPanel() {
+  const panel = document.querySelector("details:target");
+  if (panel) panel.open = true;
+}
+addEventListener("hashchange", openNamedPanel);
+openNamedPanel();
+
+document.querySelector(".once")?.scrollIntoView({ block: "center" });

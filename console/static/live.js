@@ -1,0 +1,55 @@
+// Live updates change what the server knows, and leave alone what the reader has done.
+
+// Set in the browser: open panels, and where graph.js has placed things.
+const READERS_OWN = new Set(["open", "style"]);
+Object.assign(Idiomorph.defaults.callbacks, {
+  beforeAttributeUpdated: (name) => !READERS_OWN.has(name),
+  beforeNodeMorphed: (old) => !old.hasAttribute?.("data-keep"),
+});
+
+// Refusals that come as a page to show: a conflict, and a workflow with faults.
+const SHOWN_IN_PLACE = new Set([409, 422]);
+
+const isPoll = (detail) => detail.requestConfig.elt.id === "poll";
+
+function warn(message) {
+  const alerts = document.querySelector("#alerts");
+  if (alerts.textContent.includes(message)) return;
+  const toast = document.querySelector("#alert").content.firstElementChild.cloneNode(true);
+  toast.querySelector("p").textContent = message;
+  toast.classList.add("outage");
+  alerts.replaceChildren(toast);
+}
+const warnOfOutage = () => warn("Runwell is not answering. Nothing on this page is lost.");
+
+function settleAddress() {
+  const address = document.querySelector("[data-address]")?.dataset.address;
+  if (address) history.replaceState(history.state, "", address);
+}
+
+document.addEventListener("htmx:beforeRequest", (event) => {
+  event.detail.requestConfig.askedFrom = location.search;
+  if (isPoll(event.detail) && document.hidden) event.preventDefault();
+});
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const { status } = detail.xhr;
+  const isAlert = detail.xhr.getResponseHeader("HX-Retarget") === "#alerts";
+  detail.isError = false;
+  if (status < 400 || SHOWN_IN_PLACE.has(status)) {
+    document.querySelector(".outage")?.remove();
+    // A poll that the reader's own click has overtaken shows the wrong thing.
+    detail.shouldSwap = !isPoll(detail) || detail.requestConfig.askedFrom === location.search;
+  } else if (isAlert && status < 500) {
+    detail.shouldSwap = true;
+    if (isPoll(detail)) detail.requestConfig.elt.remove();
+  } else if (isAlert && !isPoll(detail)) {
+    detail.shouldSwap = true;
+  } else {
+    warnOfOutage();
+  }
+});
+
+document.addEventListener("htmx:sendError", warnOfOutage);
+document.addEventListener("htmx:afterSwap", settleAddress);
+settleAddress();

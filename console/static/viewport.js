@@ -1,0 +1,115 @@
+// Pan, zoom and fit for a graph, by pointer and by keyboard.
+
+const MARGIN = 16;
+const READABLE = 0.6; // a large graph opens at this scale, on the node that matters
+const ZOOM = { step: 1.25, least: 0.01, most: 2 };
+const DRAG_STARTS_AT = 4;
+const PAN_KEYS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const ZOOM_KEYS = { "+": "in", "=": "in", "-": "out", 0: "fit" };
+
+export class Viewport {
+  x = 0;
+  y = 0;
+  scale = 1;
+  steered = false; // once the reader has moved it, it stays where they put it
+
+  constructor(frame) {
+    this.frame = frame;
+    frame.addEventListener("pointerdown", (event) => this.drag(event));
+    frame.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    frame.addEventListener("keydown", (event) => this.press(event));
+    frame.addEventListener("click", ({ target }) => {
+      const button = target.closest("[data-zoom]");
+      if (button) this.command(button.dataset.zoom);
+    });
+    frame.addEventListener("focusin", ({ target }) => {
+      if (target.matches(".node:focus-visible")) this.reveal(target);
+    });
+    new ResizeObserver(() => this.show(this.size)).observe(frame);
+  }
+
+  show(size) {
+    this.size = size;
+    if (this.steered) return;
+    this.fit(READABLE);
+    const wanted = ["[aria-current]", ".bad", ".busy", ""].map((kind) => `.node${kind}`);
+    const node = wanted.map((selector) => this.frame.querySelector(selector)).find(Boolean);
+    if (node) this.reveal(node);
+  }
+
+  fit(least = ZOOM.least) {
+    const { clientWidth, clientHeight } = this.frame;
+    const { width, height } = this.size;
+    const room = Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
+    const scale = clamp(room, least, 1);
+    this.move((clientWidth - width * scale) / 2, (clientHeight - height * scale) / 2, scale);
+  }
+
+  reveal(node) {
+    const [box, view] = [node.getBoundingClientRect(), this.frame.getBoundingClientRect()];
+    const dx = clamp(0, view.left + MARGIN - box.left, view.right - MARGIN - box.right);
+    const dy = clamp(0, view.top + MARGIN - box.top, view.bottom - MARGIN - box.bottom);
+    this.move(this.x + dx, this.y + dy);
+  }
+
+  move(x, y, scale = this.scale) {
+    Object.assign(this, { x, y, scale });
+    const { style } = this.frame.querySelector(".canvas");
+    style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) scale(${scale})`;
+    style.visibility = "visible";
+  }
+
+  steer(x, y, scale) {
+    this.steered = true;
+    this.move(x, y, scale);
+  }
+
+  zoom(factor, x = this.frame.clientWidth / 2, y = this.frame.clientHeight / 2) {
+    const scale = clamp(this.scale * factor, ZOOM.least, ZOOM.most);
+    const change = scale / this.scale;
+    this.steer(x - (x - this.x) * change, y - (y - this.y) * change, scale);
+  }
+
+  command(name) {
+    if (name === "fit") this.fit();
+    else this.zoom(name === "in" ? ZOOM.step : 1 / ZOOM.step);
+  }
+
+  drag(start) {
+    if (start.button || start.target.closest(".zoom")) return;
+    const [x, y, done] = [this.x - start.clientX, this.y - start.clientY, new AbortController()];
+    const follow = ({ clientX, clientY, pointerId }) => {
+      if (Math.hypot(clientX - start.clientX, clientY - start.clientY) < DRAG_STARTS_AT) return;
+      this.frame.setPointerCapture(pointerId); // so that letting go over a node does not click it
+      this.steer(x + clientX, y + clientY);
+    };
+    addEventListener("pointermove", follow, { signal: done.signal });
+    for (const end of ["pointerup", "pointercancel"]) {
+      addEventListener(end, () => done.abort(), { signal: done.signal });
+    }
+  }
+
+  // A pinch comes as a wheel with Ctrl. A plain wheel belongs to the page, if the page scrolls.
+  wheel(event) {
+    const { left, top } = this.frame.getBoundingClientRect();
+    if (event.ctrlKey || event.metaKey) {
+      const factor = Math.exp(-clamp(event.deltaY, -25, 25) / 100);
+      this.zoom(factor, event.clientX - left, event.clientY - top);
+    } else if (this.frame.closest(".picture")) {
+      return;
+    } else {
+      this.steer(this.x - event.deltaX, this.y - event.deltaY);
+    }
+    event.preventDefault();
+  }
+
+  press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const [pan, command] = [PAN_KEYS[event.key], ZOOM_KEYS[event.key]];
+    if (pan) this.steer(this.x + pan[0] * 60, this.y + pan[1] * 60);
+    if (command) this.command(command);
+    if (pan || command) event.preventDefault();
+  }
+}
+
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);

@@ -1,0 +1,85 @@
+"""Workflows at a glance. Each query reads a short stretch of an index, at any number of runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func, select, union_all
+
+from jobs.engine.program import program_of
+from jobs.flow.graph import Node
+from models.database import db
+from models.member import Member
+from models.role import Permission
+from models.run import Run, RunStatus
+from models.workflow import Version, Workflow
+
+STRIP_LENGTH = 20
+# Counting further would cost time, and tell a person nothing more.
+COUNT_CAP = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class RecentRun:
+    id: int
+    status: RunStatus
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    workflow: Workflow
+    triggers: list[Node]  # of the published version
+    has_unpublished_changes: bool
+    recent_runs: list[RecentRun]  # oldest first
+
+
+@dataclass(frozen=True, slots=True)
+class RunCounts:
+    """Each stops at `cap`."""
+
+    total: int
+    unfinished: int
+    cap: int = COUNT_CAP
+
+
+def overviews_of(member: Member, workflows: Sequence[Workflow]) -> list[Overview]:
+    """For one page of `list_workflows`."""
+    ids = [workflow.id for workflow in workflows]
+    recent = _recent_runs(ids if member.can(Permission.VIEW_RUNS) else [])
+    with_versions = select(Workflow.id).join(Workflow.published).where(Workflow.id.in_(ids))
+    changed = set(db.session.scalars(with_versions.where(Version.source != Workflow.draft)))
+    return [Overview(w, _triggers(w), w.id in changed, recent[w.id]) for w in workflows]
+
+
+def count_runs(workflow: Workflow) -> RunCounts:
+    def count(*conditions: ColumnElement[bool]) -> int:
+        runs = select(Run.id).where(_listed_under(workflow.id), *conditions).limit(COUNT_CAP)
+        return db.session.scalar(select(func.count()).select_from(runs.subquery())) or 0
+
+    return RunCounts(count(), count(Run.status.in_(s for s in RunStatus if not s.is_final)))
+
+
+def _recent_runs(workflow_ids: list[int]) -> defaultdict[int, list[RecentRun]]:
+    recent = defaultdict[int, list[RecentRun]](list)
+    if not workflow_ids:
+        return recent
+    newest = select(Run.workflow_id, Run.id, Run.status, Run.created_at).order_by(Run.id.desc())
+    # A window function would number every run. A limit for each workflow reads only these.
+    strips = (newest.where(_listed_under(each)).limit(STRIP_LENGTH) for each in workflow_ids)
+    rows = db.session.execute(union_all(*(strip.subquery().select() for strip in strips)))
+    for row in sorted(rows, key=lambda row: row.id):
+        recent[row.workflow_id].append(RecentRun(row.id, row.status, row.created_at))
+    return recent
+
+
+def _listed_under(workflow_id: int) -> ColumnElement[bool]:
+    return (Run.workflow_id == workflow_id) & Run.position.is_(None)
+
+
+def _triggers(workflow: Workflow) -> list[Node]:
+    if workflow.published_version_id is None:
+        return []
+    triggers = program_of(workflow.published_version_id).graph.triggers
+    return [node for node in triggers if not node.spec.disabled]
