@@ -7,6 +7,7 @@ from jobs.triggers.listeners import listeners_of
 from models import clock
 from models.database import db, transaction
 from models.event import Event, EventStatus, Verdict, VerdictKind
+from models.settings import settings
 
 # Each may hold a 25 MB payload, and a short transaction keeps SQLite's writers moving.
 _BATCH = 20
@@ -21,7 +22,7 @@ _PENDING = (
 
 def dispatch_pending_events() -> bool:
     """Returns whether there may be more."""
-    if not db.session.scalar(_PENDING):
+    if not settings().automation_enabled or not db.session.scalar(_PENDING):
         return False
     with transaction() as connection:
         locked = _PENDING.with_for_update(skip_locked=True, key_share=True)
@@ -38,7 +39,7 @@ def dispatch_pending_events() -> bool:
 def _delivery_again(event: Event, verdict: Verdict) -> Delivery | None:
     listener = listeners_of(verdict.workflow_id, f"trigger.{event.kind}").get(verdict.node)
     if listener is None:
-        verdict.kind = VerdictKind.BLOCKED
+        verdict.kind, verdict.delivery_key = VerdictKind.BLOCKED, None  # so it can be sent again
         verdict.reason = f"The published version no longer has the trigger '{verdict.node}'."
         return None
     key = verdict.delivery_key

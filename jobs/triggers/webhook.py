@@ -72,7 +72,8 @@ def receive(token: str, request: Request) -> Delivery | Handshake:
     delivery = _identified(Delivery(EventKind.WEBHOOK, listener, payload), headers)
     try:
         return _store(replace(delivery), body.files)
-    except IntegrityError:  # the same delivery arrived twice at once
+    except IntegrityError:  # the same delivery arrived twice at once, or its workflow was deleted
+        _listener_at(token)
         return _store(delivery, body.files)
 
 
