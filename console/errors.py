@@ -7,6 +7,7 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 from console.api.answers import ErrorAnswer, Problem, json_response
+from console.pages.errors import error_page
 from console.statuses import status_of
 from jobs.refusals import Refusal, Unauthenticated
 from models.database import is_away
@@ -57,7 +58,7 @@ def _failed(error: Exception) -> Response:
 def _answer(status: int, problem: Problem) -> Response:
     if request.path.startswith(_FOR_PROGRAMS):
         return json_response(ErrorAnswer(problem), status)
-    return Response(problem.message, status, mimetype="text/plain")
+    return error_page(status, problem.message)
 
 
 def _hide_secrets(record: logging.LogRecord) -> bool:

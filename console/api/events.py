@@ -44,6 +44,7 @@ class EventSummary:
             verdicts=[
                 EventVerdict(each.workflow.slug, each.node, each.kind, each.run_id, each.reason)
                 for each in event.verdicts
+                if each.workflow  # unless it was deleted while the request was arriving
             ],
             created_at=time_of(event.created_at),
             processed_at=time_of(event.processed_at),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import BeforeValidator, Field
 
 from console.api.inputs import Query
 from models.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
@@ -20,7 +20,7 @@ def _read_cursor(cursor: Any) -> int:
     raise ValueError("'cursor' must be the 'next' of an earlier page.")
 
 
-Cursor = Annotated[int | None, BeforeValidator(_read_cursor), WithJsonSchema({"type": "string"})]
+Cursor = Annotated[int | None, BeforeValidator(_read_cursor, json_schema_input_type=str | None)]
 
 
 class Paging(Query):

@@ -1,0 +1,136 @@
+"""What must hold for every route, including those that are added later."""
+
+import re
+
+import pytest
+
+from console.api import ROUTES
+from jobs.accounts.members import add_member, set_active
+from jobs.accounts.roles import add_role, change_role_permissions
+from jobs.accounts.tokens import api_tokens, one_time_link, revoke_api_token
+from models.role import Permission
+from models.token import TokenPurpose
+from tests.support.driver import chain
+
+DOCUMENT = chain()
+DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
+
+NEEDS = {
+    Permission.VIEW_WORKFLOWS: "list_workflows get_workflow list_versions get_version",
+    Permission.EDIT_WORKFLOWS: "save_workflow",
+    Permission.PUBLISH_WORKFLOWS: "publish_workflow delete_workflow",
+    Permission.START_RUNS: "start_runs",
+    Permission.VIEW_RUNS: "list_runs get_run get_step_data list_events get_event download_file",
+    Permission.MANAGE_CONNECTIONS: "list_connections save_connection get_connection "
+    "delete_connection",
+    Permission.MANAGE_MEMBERS: "list_members invite_member change_member",
+}
+BODIES = {
+    "save_workflow": DOCUMENT,
+    "save_connection": {"type": "secret", "secret": "another"},
+    "invite_member": {"email": "new@example.com"},
+    "change_member": {"role": "builder"},
+}
+
+
+@pytest.fixture
+def request_for(runwell, client):
+    """A request that the admin could make of a route, about rows that exist."""
+    runwell.publish(DOCUMENT)
+    runwell.connect("flow", type="secret", secret="hush")
+    received = client.post(runwell.hook(), data=b"\xff", content_type="image/png").json
+    existing = {"slug": "flow", "node": "hook", "number": 1, "position": 0, **received}
+    existing["member_id"] = add_member("grace@example.com", "member").id
+
+    def build(route, **instead):
+        values = existing | instead
+        path = re.sub(r"<(?:id:)?(\w+)>", lambda part: str(values[part[1]]), route.path)
+        return route.method, path, BODIES.get(route.name)
+
+    return build
+
+
+def test_every_route_answers_an_admin(api, request_for):
+    for route in sorted(ROUTES, key=lambda route: route.method == "DELETE"):
+        assert api(*request_for(route))[0] == route.status, route.name
+
+
+def test_every_route_needs_a_token(client, request_for):
+    for route in ROUTES:
+        method, path, body = request_for(route)
+        for headers in ({}, {"Authorization": "Bearer rw_wrong"}, {"Authorization": "Bearer"}):
+            answer = client.open(f"/api/v1{path}", method=method, json=body, headers=headers)
+            assert (answer.status_code, answer.json["error"]["code"]) == (401, "unauthenticated")
+            assert answer.headers["WWW-Authenticate"] == "Bearer"
+
+
+def test_every_route_checks_its_permission(api, admin, request_for):
+    needed = {name: permission for permission, names in NEEDS.items() for name in names.split()}
+    add_role(admin, "Almost", [])
+    almost = api.as_member(add_member("almost@example.com", "almost"))
+    for route in ROUTES:
+        change_role_permissions(admin, "almost", set(Permission) - {needed[route.name]})
+        status, _, message = almost.refusal(*request_for(route))
+        assert status == 403 and needed[route.name] in message, route.name
+
+
+def test_no_route_shows_or_changes_another_organisations_rows(api, request_for):
+    outsider = api.as_member(add_member("eve@example.org", "admin", "other"))
+    lists = ("/workflows", "/runs", "/events", "/connections", "/members")
+    before = [api.get(path) for path in lists]
+    for route in sorted(ROUTES, key=lambda route: route.name.startswith(("save", "invite"))):
+        status, answer = outsider(*request_for(route))
+        if route.name.startswith(("save", "invite")):
+            assert status == route.status  # one of their own, under the same slug
+        elif "<" in route.path:
+            assert status == 404, route.name
+        else:
+            own = ["eve@example.org"] if route.name == "list_members" else []
+            assert [item.get("email") for item in answer["items"]] == own, route.name
+    assert [api.get(path) for path in lists] == before
+
+
+@pytest.mark.parametrize("odd", ["%00", "%ED%A0%80", "9" * 18, "9" * 19, "9" * 5000, "-1", "²"])
+def test_an_odd_path_is_refused(api, request_for, odd):
+    for route in ROUTES:
+        for part in re.findall(r"(\w+)>", route.path):
+            if not (route.method == "PUT" and odd.isascii() and odd.isdigit() and len(odd) < 80):
+                assert api.refusal(*request_for(route, **{part: odd}))[0] in (404, 422), route.name
+
+
+def test_an_odd_query_or_body_never_fails_the_server(api, request_for):
+    for odd in ("%00", "%ED%A0%80", "9" * 19, "9" * 5000, "²"):
+        for name in ("workflow", "status", "parent", "search", "limit", "cursor", odd):
+            assert api("GET", f"/runs?{name}={odd}")[0] in (200, 404, 422)
+        assert api("GET", f"/workflows?search={odd}")[0] in (200, 422)
+        assert api("PUT", f"/workflows/flow?revision={odd}", DOCUMENT)[0] in (409, 422)
+    keys = "name input inputs revision email role active type secret".split()
+    for route in ROUTES:
+        method, path, _ = request_for(route)
+        for odd in ('"\\u0000"', '"\\ud800@x"', "9" * 30, "1e999", "[]", "null"):
+            for body in (odd, *(f'{{"{key}": {odd}}}' for key in keys)):
+                assert "body" not in route.types or api(method, path, body)[0] < 500
+
+
+def test_a_parameter_that_a_route_does_not_take_is_refused(api, request_for):
+    for route in ROUTES:
+        method, path, body = request_for(route)
+        status, _, message = api.refusal(method, f"{path}?test=true", body)
+        assert status == 422 and "Unknown parameter 'test'" in message
+
+
+def test_a_revoked_token_or_a_deactivated_members_is_refused(api, admin):
+    grace = add_member("grace@example.com", "member")
+    hers = api.as_member(grace)
+    assert hers("GET", "/runs")[0] == api("GET", "/runs")[0] == 200
+    set_active(admin, grace.id, False)
+    revoke_api_token(admin, api_tokens(admin)[0].id)
+    assert hers("GET", "/runs")[0] == api("GET", "/runs")[0] == 401
+
+
+def test_neither_a_session_nor_a_sign_in_link_is_a_token(client, admin):
+    secret = one_time_link(admin, TokenPurpose.SIGN_IN).rpartition("/")[2]
+    with client.session_transaction() as session:
+        session["_user_id"] = admin.session_key
+    for headers in ({}, {"Authorization": f"Bearer {secret}"}):
+        assert client.get("/api/v1/runs", headers=headers).status_code == 401

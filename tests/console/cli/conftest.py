@@ -1,0 +1,39 @@
+from contextvars import Context
+
+import pytest
+from click.testing import CliRunner
+
+from app import create_app
+from console.cli import cli
+from models.database import db
+
+
+def _invoke(make_app, arguments):
+    words = [str(each) for each in arguments]
+    return Context().run(CliRunner().invoke, cli, words, obj=make_app, catch_exceptions=False)
+
+
+@pytest.fixture
+def command(app):
+    """Runs `runwell ARGUMENTS` on the test's database."""
+
+    def run(*arguments):
+        db.session.rollback()
+        return _invoke(lambda: app, arguments)
+
+    return run
+
+
+@pytest.fixture
+def fresh_command():
+    """Runs `runwell ARGUMENTS` on whatever the settings name: at first, nothing at all."""
+    apps = []
+
+    def make_app():
+        apps.append(create_app())
+        return apps[-1]
+
+    yield lambda *arguments: _invoke(make_app, arguments)
+    for app in apps:
+        with app.app_context():
+            db.engine.dispose()

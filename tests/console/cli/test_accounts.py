@@ -1,0 +1,35 @@
+from jobs.accounts.first_admin import first_sign_in_link
+from jobs.accounts.members import find_member
+from jobs.accounts.tokens import find_token, member_with_api_token
+from models.token import TokenPurpose
+
+
+def owner_of(link):
+    token = find_token(link.strip().rpartition("/")[2], TokenPurpose.SET_PASSWORD)
+    return token and token.member.email
+
+
+def test_the_first_real_member_is_an_admin_and_later_ones_are_not(command):
+    first_sign_in_link()
+    assert owner_of(command("user", "add", "ada@example.com").stdout) == "ada@example.com"
+    command("user", "add", "grace@example.com")
+    command("user", "add", "eve@example.com", "--role", "builder", "--org", "other")
+    added = [find_member(f"{name}@example.com") for name in ("ada", "grace", "eve")]
+    assert [(each.role, each.organisation.slug) for each in added] == [
+        ("admin", "default"),
+        ("member", "default"),
+        ("builder", "other"),
+    ]
+
+
+def test_a_new_link_replaces_the_old(command):
+    old = command("user", "add", "ada@example.com").stdout
+    new = command("user", "link", "ada@example.com").stdout
+    assert (owner_of(old), owner_of(new)) == (None, "ada@example.com")
+
+
+def test_a_token_is_alone_on_standard_output(command, admin):
+    [token] = command("token", "add", "ada@example.com").stdout.splitlines()
+    assert member_with_api_token(token) == admin
+    refused = command("token", "add", "nobody@example.com")
+    assert (refused.exit_code, refused.stdout) == (1, "") and "no member" in refused.stderr
