@@ -2,7 +2,7 @@ from typing import Any
 
 from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import EmailField, SelectField
+from wtforms import EmailField, SelectChoice, SelectField
 
 from console.pages.access import current_member
 from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting, submitted
@@ -13,8 +13,9 @@ from jobs.accounts.tokens import LINK_LIFETIME
 page = Blueprint("members", __name__, url_prefix="/admin/members")
 
 
-def _role_choices() -> list[tuple[str, str]]:
-    return [(slug, role.name) for slug, role in roles_of(current_member().organisation_id).items()]
+def _role_choices() -> list[SelectChoice]:
+    roles = roles_of(current_member().organisation_id).values()
+    return [SelectChoice(role.slug, role.name) for role in roles]
 
 
 class InviteForm(Form):

@@ -2,7 +2,7 @@ from typing import Any
 
 from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import PasswordField, SelectField, StringField
+from wtforms import PasswordField, SelectChoice, SelectField, StringField
 
 from console.pages.access import begin_session, current_member
 from console.pages.forms import (
@@ -31,7 +31,7 @@ class DetailsForm(Form):
         coerce=Language,
         description="For dates here, and for the run summaries of workflows that you own.",
     )
-    timezone = SelectField("Time zone", choices=lambda: [(zone, zone) for zone in timezones()])
+    timezone = SelectField("Time zone", choices=lambda: list(map(SelectChoice, timezones())))
 
 
 class PasswordForm(Form):

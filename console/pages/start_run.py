@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Blueprint, redirect, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import BooleanField, EmailField, SelectField, StringField, TextAreaField
+from wtforms import BooleanField, EmailField, SelectChoice, SelectField, StringField, TextAreaField
 from wtforms.form import BaseForm
 
 from console.pages.access import current_member
@@ -67,7 +67,7 @@ def _control(field: FormField) -> Any:
     if control is BooleanField:  # an empty box is an answer too
         options |= {"default": default.lower() in ("true", "yes", "on"), "render_kw": {}}
     if control is SelectField:
-        options |= {"choices": [("", "Choose…"), *((each, each) for each in field.options)]}
+        options |= {"choices": [SelectChoice("", "Choose…"), *map(SelectChoice, field.options)]}
     return control(field.caption, **options)
 
 

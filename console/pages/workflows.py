@@ -4,7 +4,7 @@ from pathlib import Path
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import SelectField, StringField
+from wtforms import SelectChoice, SelectField, StringField
 
 from console.pages.access import current_member
 from console.pages.addresses import cursor
@@ -32,7 +32,7 @@ class WorkflowForm(Form):
     )
     starter = SelectField(
         "Starts with",
-        choices=[("webhook", "A webhook"), ("manual", "A form that someone fills in")],
+        choices=[SelectChoice("webhook", "A webhook"), SelectChoice("manual", "A form to fill in")],
     )
 
 

@@ -43,8 +43,8 @@ document.addEventListener("submit", (event) => {
 });
 
 function openNamedPanel() {
-  const panel = document.querySelector("details:target");
-  if (panel) panel.open = true;
+  const panel = document.getElementById(location.hash.slice(1));
+  if (panel?.matches("details")) panel.open = true;
 }
 addEventListener("hashchange", openNamedPanel);
 openNamedPanel();

@@ -2,15 +2,14 @@
 
 import { Graph, layout } from "./vendor/dagre/dagre.esm.js";
 
-export const NODE = { width: 208, height: 48 };
+export const NODE = { width: 216, height: 48 };
 const PORT = { height: 18, letter: 6.6, padding: 14 };
 const ARROWHEAD = 7;
 
 // `arrows` are {source, target, port}. Every x and y in the result is a centre.
 export function arrange(names, arrows, direction) {
   const graph = new Graph({ multigraph: true });
-  const ranksep = direction === "LR" ? 40 : 30;
-  graph.setGraph({ rankdir: direction, nodesep: 20, edgesep: 16, ranksep });
+  graph.setGraph({ rankdir: direction, nodesep: 20, edgesep: 16, ranksep: 38 });
   // By number, since dagre keeps nodes in plain objects and one may be named "constructor".
   const ids = new Map(names.map((name, index) => [name, `n${index}`]));
   ids.forEach((id) => graph.setNode(id, { ...NODE }));

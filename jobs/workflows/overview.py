@@ -41,7 +41,7 @@ class RunCounts:
 
     total: int
     unfinished: int
-    cap: int = COUNT_CAP
+    cap: int
 
 
 def overviews_of(member: Member, workflows: Sequence[Workflow]) -> list[Overview]:
@@ -58,7 +58,8 @@ def count_runs(workflow: Workflow) -> RunCounts:
         runs = select(Run.id).where(_listed_under(workflow.id), *conditions).limit(COUNT_CAP)
         return db.session.scalar(select(func.count()).select_from(runs.subquery())) or 0
 
-    return RunCounts(count(), count(Run.status.in_(s for s in RunStatus if not s.is_final)))
+    unfinished = Run.status.in_(status for status in RunStatus if not status.is_final)
+    return RunCounts(count(), count(unfinished), COUNT_CAP)
 
 
 def _recent_runs(workflow_ids: list[int]) -> defaultdict[int, list[RecentRun]]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
+from wtforms import SelectChoice
+
 from models.event import EventKind, VerdictKind
 from models.member import Language
 from models.role import Permission
@@ -86,5 +88,5 @@ def look(member: StrEnum) -> Look:
     return LOOKS[type(member)][member]
 
 
-def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
-    return [(member.value, look(member).label) for member in enum]
+def choices(enum: type[StrEnum]) -> list[SelectChoice]:
+    return [SelectChoice(member.value, look(member).label) for member in enum]

@@ -72,8 +72,7 @@ def _tell(run: Run, step: Step, node: Node, failures: Sequence[FailedAttempt]) -
 
 def _sentence(run: Run, step: Step) -> str:
     if step.node == run.trigger_node:
-        actor = f" by {run.actor.display_name}" if run.event.actor_id else ""
-        return f"Started the run{actor}."
+        return f"Started by {run.actor.display_name}." if run.event.actor_id else "Started the run."
     if step.status is StepStatus.QUEUED:
         return "Ready, and waiting for a worker."
     if step.status is StepStatus.RUNNING and step.due_at:

@@ -1,0 +1,173 @@
+"""Walks every route, so a page that is added later is held to the same rules."""
+
+from io import BytesIO
+
+import pytest
+
+from app import create_app
+from jobs.accounts.members import add_member
+from jobs.accounts.profile import update_profile
+from jobs.accounts.roles import add_role
+from jobs.accounts.tokens import add_api_token, api_tokens
+from models.role import Permission
+from tests.support.driver import chain, node, set_
+
+PUBLIC = {"/sign-in", "/welcome/<secret>", "/set-password/<secret>"}
+MARKUP = "<b>\"'&"
+
+
+@pytest.fixture
+def rows(runwell, client, admin):
+    """A value for each argument that a route takes. Every name and text holds markup."""
+    update_profile(admin, name=MARKUP, language="en", timezone="UTC")
+    document = chain(
+        set_(summary=MARKUP, **{MARKUP: [MARKUP]}),
+        node("fail", {"message": MARKUP}, label=MARKUP),
+        trigger={"type": "trigger.webhook"},
+        name=MARKUP,
+        title=MARKUP,
+    )
+    document["nodes"]["by_hand"] = node(
+        "trigger.manual", {"form": [{"name": "a", "label": MARKUP, "default": MARKUP}]}, next="n1"
+    )
+    runwell.publish(document)
+    sent = client.post(runwell.hook(), data={MARKUP: MARKUP, "f": (BytesIO(b"x"), "<b>.html")})
+    runwell.work()
+    runwell.connect("flow", type="basic", host="example.com", username=MARKUP, password="x")
+    add_role(admin, "Flow", [])
+    add_role(admin, MARKUP, [])
+    add_api_token(admin, MARKUP)
+    run = runwell.get(sent.json["run_id"])
+    return {
+        "slug": "flow",
+        "run_id": run.id,
+        "event_id": run.event_id,
+        "member_id": add_member("grace@example.com", "member").id,
+        "token_id": api_tokens(admin)[0].id,
+        "number": 1,
+        "position": 0,
+        "node": "n1",
+        "side": "output",
+        "change": "deactivate",
+        "kind": "bearer",
+        "secret": "unknown",
+    }
+
+
+def routes(app, rows, method):
+    return [
+        (rule, rule.build({name: rows[name] for name in rule.arguments})[1])
+        for rule in app.url_map.iter_rules()
+        if rule.endpoint.startswith("pages.") and method in rule.methods
+    ]
+
+
+def private(app, rows, method):
+    return [(rule, path) for rule, path in routes(app, rows, method) if rule.rule not in PUBLIC]
+
+
+def names_a_row(rule):
+    return rule.arguments - {"kind"}
+
+
+def test_every_page_asks_a_stranger_to_sign_in(app, rows, visitor):
+    stranger = visitor()
+    for method, ask in (("GET", stranger.get), ("POST", stranger.post)):
+        assert {ask(path).path for _, path in private(app, rows, method)} == {"/sign-in"}
+
+
+def test_every_post_needs_the_token_of_its_own_session(app, rows, ada, visitor):
+    theirs = visitor().get("/sign-in").text.split('name="csrf_token" value="')[1].split('"')[0]
+    for _, path in routes(app, rows, "POST"):
+        for data in ({}, {"csrf_token": theirs}):
+            answer = ada.client.post(path, data=data)
+            assert (answer.status_code, "has expired" in answer.text) == (400, True), path
+
+
+def test_another_organisations_rows_are_not_found(app, rows, visitor):
+    outsider = visitor("admin", "other")
+    for method, ask in (("GET", outsider.get), ("POST", outsider.post)):
+        for rule, path in private(app, rows, method):
+            if names_a_row(rule):
+                assert ask(path).status_code == 404, path
+            elif method == "GET":
+                assert MARKUP not in ask(path).words, path
+
+
+def test_a_role_with_no_permission_reaches_only_its_profile(app, rows, visitor):
+    nobody = visitor("flow")
+    for method, ask in (("GET", nobody.get), ("POST", nobody.post)):
+        for rule, path in private(app, rows, method):
+            if not rule.endpoint.startswith(("pages.profile", "pages.sign_in")):
+                assert ask(path).status_code == 403, path
+    assert nobody.get("/").path == "/profile"
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_any_one_permission_gives_pages_that_open_or_refuse(app, rows, admin, visitor):
+    for permission in Permission:
+        member = visitor(add_role(admin, permission, [permission]).slug)
+        statuses = {member.get(path).status_code for _, path in private(app, rows, "GET")}
+        assert statuses == {200, 403}, permission
+
+
+def test_every_page_opens_under_the_policy_and_shows_markup_as_text(app, rows, ada):
+    for _, path in private(app, rows, "GET"):
+        answer = ada.get(path)
+        assert answer.status_code == 200, path
+        assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
+        assert "<b>" not in answer.text or answer.mimetype == "application/octet-stream", path
+    assert MARKUP in ada.get(f"/runs/{rows['run_id']}").words
+
+
+@pytest.mark.parametrize(("text", "number"), [("a\0b", 10**30), ("é" * 3000, 10**18 - 1)])
+def test_absurd_addresses_are_not_found(app, rows, ada, text, number):
+    absurd = {name: number if isinstance(value, int) else text for name, value in rows.items()}
+    absurd |= {name: rows[name] for name in ("side", "change", "kind")}
+    for method, ask in (("GET", ada.get), ("POST", ada.post)):
+        for rule, path in routes(app, absurd, method):
+            if names_a_row(rule):
+                assert ask(path).status_code == 404, path
+
+
+@pytest.mark.parametrize("value", ["%00", "-1", "9" * 30, "9" * 18, "²", "0.0.0.0"])
+def test_absurd_arguments_never_break_a_page(app, rows, ada, value):
+    for name in ("cursor", "status", "kind", "verdict", "run", "step", "q", "at", "from"):
+        for path in (
+            "/workflows",
+            "/workflows/flow/runs",
+            "/workflows/flow/events",
+            "/workflows/flow/versions",
+            f"/events/{rows['event_id']}/payload",
+        ):
+            assert ada.get(f"{path}?{name}={value}").status_code in (200, 400, 404)
+
+
+@pytest.mark.parametrize("filling", [None, "a\0b"])
+def test_no_form_breaks_when_it_is_empty_or_holds_nul(app, rows, ada, filling):
+    names = "name slug email role password current purpose source revision field-slug field-a"
+    fields = dict.fromkeys(names.split(), filling) if filling else {}
+    for _, path in routes(app, rows, "POST"):
+        if not path.endswith(("/sign-out", "/delete")):
+            assert ada.post(path, fields | {"starter": "manual"}).status_code < 500, path
+
+
+def test_a_fragment_says_that_the_sign_in_has_ended(visitor):
+    answer = visitor().live("/runs")
+    assert (answer.status_code, answer.headers["HX-Retarget"]) == (401, "#alerts")
+    assert "Your sign-in has ended" in answer.words
+
+
+def test_a_webhook_meets_no_session_and_no_hook_of_the_pages(app, runwell, client):
+    runwell.publish(chain(trigger={"type": "trigger.webhook"}))
+    answer = client.post(runwell.hook(), json={})
+    assert answer.status_code == 202
+    assert not {"Vary", "Set-Cookie", "Content-Security-Policy"} & set(answer.headers.keys())
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_cookie_is_secure_when_the_address_is(configure, scheme):
+    configure(BASE_URL=f"{scheme}://runwell.example")
+    cookie = create_app().test_client().get("/sign-in").headers["Set-Cookie"]
+    assert "HttpOnly" in cookie and "SameSite=Lax" in cookie
+    assert ("Secure" in cookie) == (scheme == "https")

@@ -1,0 +1,40 @@
+from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.connections import decrypt, get_connection
+from tests.support.driver import chain, node
+
+BILLING = {"field-slug": "billing", "field-host": "api.example.com", "field-token": "s3cret"}
+
+
+def test_each_type_has_a_form_with_its_declared_fields(ada):
+    for kind, declared in CONNECTION_TYPES.items():
+        form = ada.get(f"/connections/new-{kind}").text
+        assert all(f'name="field-{name}"' in form for name in declared.model_fields)
+
+
+def test_a_secret_is_never_shown_even_after_a_refusal(ada, admin):
+    refused = ada.post("/connections/new-bearer", BILLING | {"field-host": "not a host"})
+    assert refused.status_code == 422
+    assert 'value="not a host"' in refused.text
+    assert 'id="field-host-note" class="complaint"' in refused.text
+    saved = ada.post("/connections/new-bearer", BILLING)
+    for answer in (refused, saved, ada.get("/connections/billing/edit")):
+        assert "s3cret" not in answer.text
+    assert decrypt(get_connection(admin, "billing")).secrets == {"token": "s3cret"}
+
+
+def test_a_stored_secret_is_neither_replaced_by_a_namesake_nor_sent_elsewhere(ada, admin):
+    ada.post("/connections/new-bearer", BILLING)
+    elsewhere = {"field-host": "other.example.com"}
+    assert "already a connection" in ada.post("/connections/new-bearer", BILLING | elsewhere).words
+    assert "cannot be empty" in ada.post("/connections/billing/edit", elsewhere).words
+    assert get_connection(admin, "billing").settings == {"host": "api.example.com"}
+
+
+def test_a_connection_names_its_workflows_and_goes_only_after_them(ada, runwell):
+    ada.post("/connections/new-bearer", BILLING)
+    call = node("http", {"url": "https://api.example.com", "connection": "billing"})
+    runwell.publish(chain(call, name="Chase invoices"))
+    assert "Chase invoices" in ada.get("/connections").words
+    assert "still use it" in ada.post("/connections/billing/delete").words
+    ada.post("/workflows/flow/delete")
+    assert "No connections yet" in ada.post("/connections/billing/delete").words

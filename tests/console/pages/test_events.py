@@ -1,0 +1,29 @@
+from io import BytesIO
+
+from tests.support.driver import chain, node
+
+
+def test_each_input_says_why_it_did_or_did_not_run(ada, runwell, client):
+    hook = node("trigger.webhook", {"condition": "trigger.body.amount >= 5000"})
+    runwell.publish(chain(trigger=hook))
+    client.post(runwell.hook(), json={"amount": 4000})
+    run_id = client.post(runwell.hook(), json={"amount": 6000}).json["run_id"]
+    client.post(runwell.hook(), data="{oops", content_type="application/json")
+    listed = ada.live("/workflows/flow/events").words
+    for said in ("Unreadable The JSON is malformed", f"Open run {run_id}", "amount = 4000"):
+        assert said in listed
+    assert "Open run" not in ada.live("/workflows/flow/events?verdict=condition_false").words
+    refused = runwell.get(run_id).event_id + 1
+    assert "Nothing is kept" in ada.get(f"/events/{refused}").words
+
+
+def test_a_file_is_only_ever_a_download(ada, runwell, client):
+    runwell.publish(chain(trigger=node("trigger.webhook")))
+    upload = BytesIO(b"<script></script>"), "reçu.html", "text/html"
+    run_id = client.post(runwell.hook(), data={"receipt": upload}).json["run_id"]
+    page = f"/events/{runwell.get(run_id).event_id}"
+    assert "reçu.html text/html · 17 Bytes" in ada.get(page).words
+    file = ada.get(f"{page}/files/0")
+    assert (file.data, file.mimetype) == (b"<script></script>", "application/octet-stream")
+    assert file.headers["Content-Disposition"].startswith("attachment")
+    assert ada.get(f"{page}/files/1").status_code == 404

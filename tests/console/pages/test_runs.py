@@ -1,0 +1,87 @@
+import re
+from html import unescape
+
+from tests.support.driver import chain, node, set_
+from tests.support.remote import Reply
+
+POLL = 'id="poll"'
+
+
+def test_a_run_page_polls_until_the_run_ends(ada, runwell):
+    runwell.publish(chain(set_(summary="All done.")))
+    page = f"/runs/{runwell.start()}"
+    queued = ada.live(page)
+    assert queued.words.startswith("Waiting for a worker.")
+    assert POLL in queued.text
+    runwell.work()
+    ended = ada.live(page)
+    assert re.match(r"Succeeded in .+?\. All done\.", ended.words)
+    assert POLL not in ended.text
+    assert "effects have been sent" not in ended.words
+
+
+def test_a_failed_run_opens_with_the_step_and_the_cause(ada, runwell):
+    run_id = runwell.run(chain(node("fail", {"message": "No receipt."}, label="Refuse")))
+    assert ada.live(f"/runs/{run_id}").words.startswith("“Refuse” failed. No receipt.")
+    for listing in ("/runs", "/workflows/flow/runs"):
+        assert f"Run {run_id} No receipt." in ada.get(listing).words
+
+
+def test_the_path_is_lit_and_each_step_that_did_not_run_says_why(ada, runwell):
+    run_id = runwell.run("""
+        name: Paths
+        nodes:
+          start: {type: trigger.manual, next: pick}
+          pick: {type: if, with: {condition: 1 < 2}, next: {true: idle, false: other}}
+          idle: {type: set, with: {values: {}}, disabled: true, next: maybe}
+          maybe: {type: set, with: {values: {}}, only_when: 1 > 2}
+          other: {type: set, with: {values: {}}}
+    """)
+    page = ada.get(f"/runs/{run_id}")
+    assert re.findall(r'arrow lit.*data-target="(\w+)"', page.text) == ["pick", "idle", "maybe"]
+    assert re.findall(r'arrow +dimmed.*data-target="(\w+)"', page.text) == ["other"]
+    for said in ("Passed through (disabled)", "Left out by its condition", "Not on this run’s"):
+        assert said in page.words
+
+
+def test_retries_and_postponements_say_when_and_their_errors_stay(ada, runwell, remote):
+    replies = Reply(500, json="Overheated"), Reply(429, headers={"Retry-After": "600"}), Reply()
+    remote.answer("/", *replies)
+    page = f"/runs/{runwell.run(chain(node('http', {'url': remote.url})))}"
+    assert re.search(r"Attempt 2 starts in \d second", ada.get(page).words)
+    runwell.travel(seconds=5)
+    runwell.work()
+    assert re.search(r"Postponed by a quota.* in \d+ minutes", ada.get(page).words)
+    runwell.travel(minutes=15)
+    runwell.work()
+    ended = ada.get(page).words
+    assert re.search("Attempt 1 failed .*Overheated", ended)
+    for said in ("attempt 2", "Real — effects have been sent", "Real effect GET"):
+        assert said in ended
+
+
+def test_lists_filter_search_and_page(ada, runwell):
+    fails_once = node("fail", only_when="trigger.input.n == 7")
+    runwell.publish(chain(fails_once, title="Invoice {{ trigger.input.n }}"))
+    runwell.start_many([{"n": number} for number in range(52)])
+    runwell.work()
+
+    def listed(path):
+        return [int(n) for n in re.findall(r"Invoice (\d+)", ada.get(path).words)]
+
+    assert listed("/runs?status=failed") == [7]
+    assert listed("/runs?q=voice+51&kind=live") == [51]
+    assert "No run matches" in ada.get("/workflows/flow/runs?kind=test").words
+    older = unescape(re.search(r'href="(/runs\?[^"]*cursor[^"]+)"', ada.get("/runs").text)[1])
+    assert listed(older) == [1, 0]
+    assert POLL in ada.get("/runs").text
+    assert POLL not in ada.get(older).text
+
+
+def test_the_runs_tab_shows_the_run_and_the_step_in_its_address(ada, runwell):
+    first = runwell.run(chain(set_(a=1), set_(b=2)))
+    newest = runwell.start()
+    assert f'data-address="/workflows/flow/runs?run={newest}"' in ada.get("/workflows/flow").text
+    assert f"/runs/{first}/steps/n1" in ada.live(f"/workflows/flow/runs?run={first}&step=n1").text
+    runwell.publish(chain(), "other")
+    assert ada.get(f"/workflows/other/runs?run={first}").status_code == 404

@@ -1,0 +1,72 @@
+import pytest
+from sqlalchemy import event
+
+from jobs.workflows import overview
+from jobs.workflows.demo import load_demo
+from jobs.workflows.drafts import save_draft
+from models.database import db
+from tests.support.driver import chain, node, set_
+
+
+@pytest.mark.parametrize("starter", ["webhook", "manual"])
+def test_a_new_workflow_opens_without_faults_and_never_replaces_another(ada, starter):
+    fields = {"name": "Café: #1 {{ x }}", "starter": starter}
+    opened = ada.post("/new-workflow", fields)
+    assert opened.path == "/workflows/cafe-1-x/editor"
+    assert "No faults" in opened.words
+    assert "already a workflow" in ada.post("/new-workflow", fields).words
+
+
+def test_a_row_shows_its_standing_its_triggers_and_its_newest_runs(ada, admin, runwell):
+    runwell.publish(chain(node("fail", only_when="trigger.input.bad"), name="Checks"))
+    runwell.start_many([{"bad": number in (0, 24)} for number in range(25)])
+    runwell.work()
+    save_draft(admin, "flow", "name: Checks")
+    listed = ada.get("/workflows")
+    assert "Published v1 Draft has changes Manual" in listed.words
+    assert "Recent runs: 1 failed, 19 succeeded" in listed.text
+    assert "Checks" in ada.get("/workflows?q=CHECK").words
+    assert "No workflow matches" in ada.get("/workflows?q=%25").words
+
+
+def test_the_list_makes_no_more_queries_for_more_workflows(ada, runwell):
+    def queries_with(slugs):
+        for slug in slugs:
+            runwell.publish(chain(), slug)
+            runwell.start(slug=slug)
+        statements = []
+
+        def note(*details):
+            statements.append(details)
+
+        event.listen(db.engine, "before_cursor_execute", note)
+        ada.get("/workflows")
+        event.remove(db.engine, "before_cursor_execute", note)
+        return len(statements)
+
+    assert queries_with("a") == queries_with("bcdef")
+
+
+def test_one_button_removes_the_demo(ada, visitor):
+    load_demo()
+    assert "Remove the demo" in ada.get("/workflows").words
+    assert "Remove the demo" not in visitor("member").get("/workflows").words
+    assert "No workflows yet" in ada.post("/remove-demo").words
+
+
+def test_each_version_keeps_its_source(ada, runwell):
+    runwell.publish(chain(name="First"))
+    runwell.publish(chain(name="Second"))
+    assert "Version 2 New runs use this" in ada.get("/workflows/flow/versions").words
+    assert '"name":"First"' in ada.get("/workflows/flow/versions/1").words
+
+
+def test_deleting_states_its_effect_first(ada, runwell, monkeypatch):
+    monkeypatch.setattr(overview, "COUNT_CAP", 3)
+    run_id = runwell.run(chain(set_(a=1)))
+    runwell.start()
+    assert "2 runs (1 still unfinished)" in ada.get("/workflows/flow/settings").words
+    runwell.start_many([{}, {}, {}])
+    assert "3+ runs" in ada.get("/workflows/flow/settings").words
+    assert "Workflow deleted" in ada.post("/workflows/flow/delete").words
+    assert ada.get(f"/runs/{run_id}").status_code == 404
