@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import or_, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
@@ -33,13 +33,11 @@ def list_runs(
     member: Member, wanted: RunFilter, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Run]:
     require(member, Permission.VIEW_RUNS)
-    query = Run.within(member.organisation_id)
+    query = _runs_of(member, wanted.workflow)
     if wanted.parent_id is None:
         query = query.where(Run.position.is_(None))
     else:
         query = query.filter_by(parent_id=wanted.parent_id)
-    if wanted.workflow:
-        query = query.filter_by(workflow_id=wanted.workflow.id)
     if wanted.status:
         query = query.filter_by(status=wanted.status)
     if wanted.test is not None:
@@ -50,6 +48,15 @@ def list_runs(
         query = query.where(or_(Run.id == run_id, Run.title.icontains(search, autoescape=True)))
     query = query.options(selectinload(Run.workflow), selectinload(Run.version))
     return newest_first(query, Run.id, cursor, limit)
+
+
+def _runs_of(member: Member, workflow: Workflow | None) -> Select[Run]:
+    if workflow is None:
+        return Run.within(member.organisation_id)
+    if workflow.organisation_id != member.organisation_id:
+        raise NotFound("not_found", "There is no such workflow.")
+    # Given the organisation too, SQLite would walk all its runs to find a quiet workflow's.
+    return select(Run).filter_by(workflow_id=workflow.id)
 
 
 def get_run(member: Member, run_id: int) -> Run:

@@ -2,9 +2,11 @@ import re
 from html import unescape
 
 import pytest
+from sqlalchemy import event
 
 from jobs.accounts.members import add_member
 from jobs.accounts.tokens import one_time_link
+from models.database import db
 from models.token import TokenPurpose
 
 
@@ -55,3 +57,16 @@ def visitor(client):
 @pytest.fixture
 def ada(client, admin):
     return Visitor(client).enter(admin)
+
+
+@pytest.fixture
+def statements(app):
+    """Each SQL statement that is run from now on, with its parameters."""
+    seen = []
+
+    def note(connection, cursor, sql, parameters, *_):
+        seen.append((sql, parameters))
+
+    event.listen(db.engine, "before_cursor_execute", note)
+    yield seen
+    event.remove(db.engine, "before_cursor_execute", note)

@@ -1,6 +1,9 @@
 import re
 from html import unescape
 
+import pytest
+
+from models.database import db
 from tests.support.driver import chain, node, set_
 from tests.support.remote import Reply
 
@@ -85,3 +88,15 @@ def test_the_runs_tab_shows_the_run_and_the_step_in_its_address(ada, runwell):
     assert f"/runs/{first}/steps/n1" in ada.live(f"/workflows/flow/runs?run={first}&step=n1").text
     runwell.publish(chain(), "other")
     assert ada.get(f"/workflows/other/runs?run={first}").status_code == 404
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+@pytest.mark.parametrize("path", ["", "/flow/runs", "/flow/runs?status=failed", "/flow/settings"])
+def test_a_workflows_runs_are_found_by_its_own_index(ada, runwell, statements, path):
+    runwell.publish(chain())
+    ada.get(f"/workflows{path}")
+    reads = [each for each in statements if "FROM runs" in each[0]]
+    assert reads
+    for sql, parameters in reads:
+        plan = db.session.connection().exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", parameters)
+        assert "ix_runs_by_workflow" in str(plan.all())

@@ -1,10 +1,8 @@
 import pytest
-from sqlalchemy import event
 
 from jobs.workflows import overview
 from jobs.workflows.demo import load_demo
 from jobs.workflows.drafts import save_draft
-from models.database import db
 from tests.support.driver import chain, node, set_
 
 
@@ -29,19 +27,13 @@ def test_a_row_shows_its_standing_its_triggers_and_its_newest_runs(ada, admin, r
     assert "No workflow matches" in ada.get("/workflows?q=%25").words
 
 
-def test_the_list_makes_no_more_queries_for_more_workflows(ada, runwell):
+def test_the_list_makes_no_more_queries_for_more_workflows(ada, runwell, statements):
     def queries_with(slugs):
         for slug in slugs:
             runwell.publish(chain(), slug)
             runwell.start(slug=slug)
-        statements = []
-
-        def note(*details):
-            statements.append(details)
-
-        event.listen(db.engine, "before_cursor_execute", note)
+        statements.clear()
         ada.get("/workflows")
-        event.remove(db.engine, "before_cursor_execute", note)
         return len(statements)
 
     assert queries_with("a") == queries_with("bcdef")
