@@ -1,6 +1,7 @@
 """Fixtures for tests/ and e2e/. A test that touches the database runs on both kinds."""
 
 import os
+from contextlib import contextmanager
 from contextvars import Context
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +14,7 @@ from hypothesis import settings as hypothesis_settings
 
 from app import create_app
 from jobs.accounts.members import add_member
+from jobs.engine.inputs import shared_by_iterations
 from jobs.engine.program import program_of
 from models import clock
 from models.database import db, transaction
@@ -80,6 +82,7 @@ def app(database, _apps, configure, request, tmp_path_factory, monkeypatch):
     app, url = _apps[database]
     configure(DATABASE_URL=url)
     program_of.cache_clear()
+    shared_by_iterations.clear()
     monkeypatch.setattr(clock, "_skew", timedelta())
     monkeypatch.setattr(clock, "_next_sync", float("inf"))
     with app.app_context():
@@ -102,6 +105,23 @@ def admin(app):
 @pytest.fixture
 def runwell(admin):
     return Driver(admin)
+
+
+@pytest.fixture
+def database_away(app, postgres):
+    """PostgreSQL is stopped inside `with database_away():`."""
+
+    @contextmanager
+    def away():
+        db.session.remove()
+        db.engine.dispose()
+        postgres.stop()
+        try:
+            yield
+        finally:
+            postgres.start()
+
+    return away
 
 
 @pytest.fixture

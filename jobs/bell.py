@@ -23,6 +23,7 @@ from models.settings import settings
 log = logging.getLogger(__name__)
 
 STEPS = "steps"
+PENDING_EVENTS = "pending_events"
 ANSWER = "jobs.runtime.timetable.answer"
 NO_TIMEOUT = -1  # RQ's timeout cannot interrupt a thread, so each outside call has its own
 

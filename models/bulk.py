@@ -14,6 +14,7 @@ from sqlalchemy import (
     Connection,
     Dialect,
     Executable,
+    FromClause,
     Subquery,
     Table,
     Text,
@@ -83,7 +84,7 @@ def _encoded(column: Column[Any], rows: Sequence[Row], dialect: Dialect) -> list
     return [row.get(name) for row in rows]
 
 
-def matching(table: Table, rows: Subquery, *keys: str) -> ColumnElement[bool]:
+def matching(table: Table, rows: FromClause, *keys: str) -> ColumnElement[bool]:
     return and_(*(table.c[key] == rows.c[key] for key in keys))
 
 

@@ -15,6 +15,8 @@ from models.workflow import Workflow
 class EventKind(StrEnum):
     MANUAL = "manual"
     WEBHOOK = "webhook"
+    SCHEDULE = "schedule"
+    CALLED = "called"
 
 
 class EventStatus(StrEnum):
@@ -31,6 +33,10 @@ class VerdictKind(StrEnum):
     BAD_SIGNATURE = "bad_signature"
     UNREADABLE = "unreadable"
     BLOCKED = "blocked"
+    PAUSED = "paused"
+    DISMISSED = "dismissed"
+    OVERLAP = "overlap"
+    MISSED = "missed"
 
 
 _WITHOUT_RUN = "kind <> 'started'"
@@ -73,7 +79,7 @@ class Verdict(OwnedInBulk, Base):
 
     id: Mapped[Id]
     event_id: Mapped[int] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), index=True)
-    workflow_id: Mapped[int]
+    workflow_id: Mapped[int] = mapped_column(ForeignKey("workflows.id", ondelete="CASCADE"))
     node: Mapped[str]  # the trigger that listened
     kind: Mapped[VerdictKind]
     reason: Mapped[str | None]
@@ -82,9 +88,7 @@ class Verdict(OwnedInBulk, Base):
     created_at: Mapped[CreatedAt]
 
     event: Mapped[Event] = relationship(viewonly=True)
-    workflow: Mapped[Workflow] = relationship(
-        primaryjoin="foreign(Verdict.workflow_id) == Workflow.id", viewonly=True
-    )
+    workflow: Mapped[Workflow] = relationship(viewonly=True)
 
     @classmethod
     def without_run(cls) -> ColumnElement[bool]:

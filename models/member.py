@@ -1,4 +1,5 @@
 import secrets
+from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -33,6 +34,7 @@ class Member(Owned, Base):
     language: Mapped[Language] = mapped_column(default=Language.ENGLISH)
     timezone: Mapped[str] = mapped_column(default="UTC")
     created_at: Mapped[CreatedAt]
+    failures_acknowledged_at: Mapped[datetime | None]  # the banner counts those after this
 
     organisation: Mapped[Organisation] = relationship()
     custom_role: Mapped[Role | None] = relationship(

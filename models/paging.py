@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Select
+from sqlalchemy import Select, func, literal_column, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from models.database import db
@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 DEFAULT_LIMIT = 50
 MAX_LIMIT = 500
+# Counting stops just past this, and pages show it as "10,000+".
+COUNT_CAP = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +30,11 @@ def newest_first(
         query = query.where(key < cursor)
     found = db.session.scalars(query.order_by(key.desc()).limit(limit + 1)).all()
     return Page(found[:limit], getattr(found[limit - 1], key.key) if len(found) > limit else None)
+
+
+def capped_count(query: Select[Any]) -> int:
+    rows: Select[Any] = query.with_only_columns(literal_column("1"), maintain_column_froms=True)
+    return (
+        db.session.scalar(select(func.count()).select_from(rows.limit(COUNT_CAP + 1).subquery()))
+        or 0
+    )

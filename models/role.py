@@ -15,6 +15,8 @@ class Permission(StrEnum):
     PUBLISH_WORKFLOWS = "workflows.publish"
     VIEW_RUNS = "runs.view"
     START_RUNS = "runs.start"
+    MANAGE_RUNS = "runs.manage"
+    SEND_SIGNALS = "signals.send"
     MANAGE_CONNECTIONS = "connections.manage"
     MANAGE_MEMBERS = "members.manage"
 

@@ -1,5 +1,6 @@
 from datetime import datetime
 from enum import StrEnum
+from typing import Any, TypedDict
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -22,10 +23,29 @@ class RunStatus(StrEnum):
     BLOCKED = "blocked"
 
     @property
+    def is_active(self) -> bool:
+        return self in (RunStatus.QUEUED, RunStatus.RUNNING)
+
+    @property
     def is_final(self) -> bool:
-        return self not in (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
+        return not self.is_active and self is not RunStatus.WAITING
 
 
+class CancelCause(StrEnum):
+    PERSON = "person"
+    SIGNAL = "signal"
+    PARENT = "parent"  # the step that started it was given up; a Retry of that step reopens it
+
+
+class RetryRecord(TypedDict):
+    at: str
+    by: str
+    from_version: int
+    version: int
+    newest: bool  # whether called runs, too, move to their newest version where they fit it
+
+
+_CHILD = "parent_id IS NOT NULL"
 # Lists leave iterations out, so their indexes do too.
 _LISTED = "position IS NULL"
 
@@ -39,12 +59,24 @@ class Run(OwnedInBulk, Base):
         partial_index("ix_runs_by_status", "organisation_id", "status", "id", where=_LISTED),
         partial_index("ix_runs_by_workflow", "workflow_id", "id", where=_LISTED),
         partial_index("ix_runs_by_workflow_status", "workflow_id", "status", "id", where=_LISTED),
+        partial_index("ix_runs_children", "parent_id", "id", where=_CHILD),
         partial_index(
-            "ix_runs_children",
-            "parent_id",
-            "parent_node",
-            "position",
-            where="parent_id IS NOT NULL",
+            "uq_runs_iteration", "parent_id", "parent_node", "position", where=_CHILD, unique=True
+        ),
+        partial_index(
+            "ix_runs_children_by_status",
+            *("parent_id", "parent_node", "status", "position"),
+            where=_CHILD,
+        ),
+        partial_index(
+            "ix_runs_to_review",
+            *("organisation_id", "workflow_id", "failure_to_review", "finished_at"),
+            where="failure_to_review IS NOT NULL",
+        ),
+        partial_index(
+            "ix_runs_to_expire",
+            *("workflow_id", "created_at"),
+            where="parent_id IS NULL AND finished_at IS NOT NULL",
         ),
     )
 
@@ -53,7 +85,7 @@ class Run(OwnedInBulk, Base):
     version_id: Mapped[int]
     event_id: Mapped[int] = mapped_column(ForeignKey("events.id"), index=True)
     trigger_kind: Mapped[EventKind]
-    trigger_node: Mapped[str]
+    trigger_node: Mapped[str]  # for an iteration, its loop
     status: Mapped[RunStatus]
     title: Mapped[str | None]
     test: Mapped[bool] = mapped_column(default=False)
@@ -70,16 +102,34 @@ class Run(OwnedInBulk, Base):
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"))
     parent_node: Mapped[str | None]
     position: Mapped[int | None]
+    # For an iteration, the run that holds the steps of each loop around it. "" is outside them all.
+    outer_runs: Mapped[dict[str, int] | None] = mapped_column(Json)
+    # For a called run and its iterations, the workflows that led here, outermost first.
+    callers: Mapped[list[str] | None] = mapped_column(Json)
 
     # The readiness rule's running totals, which spare it from reading every step each time.
     open_steps: Mapped[int]
-    joins: Mapped[dict[str, tuple[int, bool]]] = mapped_column(Json)
+    waiting_steps: Mapped[int] = mapped_column(server_default="0")
+    tally: Mapped[dict[str, Any]] = mapped_column(Json)
+
+    # For an iteration, when its outermost run was created: signals count for it from then.
+    signals_since: Mapped[datetime | None]
+
+    cancel_cause: Mapped[CancelCause | None]
+    cancelled_by: Mapped[str | None]  # the member's address, or the signal's key
+    retries: Mapped[list[RetryRecord] | None] = mapped_column(Json)
+    replay_of_id: Mapped[int | None]  # no foreign key: the original may expire first
+    # "node:code" from the moment it fails until someone deals with it. To do groups by this.
+    failure_to_review: Mapped[str | None]
+    # Retention has begun to delete its tree, so it can no longer be retried.
+    expiring: Mapped[bool | None]
 
     created_at: Mapped[CreatedAt]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
     event: Mapped[Event] = relationship(viewonly=True)
+    parent: Mapped["Run | None"] = relationship(remote_side="Run.id", viewonly=True)
     steps: Mapped[list[Step]] = relationship(viewonly=True)
     workflow: Mapped[Workflow] = relationship(viewonly=True)
     version: Mapped[Version] = relationship(

@@ -15,9 +15,11 @@ from pydantic import (
     Field,
     IPvAnyNetwork,
     ValidationError,
+    field_validator,
     model_validator,
 )
 from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 # GitHub's own cap on a delivery is 25 MB, and no common sender goes above it.
 MAX_BODY_BYTES = 25 * 1024 * 1024
@@ -82,10 +84,22 @@ class Settings(BaseModel):
     automation_enabled: bool = Field(
         True, description="When false, inputs are stored and wait, and no step runs."
     )
+    wait_max_days: int = Field(
+        730, ge=1, le=36_500, description="The longest that a wait or an approval may last."
+    )
     outbound_allowed_networks: Annotated[
         tuple[IPvAnyNetwork, ...], BeforeValidator(_split_on_commas)
     ] = Field((), description="Private and loopback ranges that workflows may reach, as CIDRs.")
     dyno: str | None = Field(None, description="Set by Heroku, whose disks do not last.")
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_a_url(cls, url: str) -> str:
+        try:
+            make_url(url)
+        except (ValueError, ArgumentError):
+            raise ValueError("write it like postgresql://user:password@host:5432/name") from None
+        return url
 
     @model_validator(mode="after")
     def _needs_lasting_storage_on_heroku(self) -> Self:

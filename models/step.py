@@ -31,6 +31,8 @@ class StepReason(StrEnum):
     OFF_PATH = "off_path"  # skipped: no live connection reached it
     ONLY_WHEN = "only_when"  # skipped: its condition was false, and the run went on past it
     DISABLED = "disabled"  # succeeded: passed through
+    RUN_FAILED = "run_failed"  # skipped: its wait was given up, because another step failed
+    RUN_CANCELLED = "run_cancelled"  # skipped: given up, because the run was cancelled
 
 
 class Failure(TypedDict):
@@ -57,11 +59,13 @@ class Step(OwnedInBulk, Base):
     attempt: Mapped[int]
 
     # When a worker may next claim it: now if it is ready, later after a temporary error or a
-    # quota, and when the lease lapses if it is held. Null once it is settled.
+    # quota, when its time is up if it waits, and when the lease lapses if it is held.
     due_at: Mapped[datetime | None]
     lease: Mapped[int | None]  # the token of the claim that holds it
     takeovers: Mapped[int] = mapped_column(server_default="0")
     postponed_since: Mapped[datetime | None]
+    # Set from the opening of a wait until the step settles: what it resumes with when claimed.
+    ending: Mapped[dict[str, Any] | None] = mapped_column(Json)
 
     port: Mapped[str | None]
     # The rendered settings of a node that acts outside its run, if they are small enough to show.
@@ -94,6 +98,10 @@ class FailedAttempt(OwnedInBulk, Base):
     id: Mapped[Id]
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
     node: Mapped[str]
+    retry: Mapped[int]  # how many times a person had retried the run by then
     attempt: Mapped[int]
     error: Mapped[Failure] = mapped_column(Json)
+    # For an attempt that reached its node: its key and, if it was refused, its request's digest.
+    idempotency_key: Mapped[str | None]
+    refused_request: Mapped[str | None]
     created_at: Mapped[CreatedAt]

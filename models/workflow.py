@@ -21,6 +21,8 @@ class Workflow(Owned, Base):
     # No foreign key, which would tie the two tables in a cycle. Versions go with their workflow.
     published_version_id: Mapped[int | None]
     paused_at: Mapped[datetime | None]
+    # From the published version, so that retention compiles nothing. Null keeps them for good.
+    keep_runs_seconds: Mapped[int | None]
     demo: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[CreatedAt]
     updated_at: Mapped[CreatedAt]

@@ -108,7 +108,9 @@ def save_workflow(member: Member, slug: str, query: Edited, body: bytes) -> Work
 def get_workflow(member: Member, slug: str) -> WorkflowDetail:
     """Read a workflow"""
     workflow = library.get_workflow(member, slug)
-    return _detail(workflow, drafts.check_source(workflow.draft, member.organisation_id))
+    return _detail(
+        workflow, drafts.check_source(workflow.draft, member.organisation_id, [workflow.slug])
+    )
 
 
 @routes("DELETE", "/workflows/<slug>", 204)

@@ -45,7 +45,7 @@ def push(member: Member, files: Sequence[Path], publish: bool) -> None:
         raise Invalid("invalid_workflow", "Nothing was changed, because of these faults.")
     for path in files:
         try:
-            _push_file(member, path, publish)
+            _push_file(member, path, [each.stem for each in files] if publish else [])
         except Refusal as refusal:
             raise click.ClickException(f"{path} was not pushed. {refusal}") from None
 
@@ -64,15 +64,16 @@ def pull(member: Member, folder: Path) -> None:
 
 def _print_faults(files: Sequence[Path], organisation_id: int | None = None) -> bool:
     """Returns whether there were any."""
-    found = [(path, fault) for path in files for fault in _faults_of(path, organisation_id)]
+    slugs = [path.stem for path in files]
+    found = [(path, fault) for path in files for fault in _faults_of(path, organisation_id, slugs)]
     for path, fault in found:
         click.echo(f"{path}:{fault.line or 1}: {fault}")
     return bool(found)
 
 
-def _faults_of(path: Path, organisation_id: int | None) -> list[Fault]:
+def _faults_of(path: Path, organisation_id: int | None, slugs: list[str]) -> list[Fault]:
     try:
-        return drafts.check_source(drafts.text_of(path.read_bytes()), organisation_id).faults
+        return drafts.check_source(drafts.text_of(path.read_bytes()), organisation_id, slugs).faults
     except Refusal as refusal:
         return [Fault(refusal.code, refusal.message)]
 
@@ -87,15 +88,18 @@ def _check_stems(files: Sequence[Path]) -> None:
             raise Invalid(refusal.code, f"Rename the file '{slug}'. {refusal}") from None
 
 
-def _push_file(member: Member, path: Path, publish: bool) -> None:
+def _push_file(member: Member, path: Path, published_together: list[str]) -> None:
+    """Only saves the draft when none are being published."""
     text = drafts.text_of(path.read_bytes())
     workflow = library.find_workflow(member.organisation_id, path.stem)
     revision = workflow.draft_revision if workflow else drafts.NEW
     if workflow is None or text != workflow.draft:
         workflow, _ = drafts.save_document(member, path.stem, text)
     outcome = "unchanged" if workflow.draft_revision == revision else "draft saved"
-    if publish and drafts.has_unpublished_changes(workflow):
-        version = publishing.publish(member, path.stem, revision=workflow.draft_revision)
+    if published_together and drafts.has_unpublished_changes(workflow):
+        version = publishing.publish(
+            member, path.stem, revision=workflow.draft_revision, together_with=published_together
+        )
         outcome = f"published as version {version.number}"
     click.echo(f"{path.stem}: {outcome}")
     for node, url in library.webhook_urls(library.get_workflow(member, path.stem)).items():

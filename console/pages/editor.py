@@ -57,7 +57,7 @@ def check(slug: str) -> ResponseReturnValue:
 
 
 def _checked(workflow: Workflow, source: str) -> dict[str, Any]:
-    checked = check_source(source, workflow.organisation_id)
+    checked = check_source(source, workflow.organisation_id, [workflow.slug])
     return {"faults": checked.faults, "drawing": draw(checked.graph, faults=checked.faults)}
 
 

@@ -16,8 +16,9 @@ from console.pages.forms import (
 )
 from console.pages.showing.looks import choices
 from jobs.accounts.passwords import change_password
-from jobs.accounts.profile import timezones, update_profile
+from jobs.accounts.profile import update_profile
 from jobs.accounts.tokens import add_api_token, api_tokens, revoke_api_token
+from jobs.flow.zones import timezones
 from models.member import Language
 
 page = Blueprint("profile", __name__, url_prefix="/profile")

@@ -27,6 +27,7 @@ from jobs import bell
 from jobs.engine import steps as new_steps
 from jobs.engine.lease import RUN_FACTS, Claim, RunFacts, new_lease
 from jobs.engine.program import program_of
+from jobs.flow.endings import read_ending
 from models import clock
 from models.bulk import Bulk, matching
 from models.columns import Moment
@@ -38,6 +39,7 @@ from models.tables import runs, steps
 _SMALLEST_TURN = 8
 
 _NOW = bindparam("now", type_=Moment)
+_IS_IDLE = (runs.c.status == RunStatus.QUEUED) | (runs.c.status == RunStatus.WAITING)
 
 
 def _workflows_with_due_steps() -> Select[int]:
@@ -75,7 +77,7 @@ def _claim_due_steps() -> Executable:
         )
         .returning(
             *steps.c["run_id", "node", "version_id", "lease", "attempt", "takeovers"],
-            *steps.c["started_at", "postponed_since"],
+            *steps.c["started_at", "postponed_since", "ending"],
         )
     )
 
@@ -83,7 +85,7 @@ def _claim_due_steps() -> Executable:
 def _mark_runs_running(rows: Subquery) -> Executable:
     idle = (
         select(runs.c.id)
-        .where(runs.c.id.in_(select(rows.c.id)), runs.c.status == RunStatus.QUEUED)
+        .where(runs.c.id.in_(select(rows.c.id)), _IS_IDLE)
         .with_for_update(skip_locked=True, key_share=True)
     )
     started_at = func.coalesce(runs.c.started_at, _NOW)
@@ -179,10 +181,12 @@ def _as_claims(connection: Connection, taken: Sequence[Row[Any]], now: datetime)
             program=(program := program_of(row.version_id)),
             node=program.graph.nodes[row.node],
             started_at=row.started_at,
+            claimed_at=now,
             lease=row.lease,
             attempt=row.attempt,
             takeovers=row.takeovers,
             postponed_since=row.postponed_since,
+            ending=read_ending(row.ending),
         )
         for row in taken
     ]

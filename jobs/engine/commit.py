@@ -10,7 +10,6 @@ from jobs.engine.lease import Claim
 from jobs.engine.result import Result, failed
 from jobs.engine.settle import settle
 from jobs.flow.failures import PermanentError
-from models import clock
 from models.database import db, is_away, transaction
 
 log = logging.getLogger(__name__)
@@ -48,6 +47,4 @@ def _unwritable(result: Result, error: Exception) -> Result:
     cause = type(error.orig).__name__ if isinstance(error, DBAPIError) else str(error)
     log.error("Run %s, step %s: the result could not be stored: %s", *result.claim.key, cause)
     message = f"The step ran, but its result could not be stored: {cause}."
-    replacement = failed(result.claim, PermanentError("unwritable_result", message))
-    replacement.finished_at = clock.now()
-    return replacement
+    return failed(result.claim, PermanentError("unwritable_result", message))

@@ -2,23 +2,30 @@
 
 import logging
 import traceback
-import uuid
 from dataclasses import replace
 from typing import Any
 
 from jobs.connectors.connections import decrypt
 from jobs.connectors.redaction import redact
 from jobs.engine import result
+from jobs.engine.keys import digest, idempotency_key
 from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim
 from jobs.engine.result import Result
 from jobs.flow.backoff import quota_delay
 from jobs.flow.declaration import Context, Credentials, EffectClass
 from jobs.flow.expressions import Scope
-from jobs.flow.failures import PermanentError, QuotaError, StepError, TemporaryError, UnsentError
+from jobs.flow.failures import (
+    PermanentError,
+    QuotaError,
+    RefusedError,
+    StepError,
+    TemporaryError,
+    UnsentError,
+)
 from jobs.flow.outcomes import Done
 from models import clock
 from models.settings import settings
-from models.step import StepReason
+from models.step import StepReason, StepStatus
 
 log = logging.getLogger(__name__)
 
@@ -29,42 +36,41 @@ def execute(claim: Claim) -> Result:
         outcome = attempt.make()
     except Exception as error:
         outcome = attempt.recover(error)
-    outcome.input = attempt.input
-    outcome.finished_at = clock.now()
+    outcome.input, outcome.idempotency_key = attempt.input, attempt.key
     return outcome
-
-
-def idempotency_key(claim: Claim) -> str:
-    return str(uuid.uuid5(uuid.UUID(claim.run.nonce), claim.node.name))
 
 
 class _Attempt:
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
         self.input: dict[str, Any] | None = None
+        self.key: str | None = None
         self._credentials: Credentials | None = None
         self._acts_once = False
 
     def make(self) -> Result:
         claim, node = self.claim, self.claim.node
-        assert node.type.run
+        if claim.run.status.is_final:
+            return result.given_up(claim, StepReason.RUN_CANCELLED)
         if claim.takeovers >= FAILS_AT_TAKEOVER:
             message = f"The worker died {claim.takeovers} times while it was running this step."
             raise PermanentError("worker_lost", message, hint="Check the workers' memory and logs.")
         if node.spec.disabled:
             return result.passed_over(claim, StepReason.DISABLED)
-        is_pure = node.type.effect is EffectClass.PURE
-        context = Context(
-            _scope(claim), "" if is_pure else idempotency_key(claim), node.spec.timeout
-        )
+        context = Context(_scope(claim), "", node.spec.timeout)
+        if claim.ending and node.type.resume:
+            return result.succeeded(claim, node.type.resume(claim.ending, context))
         if (only_when := node.spec.only_when) and not only_when.holds(context.scope):
             left_out = context.say(en="Left out by its condition", fr="Écarté par sa condition")
-            return result.passed_over(
-                claim, StepReason.ONLY_WHEN, context.explain(left_out, only_when)
-            )
+            summary = context.explain(left_out, only_when)
+            return result.passed_over(claim, StepReason.ONLY_WHEN, summary)
+        return self._run_node(context)
 
+    def _run_node(self, context: Context) -> Result:
+        claim, node = self.claim, self.claim.node
+        assert node.type.run
         rendered = node.settings.render(context.scope)
-        self.input = None if is_pure else rendered
+        self.input = rendered if node.type.effect.does_io else None
         node_settings = node.settings.validate(rendered)
         self._acts_once = node.type.effect is EffectClass.ONCE or node.type.acts_once(node_settings)
         if self._acts_once and claim.takeovers:
@@ -73,12 +79,19 @@ class _Attempt:
             context.connection = self._credentials = _credentials(claim)
             if held_back := _held_back_by_quota(claim):
                 return held_back
-        return result.succeeded(claim, self._redacted(node.type.run(node_settings, context)))
+        if node.type.effect.does_io:
+            context.idempotency_key = self.key = idempotency_key(claim, rendered)
+        outcome = node.type.run(node_settings, context)
+        if isinstance(outcome, Done):
+            return result.succeeded(claim, self._redacted(outcome))
+        return Result(claim, StepStatus.RUNNING, request=outcome)
 
     def recover(self, raised: Exception) -> Result:
         claim = self.claim
         error = raised if isinstance(raised, StepError) else self._unexpected(raised)
         error.message, error.hint = self._redact([error.message, error.hint])
+        if isinstance(error, RefusedError):
+            return replace(result.failed(claim, error), refused_request=digest(self.input))
         if isinstance(error, PermanentError):
             return result.failed(claim, error)
         if isinstance(error, QuotaError):
@@ -108,6 +121,8 @@ class _Attempt:
 def _scope(claim: Claim) -> Scope:
     run = claim.run
     values: dict[str, Any] = {"trigger": claim.trigger, "data": claim.data}
+    if run.position is not None:
+        values |= {"item": claim.item, "index": run.position}
     if claim.needs.run:
         values["run"] = {
             "id": run.id,

@@ -12,9 +12,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Subquery, bindparam, update
 
 from jobs.engine.program import Program
+from jobs.flow.endings import Ending
 from jobs.flow.graph import Needs, Node
 from models import clock
 from models.bulk import Bulk, matching
+from models.run import RetryRecord, RunStatus
 from models.settings import settings
 from models.tables import runs, steps
 
@@ -27,7 +29,7 @@ StepKey = tuple[int, str]
 
 @dataclass(frozen=True, slots=True)
 class RunFacts:
-    """The columns of a run that its steps need, and that never change."""
+    """The columns of a run that its steps need, as they were when the first was claimed."""
 
     id: int
     event_id: int
@@ -36,6 +38,13 @@ class RunFacts:
     language: str
     timezone: str
     created_at: datetime
+    signals_since: datetime | None
+    parent_id: int | None
+    parent_node: str | None
+    position: int | None
+    outer_runs: dict[str, int] | None
+    retries: list[RetryRecord] | None
+    status: RunStatus
 
 
 RUN_FACTS = [runs.c[name] for name in RunFacts.__slots__]
@@ -47,14 +56,18 @@ class Claim:
     program: Program
     node: Node
     started_at: datetime
+    claimed_at: datetime
     lease: int = 0
     attempt: int = 1
     takeovers: int = 0
     postponed_since: datetime | None = None
+    ending: Ending | None = None  # set when the step is resuming from a wait
     # What the node reads: handed on by the step before it where possible, otherwise loaded.
     trigger: dict[str, Any] | None = None
     data: dict[str, Any] = field(default_factory=dict)
+    item: Any = None
     connection: Row[Any] | None = None
+    last_request: Any = None  # after a Retry, the failed attempt that last reached the outside
 
     @property
     def key(self) -> StepKey:

@@ -1,6 +1,7 @@
 """A run's running totals, read and changed only under its row lock.
 
-Lock order, everywhere: runs by ascending id, then their steps.
+Lock order, everywhere: runs by ascending id, then their steps, waits and approvals. Only a parent
+ever locks its children, whose ids are higher.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,11 +10,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from msgspec import convert, to_builtins
 from sqlalchemy import Connection, select
 
-from jobs.flow.readiness import Joins
+from jobs.engine import notices
+from jobs.flow.failures import CALL_FAILED, ITERATION_FAILED
+from jobs.flow.readiness import Tally
 from models import clock
 from models.bulk import Bulk, bulk_update, matching
+from models.notice import NoticeKind
 from models.run import RunStatus
 from models.step import Failure
 from models.tables import runs
@@ -22,27 +27,41 @@ from models.tables import runs
 @dataclass(slots=True)
 class Progress:
     id: int
+    organisation_id: int
+    parent_id: int | None
+    parent_node: str
     status: RunStatus
-    open_steps: int
-    joins: Joins
+    open_steps: int  # unsettled, the waiting ones included
+    waiting_steps: int
+    tally: Tally
     error: Failure | None
+    failure_to_review: str | None
     started_at: datetime | None
     finished_at: datetime | None
 
     def conclude(self) -> None:
         """Works the status out from the totals."""
+        if self.status.is_final:
+            return
         self.started_at = self.started_at or clock.now()
         if self.open_steps:
-            self.status = RunStatus.RUNNING
-        else:
-            self.status = RunStatus.FAILED if self.error else RunStatus.SUCCEEDED
-            self.finished_at = clock.now()
+            idle = self.open_steps == self.waiting_steps
+            self.status = RunStatus.WAITING if idle else RunStatus.RUNNING
+            return
+        self.status = RunStatus.FAILED if self.error else RunStatus.SUCCEEDED
+        self.finished_at = clock.now()
+        if self.error and self.error["code"] not in (CALL_FAILED, ITERATION_FAILED):
+            self.failure_to_review = f"{self.error['node']}:{self.error['code']}"
 
     def row(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _COLUMNS} | {"joins": dict(self.joins)}
+        tally = to_builtins(self.tally)
+        return {name: getattr(self, name) for name in _CHANGING} | {"id": self.id, "tally": tally}
 
+
+Locked = dict[int, Progress]
 
 _COLUMNS = Progress.__slots__
+_CHANGING = _COLUMNS[_COLUMNS.index("status") :]
 
 _lock = Bulk(
     runs,
@@ -54,15 +73,27 @@ _lock = Bulk(
         .with_for_update(of=runs, key_share=True)
     ),
 )
-_save = bulk_update(runs, ["id"], _COLUMNS[1:])
+_save = bulk_update(runs, ["id"], _CHANGING)
 
 
 @contextmanager
-def locked_runs(connection: Connection, run_ids: Iterable[int]) -> Iterator[dict[int, Progress]]:
+def locked_runs(connection: Connection, run_ids: Iterable[int]) -> Iterator[Locked]:
     """Saves on the way out those that changed. Most steps of a chain change nothing."""
-    found = _lock(connection, ({"id": run_id} for run_id in set(run_ids)))
-    locked = {row.id: Progress(*row) for row in found}
-    before = {run_id: progress.row() for run_id, progress in locked.items()}
+    locked = {
+        row.id: Progress(*row) for row in _lock(connection, ({"id": i} for i in set(run_ids)))
+    }
+    for run in locked.values():
+        run.tally = convert(run.tally, Tally)
+    before = {run_id: run.row() for run_id, run in locked.items()}
     yield locked
-    after = (progress.row() for progress in locked.values())
-    _save(connection, (row for row in after if row != before[row["id"]]))
+    _save(connection, (row for run in locked.values() if (row := run.row()) != before[run.id]))
+    # A parent has something to do when a child ends, and a loop also when one begins to wait.
+    notices.post(
+        connection,
+        NoticeKind.CHILDREN,
+        (
+            (run.organisation_id, run.parent_id, run.parent_node)
+            for run in locked.values()
+            if run.parent_id and run.status != before[run.id]["status"] and not run.status.is_active
+        ),
+    )

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, Executable, Subquery, insert, or_, update
 
 from jobs.engine.lease import still_held
 from jobs.engine.result import Result
-from models import clock
 from models.bulk import Bulk, bulk_insert
 from models.step import MAX_INLINE_BYTES
 from models.tables import connections, failed_attempts, large_data, steps
@@ -19,7 +18,7 @@ MAX_DATA_BYTES = 64 * 1024 * 1024
 
 _WRITTEN = (
     "status reason attempt port input data data_too_large effects error due_at postponed_since "
-    "finished_at"
+    "ending finished_at"
 ).split()
 
 
@@ -31,15 +30,14 @@ def _update_held_steps(rows: Subquery) -> Executable:
 
 _write_results = Bulk(steps, ["run_id", "node", "lease", *_WRITTEN], _update_held_steps)
 _insert_failed_attempts = bulk_insert(
-    failed_attempts, ["organisation_id", "run_id", "node", "attempt", "error", "created_at"]
+    failed_attempts,
+    "organisation_id run_id node retry attempt error idempotency_key refused_request "
+    "created_at".split(),
 )
 
 
 def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
     """Returns the results that were accepted."""
-    # A worker that took a step over from itself may have two results for it. The later counts.
-    by_takeovers = sorted(results, key=lambda result: result.claim.takeovers)
-    results = list({result.claim.key: result for result in by_takeovers}.values())
     rows = [_step_row(result) for result in results]
     written = {(run_id, node) for run_id, node in _write_results(connection, rows)}
     accepted = []
@@ -71,6 +69,7 @@ def _step_row(result: Result) -> dict[str, Any]:
         "error": result.error,
         "due_at": result.due_at,
         "postponed_since": result.postponed_since,
+        "ending": None if settled else result.ending or result.claim.ending,
         "finished_at": result.finished_at if settled else None,
     }
 
@@ -96,7 +95,13 @@ def _owned_row(result: Result, **columns: Any) -> dict[str, Any]:
 
 def _failed_attempt(result: Result) -> dict[str, Any]:
     return _owned_row(
-        result, attempt=result.claim.attempt, error=result.error, created_at=clock.now()
+        result,
+        retry=len(result.claim.run.retries or ()),
+        attempt=result.claim.attempt,
+        error=result.error,
+        idempotency_key=result.idempotency_key,
+        refused_request=result.refused_request,
+        created_at=result.finished_at,
     )
 
 

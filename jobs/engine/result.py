@@ -1,16 +1,17 @@
 """What becomes of a step after one attempt: the failure policies, the backoff and the quota."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import Any
 
 from jobs.engine.lease import Claim
 from jobs.flow.backoff import LONGEST_POSTPONEMENT, backoff
 from jobs.flow.document import OnError
+from jobs.flow.endings import Ending
 from jobs.flow.failures import PermanentError, StepError
 from jobs.flow.graph import ERROR_PORT
-from jobs.flow.outcomes import Done, Effect
+from jobs.flow.outcomes import Done, Effect, Request
 from models import clock
 from models.step import Failure, StepReason, StepStatus
 
@@ -18,7 +19,10 @@ from models.step import Failure, StepReason, StepStatus
 @dataclass(slots=True)
 class Result:
     claim: Claim
-    status: StepStatus  # RUNNING when the step is to be tried again, at `due_at`
+    status: StepStatus  # RUNNING when it is to be tried again at `due_at`, or has a `request`
+    _: KW_ONLY
+    request: Request | None = None
+    ending: Ending | None = None  # of a wait that opens: what it resumes with, unless it is woken
     port: str | None = None
     reason: StepReason | None = None
     input: Mapping[str, Any] | None = None
@@ -28,7 +32,9 @@ class Result:
     due_at: datetime | None = None
     postponed_since: datetime | None = None
     quota_until: datetime | None = None  # what the service asked of its whole connection
-    finished_at: datetime | None = None
+    idempotency_key: str | None = None
+    refused_request: str | None = None
+    finished_at: datetime = field(default_factory=clock.now)
 
     @property
     def fails_run(self) -> bool:
@@ -40,13 +46,17 @@ class Result:
 
 
 def succeeded(claim: Claim, done: Done) -> Result:
-    return Result(claim, StepStatus.SUCCEEDED, done.port, data=done.data, effects=done.effects)
+    return Result(claim, StepStatus.SUCCEEDED, port=done.port, data=done.data, effects=done.effects)
 
 
 def passed_over(claim: Claim, reason: StepReason, summary: str | None = None) -> Result:
     status = StepStatus.SUCCEEDED if reason is StepReason.DISABLED else StepStatus.SKIPPED
     data = {"summary": summary} if summary else None
-    return Result(claim, status, claim.node.type.pass_through, reason, data=data)
+    return Result(claim, status, port=claim.node.type.pass_through, reason=reason, data=data)
+
+
+def given_up(claim: Claim, reason: StepReason) -> Result:
+    return Result(claim, StepStatus.SKIPPED, reason=reason)
 
 
 def failed(claim: Claim, error: StepError) -> Result:
@@ -54,8 +64,10 @@ def failed(claim: Claim, error: StepError) -> Result:
     ports = {OnError.CONTINUE: claim.node.type.pass_through, OnError.BRANCH: ERROR_PORT}
     port = ports.get(claim.node.spec.on_error)
     failure = _failure(claim, error)
-    data = {"error": {"code": error.code, "message": failure["message"]}} if port else None
-    return Result(claim, StepStatus.FAILED, port, data=data, error=failure)
+    data = dict(error.data)
+    if port:
+        data["error"] = {"code": error.code, "message": failure["message"]}
+    return Result(claim, StepStatus.FAILED, port=port, data=data or None, error=failure)
 
 
 def retried(claim: Claim, error: StepError) -> Result:

@@ -5,42 +5,84 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from jobs.engine import steps
+from jobs.engine.give_up import give_up_waits
 from jobs.engine.lease import Claim
-from jobs.engine.progress import locked_runs
+from jobs.engine.progress import Locked, locked_runs
 from jobs.engine.record import record
-from jobs.engine.result import Result
+from jobs.engine.requests import carry_out
+from jobs.engine.result import Result, given_up
+from jobs.engine.waiting import approvals
+from jobs.engine.waiting.signals import receive_signals
+from jobs.engine.waiting.wake import close_waits
+from jobs.flow.endings import TimeUp
 from jobs.flow.readiness import advance
 from models import clock
+from models.step import StepReason, StepStatus
 
 
 def settle(connection: Connection, results: Sequence[Result]) -> list[Claim]:
     """Returns the steps that became ready. `claim` must write them in this same transaction."""
-    if not results:
-        return []
+    # A worker that took a step over from itself may have two results for it. The later counts.
+    latest = {each.claim.key: each for each in sorted(results, key=lambda r: r.claim.claimed_at)}
+    with locked_runs(connection, (run_id for run_id, _ in latest)) as locked:
+        results = [each for each in latest.values() if each.claim.run.id in locked]
+        timed_out = {each.claim.key for each in results if isinstance(each.claim.ending, TimeUp)}
+        # A signal that has been committed wins over the clock, even if no match has run yet.
+        receive_signals(connection, locked, timed_out)
+        # Failures go first, since no wait opens after one.
+        successors = _apply(connection, locked, [each for each in results if not each.request])
+        asking = [each for each in results if each.request]
+        successors += _apply(connection, locked, carry_out(connection, locked, asking))
+        give_up_waits(
+            connection, [run for run in locked.values() if run.error and run.waiting_steps]
+        )
+        for run in locked.values():
+            run.conclude()
+    return successors
+
+
+def _apply(connection: Connection, locked: Locked, results: Sequence[Result]) -> list[Claim]:
     now = clock.now()
     successors: list[Claim] = []
     skipped: list[steps.StepRow] = []
-    with locked_runs(connection, (result.claim.run.id for result in results)) as locked:
-        for result in record(connection, results):
-            if not result.status.is_settled:
-                continue
-            claim, run = result.claim, locked[result.claim.run.id]
-            following = advance(claim.program.graph, run.joins, claim.node.name, result.port)
+    timed_out = []
+    for result in record(connection, [_unless_cancelled(each, locked) for each in results]):
+        claim, run = result.claim, locked[result.claim.run.id]
+        if run.status.is_final:
+            continue
+        if result.status is StepStatus.WAITING:
+            run.waiting_steps += 1
+        if not result.status.is_settled:
+            continue
+        run.open_steps -= 1
+        if claim.ending:
+            run.waiting_steps -= 1
+        if isinstance(claim.ending, TimeUp):
+            timed_out.append(claim.key)
+        if result.fails_run:
+            run.error = run.error or result.error
+        if result.reason is not StepReason.RUN_FAILED:  # a given-up step schedules nothing
+            following = advance(claim.program.graph, run.tally, claim.node.name, result.port)
             successors += (_successor(result, name) for name in following.ready)
             skipped += (steps.off_path(claim.program, run.id, n, now) for n in following.skipped)
-            run.open_steps += len(following.ready) - 1
-            if result.fails_run:
-                run.error = run.error or result.error
-            run.conclude()
+            run.open_steps += len(following.ready)
     steps.insert_steps(connection, skipped)
+    approvals.expire(connection, close_waits(connection, timed_out))
     return successors
+
+
+def _unless_cancelled(result: Result, locked: Locked) -> Result:
+    """A cancelled run keeps what its last steps did, but tries none of them again."""
+    if locked[result.claim.run.id].status.is_final and not result.status.is_settled:
+        return given_up(result.claim, StepReason.RUN_CANCELLED)
+    return result
 
 
 def _successor(result: Result, name: str) -> Claim:
     """Takes over what it needs of the data already in hand, which saves reading it back."""
-    before = result.claim
-    successor = Claim(before.run, before.program, before.program.graph.nodes[name], clock.now())
-    successor.trigger = before.trigger
+    before, now = result.claim, clock.now()
+    successor = Claim(before.run, before.program, before.program.graph.nodes[name], now, now)
+    successor.trigger, successor.item = before.trigger, before.item
     needed = successor.needs.nodes
     successor.data = {node: data for node, data in before.data.items() if node in needed}
     if result.data is not None and before.node.name in needed:

@@ -18,7 +18,7 @@ from jobs.engine.execute import execute
 from jobs.engine.inputs import load_inputs
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
-from jobs.flow.declaration import EffectClass
+from jobs.engine.waiting.delivery import deliver_notices
 from models import clock
 from models.database import db, is_away, transaction
 from models.settings import settings
@@ -48,6 +48,7 @@ class Shift:
         self._uncommitted: list[Result] = []
         # A step that must run alone. Nothing is claimed from now until it has.
         self._suspect: Claim | None = None
+        self._noticed = False
         self._renewed_at = time.monotonic()
         self._deadline: float | None = None
 
@@ -55,8 +56,11 @@ class Shift:
         while not self._is_out_of_time():
             try:
                 self._renew_leases()
+                committed = bool(self._uncommitted)
                 self._commit()
-                if not self._held:
+                # What a notice makes due is claimed in the next round.
+                self._noticed = not self._stopping.is_set() and deliver_notices()
+                if not (self._held or self._noticed or committed):
                     return
                 self._load_inputs()
             except Exception as error:
@@ -98,10 +102,10 @@ class Shift:
         slice_ends = time.monotonic() + _SLICE_SECONDS
         while self._can_start() and time.monotonic() < slice_ends:
             claim = self._unstarted.popleft()
-            if claim.node.type.effect is EffectClass.PURE:
-                self._uncommitted.append(execute(claim))
-            else:
+            if claim.node.type.effect.does_io:
                 self._pool.submit(self._execute_on_pool, claim)
+            else:
+                self._uncommitted.append(execute(claim))
 
     def _can_start(self) -> bool:
         # The suspect is last in line, and goes once every other result has been committed.
@@ -114,7 +118,7 @@ class Shift:
 
     def _collect_results(self) -> None:
         with suppress(Empty):
-            if not (self._uncommitted or self._can_start()):
+            if self._held and not (self._uncommitted or self._noticed or self._can_start()):
                 self._uncommitted.append(self._arriving.get(timeout=_GLANCE_SECONDS))
             while True:
                 self._uncommitted.append(self._arriving.get_nowait())

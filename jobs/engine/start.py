@@ -11,18 +11,25 @@ from sqlalchemy import Connection
 from jobs import bell
 from jobs.engine import steps
 from jobs.engine.program import Program
-from jobs.flow.readiness import Advance, Joins, begin
+from jobs.flow.readiness import Advance, Tally, begin
 from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.event import EventKind
 from models.run import RunStatus
+from models.step import Failure
 from models.tables import runs
 
-_insert_runs = bulk_insert(
-    runs,
-    "organisation_id workflow_id version_id event_id trigger_kind trigger_node status title test "
-    "actor_id language timezone nonce open_steps joins created_at started_at finished_at".split(),
-)
+
+@dataclass(frozen=True, slots=True)
+class Parentage:
+    """The columns that tie a called run or an iteration to the step that made it."""
+
+    parent_id: int
+    parent_node: str
+    position: int | None = None
+    outer_runs: dict[str, int] | None = None
+    callers: list[str] | None = None
+    signals_since: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,50 +42,63 @@ class NewRun:
     actor_id: int
     language: str
     timezone: str
+    parentage: Parentage | None = None
+    replay_of_id: int | None = None
+    blocked_because: str | None = None  # such a run is recorded, and never starts
+
+
+_AS_GIVEN = (
+    "trigger_node trigger_kind event_id title actor_id language timezone replay_of_id".split()
+)
+_WORKED_OUT = (
+    "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "
+    "started_at finished_at"
+).split()
+_insert_runs = bulk_insert(runs, [*_AS_GIVEN, *_WORKED_OUT, *Parentage.__slots__])
 
 
 def start_runs(connection: Connection, new_runs: Sequence[NewRun]) -> list[int]:
     """Returns their ids, in order."""
-    if not new_runs:
-        return []
     now = clock.now()
     openings = [_opening(new) for new in new_runs]
     rows = (_run_row(new, *opening, now) for new, opening in zip(new_runs, openings, strict=True))
     run_ids = new_ids(_insert_runs(connection, rows))
     first_steps = []
     for run_id, new, (first, _) in zip(run_ids, new_runs, openings, strict=True):
-        first_steps.append(steps.fired(new.program, run_id, new.trigger_node, now))
-        first_steps += (steps.off_path(new.program, run_id, node, now) for node in first.skipped)
-        first_steps += (steps.queued(new.program, run_id, node, now) for node in first.ready)
+        if new.program.graph.nodes[new.trigger_node].type.is_trigger:
+            first_steps.append(steps.fired(new.program, run_id, new.trigger_node, now))
+        first_steps += steps.opening(new.program, run_id, first, now)
     steps.insert_steps(connection, first_steps)
-    bell.ring(bell.STEPS)
+    if run_ids:
+        bell.ring(bell.STEPS)
     return run_ids
 
 
-def _opening(new: NewRun) -> tuple[Advance, Joins]:
-    joins: Joins = {}
-    return begin(new.program.graph, joins, new.trigger_node), joins
+def _opening(new: NewRun) -> tuple[Advance, Tally]:
+    tally = Tally()
+    first = Advance() if new.blocked_because else begin(new.program.graph, tally, new.trigger_node)
+    return first, tally
 
 
-def _run_row(new: NewRun, first: Advance, joins: Joins, now: datetime) -> dict[str, Any]:
-    ended_at = None if first.ready else now  # a trigger that leads nowhere
-    return {
+def _run_row(new: NewRun, first: Advance, tally: Tally, now: datetime) -> dict[str, Any]:
+    row = {name: getattr(new, name) for name in _AS_GIVEN} | {
         "organisation_id": new.program.organisation_id,
         "workflow_id": new.program.workflow_id,
         "version_id": new.program.version_id,
-        "event_id": new.event_id,
-        "trigger_kind": new.trigger_kind,
-        "trigger_node": new.trigger_node,
-        "status": RunStatus.QUEUED if first.ready else RunStatus.SUCCEEDED,
-        "title": new.title,
+        "status": RunStatus.QUEUED,
         "test": False,
-        "actor_id": new.actor_id,
-        "language": new.language,
-        "timezone": new.timezone,
         "nonce": secrets.token_hex(16),
         "open_steps": len(first.ready),
-        "joins": joins,
+        "tally": tally,
         "created_at": now,
-        "started_at": ended_at,
-        "finished_at": ended_at,
     }
+    if new.parentage:
+        row |= {name: getattr(new.parentage, name) for name in Parentage.__slots__}
+    if new.blocked_because:
+        error = Failure(
+            code="blocked", message=new.blocked_because, hint=None, node=new.trigger_node
+        )
+        row |= {"status": RunStatus.BLOCKED, "error": error, "finished_at": now}
+    elif not first.ready:  # a trigger that leads nowhere
+        row |= {"status": RunStatus.SUCCEEDED, "started_at": now, "finished_at": now}
+    return row

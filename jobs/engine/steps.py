@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from jobs.engine.program import Program
+from jobs.flow.readiness import Advance
 from models.bulk import bulk_insert
 from models.step import StepReason, StepStatus
 from models.tables import steps
@@ -45,6 +46,11 @@ def off_path(program: Program, run_id: int, node: str, now: datetime) -> StepRow
         "reason": StepReason.OFF_PATH,
         "finished_at": now,
     }
+
+
+def opening(program: Program, run_id: int, first: Advance, now: datetime) -> list[StepRow]:
+    skipped = [off_path(program, run_id, node, now) for node in first.skipped]
+    return skipped + [queued(program, run_id, node, now) for node in first.ready]
 
 
 def _row(program: Program, run_id: int, node: str, status: StepStatus, attempt: int = 0) -> StepRow:

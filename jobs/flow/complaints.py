@@ -46,13 +46,13 @@ def complaint(model: type[BaseModel], error: ErrorDetails, noun: str = "key") ->
         return f"Unknown {noun} '{name}'.{did_you_mean(str(name), _keys_at(model, path[:-1]))}"
     subject = f"'{name}'" if name and name != "[key]" else "This"
     if kind in _EXPECTED:
-        return f"{subject} must be {_EXPECTED[kind]}, not {_kind_of(error['input'])}."
+        return f"{subject} must be {_EXPECTED[kind]}, not {kind_of(error['input'])}."
     sentence = error["msg"].removeprefix("Value error, ").replace("Input should", f"{subject} must")
     return sentence if sentence.endswith((".", "?")) else f"{sentence}."
 
 
-def _kind_of(value: Any) -> str:
-    kinds = {type(None): "empty", str: "text", list: "a list", dict: "a map", bool: "true or false"}
+def kind_of(value: Any) -> str:
+    kinds = {type(None): "null", str: "text", list: "a list", dict: "a map", bool: "true or false"}
     return kinds.get(type(value), "a number")
 
 

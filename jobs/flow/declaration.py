@@ -1,6 +1,6 @@
 """What a node type declares. Validation, forms and the reference all read this one declaration."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum
@@ -8,7 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from jobs.flow.expressions import Expression, Scope
 from jobs.flow.fields import Settings
-from jobs.flow.outcomes import Outcome
+from jobs.flow.outcomes import Done, Outcome
+from jobs.flow.surroundings import Surroundings
 
 S = TypeVar("S", bound=Settings)
 
@@ -17,8 +18,13 @@ class EffectClass(StrEnum):
     """What a node does outside its run, which decides what happens after an interruption."""
 
     PURE = "pure"  # nothing: it runs again
+    LOCAL = "local"  # only in Runwell's database, in the step's own commit: it runs again
     IDEMPOTENT = "idempotent"  # it carries the step's key: it runs again with the same request
     ONCE = "once"  # it cannot be repeated safely: the step fails as `interrupted`
+
+    @property
+    def does_io(self) -> bool:
+        return self in (EffectClass.IDEMPOTENT, EffectClass.ONCE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +65,11 @@ class NodeType(Generic[S]):
     settings: type[S]
     # Triggers have no function: their step is written, already succeeded, with the run.
     run: Callable[[S, Context], Outcome] | None = None
+    # For a node that waits: turns the wait's `Ending` into the step's outcome.
+    resume: Callable[[Any, Context], Done] | None = None
     ports: tuple[str, ...] = ("out",)
+    # For a loop: the port whose nodes run once for each item, in runs of their own.
+    body_port: str | None = None
     # Ports that the settings add, ahead of the fixed ones. Given the settings as written.
     more_ports: Callable[[Mapping[str, Any]], tuple[str, ...]] = lambda written: ()
     # The port that stays live when the node is left out. Deciding nodes have none.
@@ -69,6 +79,8 @@ class NodeType(Generic[S]):
     acts_once: Callable[[S], bool] = lambda settings: False
     # The types that its `connection` setting may name.
     connection_types: tuple[str, ...] = ()
+    # Faults that only the organisation can reveal: each a setting and a sentence.
+    check: Callable[[Mapping[str, Any], Surroundings], Iterable[tuple[str, str]]] = lambda *_: ()
     # What later nodes can read from it, each with a description.
     outputs: Mapping[str, str] = field(default_factory=dict)
     # A few words for the graph, from the settings as written.

@@ -10,7 +10,7 @@ from jobs.flow.fields import BareExpression, Duration, LateTemplate, Settings, T
 
 MAX_NODES = 1000
 # Keys of the format that this release cannot honour. Ignoring one would mislead its author.
-NOT_BUILT = frozenset({"concurrency", "keep_runs", "pinned", "rule", "test"})
+NOT_BUILT = frozenset({"concurrency", "pinned", "rule", "test"})
 
 
 class OnError(StrEnum):
@@ -56,10 +56,17 @@ class NodeSpec(Settings):
     timeout: Duration = Field(timedelta(seconds=30), gt=timedelta(), le=timedelta(hours=1))
 
 
+def _forever_as_none(written: Any) -> Any:
+    if written is None:
+        raise ValueError("'keep_runs' is a duration such as 30d, or 'forever'.")
+    return None if str(written).lower() == "forever" else written
+
+
 class Document(Settings):
     name: Text = Field(min_length=1, max_length=200)
     description: Text = ""
     title: LateTemplate | None = None
     owner: str | None = None
+    keep_runs: Annotated[Duration | None, BeforeValidator(_forever_as_none)] = timedelta(days=180)
     # Each is read apart, as a `NodeSpec`, so that one faulty node does not hide the rest.
     nodes: dict[str, Any]

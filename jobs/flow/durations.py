@@ -38,3 +38,12 @@ def parse_duration(text: str) -> timedelta:
     if microseconds > LONGEST // timedelta.resolution:
         raise ValueError(f"The duration {shortened(text)} is longer than 100 years.")
     return timedelta(microseconds=microseconds)
+
+
+def duration_in_words(duration: timedelta) -> str:
+    """Exact, in the largest unit that divides it: '7 days', '90 minutes'."""
+    units = ("day", "hour", "minute", "second", "millisecond")
+    milliseconds = duration // timedelta(milliseconds=1)
+    unit = next(unit for unit in units if milliseconds % _UNITS[unit] == 0)
+    number = milliseconds // _UNITS[unit]
+    return f"{number:,} {unit}{'' if number == 1 else 's'}"

@@ -1,16 +1,30 @@
 """The ways in which a step can fail. The class decides what the engine does next."""
 
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
+
+# These only pass on the failure of a child run, which is where a person has to look.
+CALL_FAILED = "call_failed"
+ITERATION_FAILED = "iteration_failed"
 
 
 class StepError(Exception):
     """`code` is stable and for programs; `message` gives the cause, and `hint` the likely fix."""
 
-    def __init__(self, code: str, message: str, *, hint: str | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        hint: str | None = None,
+        data: Mapping[str, Any] | None = None,
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.hint = hint
+        self.data = data or {}  # what the step had found out, for the nodes that handle its failure
 
 
 class PermanentError(StepError):

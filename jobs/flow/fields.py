@@ -15,6 +15,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
@@ -24,6 +25,9 @@ from jobs.flow.durations import parse_duration
 from jobs.flow.expressions import Expression, as_text, compile_expression, compile_template
 
 VERBATIM = object()
+
+# Keys are indexed, and PostgreSQL limits an index entry to about 2,700 bytes.
+MAX_SIGNAL_KEY = 500
 
 NAME_PATTERN = r"[^\W\d]\w{0,63}"
 NAME_RULE = (
@@ -72,4 +76,5 @@ BareExpression = Annotated[Expression, _compiled_by(compile_expression), _AS_WRI
 # A template that the node, not the engine, renders.
 LateTemplate = Annotated[Expression, _compiled_by(compile_template), _AS_WRITTEN, VERBATIM]
 Name = Annotated[str, AfterValidator(_as_name)]
+SignalKey = Annotated[Text, Field(min_length=1, max_length=MAX_SIGNAL_KEY)]
 ConnectionSlug = Annotated[str | None, VERBATIM]

@@ -43,6 +43,9 @@ class Node:
         spec = self.spec
         return spec.disabled or spec.only_when is not None or spec.on_error is OnError.CONTINUE
 
+    def targets(self, port: str | None) -> list[str]:
+        return [target for source_port, target in self.connections if source_port == port]
+
     def expressions(self) -> Iterator[tuple[Path, Expression]]:
         for path, expression in self.settings.expressions:
             yield ("with", *path), expression
@@ -64,6 +67,7 @@ class Needs:
 
     trigger: bool
     run: bool
+    item: bool
     nodes: frozenset[str]
 
 
@@ -73,6 +77,7 @@ class Graph:
         self.title = title
         self.triggers = [node for node in nodes.values() if node.type.is_trigger]
         self.incoming = Counter(target for node in nodes.values() for _, target in node.connections)
+        self._targets = {name: [t for _, t in node.connections] for name, node in nodes.items()}
         self._needs: dict[str, Needs] = {}
 
     @cached_property
@@ -90,6 +95,39 @@ class Graph:
         """Each node after all that lead to it. Raises `graphlib.CycleError`."""
         return list(TopologicalSorter(self.sources).static_order())
 
+    @cached_property
+    def bodies(self) -> dict[str, set[str]]:
+        """For each loop, the nodes that run in its iterations, and in theirs."""
+        return {
+            name: self.reachable_from(node.targets(node.type.body_port)) & self.nodes.keys()
+            for name, node in self.nodes.items()
+            if node.type.body_port
+        }
+
+    @cached_property
+    def loop_of(self) -> dict[str, str]:
+        """For each node in a body, the innermost loop around it."""
+        outermost_first = sorted(self.bodies, key=lambda loop: -len(self.bodies[loop]))
+        return {name: loop for loop in outermost_first for name in self.bodies[loop]}
+
+    @cached_property
+    def possible_ends(self) -> set[str]:
+        """The steps with a port that leads nowhere."""
+        return {
+            name
+            for name, node in self.nodes.items()
+            if not node.type.is_trigger and not all(map(node.targets, node.ports))
+        }
+
+    def incoming_of(self, name: str) -> list[tuple[str, str]]:
+        """The connections into a node, each as its source and port."""
+        return [
+            (source, port)
+            for source in dict.fromkeys(self.sources[name])
+            for port, target in self.nodes[source].connections
+            if target == name
+        ]
+
     def ancestors(self, name: str) -> set[str]:
         return _closure(self.sources[name], self.sources)
 
@@ -97,10 +135,7 @@ class Graph:
         return earlier in self.sources[later] or earlier in self.ancestors(later)
 
     def reachable_from(self, names: Iterable[str]) -> set[str]:
-        targets = {
-            name: [target for _, target in node.connections] for name, node in self.nodes.items()
-        }
-        return _closure(names, targets)
+        return _closure(names, self._targets)
 
     def listening(self, type_name: str) -> list[Node]:
         return [n for n in self.triggers if n.type.name == type_name and not n.spec.disabled]
@@ -112,6 +147,7 @@ class Graph:
             self._needs[name] = Needs(
                 trigger=any(read[0] == "trigger" for read in reads),
                 run=any(read[0] == "run" for read in reads),
+                item=any(read[0] == "item" for read in reads),
                 nodes=frozenset(self.ancestors(name) if ("data",) in reads else named),
             )
         return self._needs[name]

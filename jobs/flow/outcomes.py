@@ -1,8 +1,11 @@
-"""What a node's function returns."""
+"""What a node's function returns: `Done`, or a request that the engine carries out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
+
+from jobs.flow.forms import FormField
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,4 +26,42 @@ class Done:
     effects: Sequence[Effect] = ()
 
 
-Outcome = Done
+@dataclass(frozen=True, slots=True)
+class Sleep:
+    """Wait until a time, or for a signal if one is named. With no time, as long as is allowed."""
+
+    until: datetime | None
+    signal_key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AskPeople:
+    title: str
+    details: str
+    approvers: Sequence[str]
+    form: Sequence[FormField]
+    until: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class CallWorkflow:
+    slug: str
+    input: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Iterate:
+    items: Sequence[Any]
+    concurrency: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class SendSignal:
+    key: str
+    cancels: bool
+    payload: Any
+    then: Callable[[int], Done]  # given the number of steps that were waiting for it
+
+
+Request = Sleep | AskPeople | CallWorkflow | Iterate | SendSignal
+Outcome = Done | Request

@@ -6,9 +6,5 @@ from pkgutil import iter_modules
 import jobs.nodes
 from jobs.flow.declaration import Catalogue
 
-_modules = [
-    import_module(module.name)
-    for module in iter_modules(jobs.nodes.__path__, "jobs.nodes.")
-    if module.name != __name__
-]
-CATALOGUE: Catalogue = {module.node.name: module.node for module in _modules}
+_modules = [import_module(found.name) for found in iter_modules(jobs.nodes.__path__, "jobs.nodes.")]
+CATALOGUE: Catalogue = {each.node.name: each.node for each in _modules if hasattr(each, "node")}

@@ -41,16 +41,20 @@ def _scheduler(url: str) -> Scheduler:
 
 
 def _ring_what_is_due(scheduler: Scheduler) -> None:
-    # An emptied Redis forgets the timetable.
-    for name in [name for name in DUTIES if f"duty-{name}" not in scheduler]:
-        scheduler.schedule(
-            datetime.now(UTC),
-            bell.ANSWER,
-            args=[name],
-            id=f"duty-{name}",
-            interval=DUTIES[name].every.total_seconds(),
-            queue_name=bell.queue_name(name),
-            timeout=bell.NO_TIMEOUT,
-        )
+    # An emptied Redis forgets the timetable. A nightly duty is entered for one night at a time,
+    # because rq-scheduler would read a cron line in the process's zone.
+    for name, duty in DUTIES.items():
+        if f"duty-{name}" not in scheduler:
+            now = datetime.now(UTC)
+            scheduler.schedule(
+                now if duty.every else duty.next_after(now),
+                bell.ANSWER,
+                args=[name],
+                id=f"duty-{name}",
+                interval=duty.every and duty.every.total_seconds(),
+                result_ttl=-1,  # or the job is deleted after its first ring
+                queue_name=bell.queue_name(name),
+                timeout=bell.NO_TIMEOUT,
+            )
     # Without rq-scheduler's lock, which a killed scheduler would keep: a doubled ring is harmless.
     scheduler.enqueue_jobs()

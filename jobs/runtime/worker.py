@@ -107,6 +107,7 @@ class _BellWorker(SimpleWorker):
                 self._fallback(True)
                 self._asked_at = time.monotonic()
             with suppress(DequeueTimeout):
+                self.queues.append(self.queues.pop(0))  # in turn, so that no duty starves
                 return self.queue_class.dequeue_any(
                     self.queues,
                     _LISTEN_SECONDS,

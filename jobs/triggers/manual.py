@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jobs.accounts.permissions import require
+from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.listeners import Listener, listeners_of
 from jobs.flow.forms import read_answers
 from jobs.refusals import Conflict, Invalid
-from jobs.triggers.dispatch import Delivery, dispatch
-from jobs.triggers.listeners import Listener, listeners_of
 from models.database import transaction
 from models.event import EventKind
 from models.member import Member
@@ -33,6 +33,8 @@ def start_manually(member: Member, workflow: Workflow, inputs: Sequence[Any]) ->
     if listener is None:
         message = f"'{workflow.slug}' has no 'trigger.manual' node, so it cannot be run by hand."
         raise Conflict("no_manual_trigger", message)
+    if listener.paused:
+        raise Conflict("paused", f"'{workflow.name}' is paused. Resume it first.")
     deliveries = [
         Delivery(EventKind.MANUAL, listener, {"input": answers}, member.id)
         for answers in _read_inputs(listener, inputs)

@@ -1,9 +1,9 @@
-"""Dispatches the events that arrived while automation was switched off."""
+"""Dispatches the events that arrived while automation was off, or during a pause."""
 
 from sqlalchemy import delete, literal_column, select
 
-from jobs.triggers.dispatch import Delivery, dispatch
-from jobs.triggers.listeners import listeners_of
+from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.listeners import listeners_of
 from models import clock
 from models.database import db, transaction
 from models.event import Event, EventStatus, Verdict, VerdictKind
@@ -28,7 +28,7 @@ def dispatch_pending_events() -> bool:
         locked = _PENDING.with_for_update(skip_locked=True, key_share=True)
         events = db.session.scalars(locked.execution_options(populate_existing=True)).all()
         for event in events:
-            for verdict in event.verdicts:
+            for verdict in [each for each in event.verdicts if each.kind is VerdictKind.PENDING]:
                 if delivery := _delivery_again(event, verdict):
                     connection.execute(delete(Verdict).filter_by(id=verdict.id))
                     dispatch(connection, [delivery])
@@ -43,4 +43,4 @@ def _delivery_again(event: Event, verdict: Verdict) -> Delivery | None:
         verdict.reason = f"The published version no longer has the trigger '{verdict.node}'."
         return None
     key = verdict.delivery_key
-    return Delivery(event.kind, listener, event.payload, event.actor_id, key, event.id)
+    return Delivery(event.kind, listener, event.payload, event.actor_id, key, event_id=event.id)

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select
 
+from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.listeners import Listener
 from jobs.refusals import Refusal, Unauthenticated
-from jobs.triggers.dispatch import Delivery, dispatch
-from jobs.triggers.listeners import Listener
 from models import clock
 from models.database import db, transaction
 from models.event import Event, EventKind, Verdict, VerdictKind

@@ -11,12 +11,12 @@ from jobs.connectors.bodies import Upload, fields_as_map, read_body
 from jobs.connectors.connections import decrypt
 from jobs.connectors.inbound import body_of
 from jobs.connectors.signatures import PROVIDERS
+from jobs.engine.dispatch import Delivery, delivery_key, dispatch
+from jobs.engine.listeners import PUBLISHED, Listener, listeners_in
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import StepError
 from jobs.flow.reading import read_json
 from jobs.refusals import NotFound, TooLarge, Unauthenticated, Unreadable
-from jobs.triggers.dispatch import Delivery, delivery_key, dispatch
-from jobs.triggers.listeners import PUBLISHED, Listener, listeners_in
 from jobs.triggers.refused import note_refusal
 from models import clock
 from models.database import db, transaction

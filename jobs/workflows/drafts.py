@@ -1,15 +1,16 @@
 """A draft is the text that was typed. It is saved whatever its faults, and never runs."""
 
-from jobs.accounts.members import active_members
+from collections.abc import Collection
+
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
-from jobs.connectors.connections import connections_of
 from jobs.flow.reading import read_json
 from jobs.flow.source import write_source
-from jobs.flow.validation import Checked, Surroundings, check
+from jobs.flow.validation import Checked, check
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.refusals import Conflict, Invalid, TooLarge, Unreadable
 from jobs.workflows.library import find_workflow
+from jobs.workflows.surroundings import surroundings_of
 from models import clock
 from models.database import db, transaction
 from models.member import Member
@@ -20,15 +21,16 @@ from models.workflow import Workflow
 NEW = 0  # the revision of a workflow that does not exist yet
 
 
-def check_source(source: str, organisation_id: int | None = None) -> Checked:
-    """With an organisation, the connections and members that it names are checked too."""
+def check_source(
+    source: str, organisation_id: int | None = None, publishing: Collection[str] = ()
+) -> Checked:
+    """With an organisation, the connections, people and workflows that it names are checked too.
+
+    It may call those in `publishing`: itself, and any that are being published with it.
+    """
     if organisation_id is None:
         return check(source, CATALOGUE)
-    surroundings = Surroundings(
-        connections={each.slug: each.type for each in connections_of(organisation_id)},
-        members=frozenset(member.email for member in active_members(organisation_id)),
-    )
-    return check(source, CATALOGUE, surroundings)
+    return check(source, CATALOGUE, surroundings_of(organisation_id, publishing))
 
 
 def save_draft(
@@ -37,7 +39,7 @@ def save_draft(
     """Given the `revision` that was edited, refuses to overwrite what someone else saved since."""
     require(member, Permission.EDIT_WORKFLOWS)
     check_slug(slug)
-    checked = check_source(source, member.organisation_id)
+    checked = check_source(source, member.organisation_id, [slug])
     return _store(member, slug, source, checked, revision), checked
 
 
@@ -50,11 +52,11 @@ def save_document(
     """
     require(member, Permission.EDIT_WORKFLOWS)
     check_slug(slug)
-    checked = check_source(text, member.organisation_id)
+    checked = check_source(text, member.organisation_id, [slug])
     _require_a_document(checked)
     if _is_json(text):
         text = write_source(checked.document)
-        checked = check_source(text, member.organisation_id)
+        checked = check_source(text, member.organisation_id, [slug])
         _require_a_document(checked)  # spelled out, it may be too long
     return _store(member, slug, text, checked, revision), checked
 

@@ -1,12 +1,16 @@
 """Turns a faultless draft into the version that new runs use."""
 
+from collections.abc import Collection
+
 from sqlalchemy import func, select
 
 from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
+from jobs.flow.document import Document
 from jobs.flow.graph import Graph
 from jobs.flow.validation import Fault
 from jobs.refusals import Invalid
+from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import check_revision, check_source
 from jobs.workflows.library import get_workflow, webhooks_of
 from models.database import db, transaction
@@ -29,14 +33,16 @@ class FaultyWorkflow(Invalid):
         self.faults = faults
 
 
-def publish(member: Member, slug: str, *, revision: int | None = None) -> Version:
+def publish(
+    member: Member, slug: str, *, revision: int | None = None, together_with: Collection[str] = ()
+) -> Version:
     """Given a `revision`, publishes only the draft that the member has seen."""
     require(member, Permission.PUBLISH_WORKFLOWS)
     # Checked before the lock is taken, since a large workflow takes a moment.
     seen = get_workflow(member, slug)
     revision = seen.draft_revision if revision is None else revision
     check_revision(seen, revision)
-    checked = check_source(seen.draft, member.organisation_id)
+    checked = check_source(seen.draft, member.organisation_id, [slug, *together_with])
     if checked.faults:
         raise FaultyWorkflow(checked.faults)
     owner = find_member(checked.document.get("owner") or member.email) or member
@@ -58,7 +64,10 @@ def publish(member: Member, slug: str, *, revision: int | None = None) -> Versio
         db.session.add(version)
         db.session.flush()
         workflow.published_version_id = version.id
+        keep_runs = Document.model_validate(checked.document).keep_runs
+        workflow.keep_runs_seconds = None if keep_runs is None else int(keep_runs.total_seconds())
         _give_webhooks_addresses(workflow, checked.graph)
+        keep_schedules(workflow, checked.graph)
     return version
 
 

@@ -1,21 +1,19 @@
 """Deleting a workflow with its history, and a connection that no workflow needs."""
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import Connection, delete, select
 
 from jobs.accounts.permissions import require
 from jobs.connectors.connections import get_connection
 from jobs.engine.program import program_of
+from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
 from jobs.refusals import Conflict
 from jobs.workflows.library import get_workflow
 from models.database import db, transaction
-from models.event import Event, Verdict
+from models.event import Verdict
 from models.member import Member
 from models.role import Permission
 from models.run import Run
 from models.workflow import Workflow
-
-# Small enough that other writers are never kept waiting for long.
-_BATCH = 200
 
 
 def delete_workflow(member: Member, slug: str) -> None:
@@ -27,20 +25,20 @@ def delete_workflow(member: Member, slug: str) -> None:
         workflow_id = workflow.id
     while True:
         with transaction() as connection:
-            if not _delete_some_history(workflow_id):
+            if not _delete_some_history(connection, workflow_id):
                 connection.execute(delete(Workflow).filter_by(id=workflow_id))
                 return
 
 
-def _delete_some_history(workflow_id: int) -> bool:
-    heard = select(Verdict.event_id).filter_by(workflow_id=workflow_id).limit(_BATCH)
-    event_ids = db.session.scalars(heard).all()
-    connection = db.session.connection()
-    for model in (Run, Verdict):
-        owned = delete(model).filter_by(workflow_id=workflow_id)
-        connection.execute(owned.where(model.event_id.in_(event_ids)))
-    unheard = ~exists().where(Verdict.event_id == Event.id)
-    connection.execute(delete(Event).where(Event.id.in_(event_ids), unheard))
+def _delete_some_history(connection: Connection, workflow_id: int) -> bool:
+    listed = select(Run.id).filter_by(workflow_id=workflow_id, position=None)
+    if run_ids := connection.scalars(listed.limit(BATCH)).all():
+        erase_some(connection, run_ids)
+        return True
+    heard = select(Verdict.id).filter_by(workflow_id=workflow_id).limit(BATCH)
+    deleted = delete(Verdict).where(Verdict.id.in_(heard)).returning(Verdict.event_id)
+    event_ids = connection.scalars(deleted).all()
+    erase_unused_events(connection, event_ids)
     return bool(event_ids)
 
 

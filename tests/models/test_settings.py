@@ -10,6 +10,7 @@ from models.settings import BadSettings, read_settings
         ({"TIMEZONE": "Mars/Olympus"}, "TIMEZONE"),
         ({"OUTBOUND_ALLOWED_NETWORKS": "10.0.0.0/8, nonsense"}, "OUTBOUND_ALLOWED_NETWORKS"),
         ({"DATABASE_URL": "mysql://root:hunter2@db/x"}, "DATABASE_URL"),
+        ({"DATABASE_URL": "postgres://root:hunter2@db:port/x"}, "DATABASE_URL"),
         ({"DYNO": "web.1", "SECRET_KEY": "k" * 32}, "PostgreSQL"),
         ({"DYNO": "web.1", "DATABASE_URL": "postgres://db/x"}, "SECRET_KEY"),
     ],

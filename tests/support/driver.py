@@ -5,15 +5,20 @@ from datetime import timedelta
 from textwrap import dedent
 from threading import Event
 
+from sqlalchemy import select
+
 from jobs.accounts.tokens import add_api_token
 from jobs.connectors.connections import save_connection
 from jobs.engine.claim import Turns
 from jobs.engine.shift import Shift
+from jobs.engine.waiting.decisions import list_approvals
+from jobs.engine.waiting.signals import send_signal
 from jobs.triggers.manual import start_manually
 from jobs.workflows.drafts import save_draft
 from jobs.workflows.library import get_workflow, webhook_urls
 from jobs.workflows.publishing import publish
 from models import clock
+from models.approval import ApprovalStatus
 from models.database import db
 from models.run import Run
 from models.values import dumps
@@ -37,6 +42,18 @@ def node(type_name, settings=None, **options):
 
 def set_(**values):
     return node("set", {"values": values})
+
+
+def loop(*body, after=None, **settings):
+    """A document that loops over its input, through a line of nodes named n1, n2 and so on."""
+    document = chain(*body)
+    following = {"each": "n1"} | ({"done": "after"} if after else {})
+    document["nodes"] |= {"after": after} if after else {}
+    document["nodes"] |= {
+        "start": node("trigger.manual", next="each"),
+        "each": node("loop", {"items": "trigger.input", **settings}, next=following),
+    }
+    return document
 
 
 class Driver:
@@ -85,6 +102,20 @@ class Driver:
 
     def statuses(self, run_id):
         return {name: step.status for name, step in self.steps(run_id).items()}
+
+    def pass_time(self, **span):
+        self.travel(**span)
+        self.work()
+
+    def children(self, run_id):
+        db.session.rollback()
+        return list(db.session.scalars(select(Run).filter_by(parent_id=run_id).order_by(Run.id)))
+
+    def signal(self, key, **options):
+        return send_signal(self.member, key, **options)
+
+    def pending_approvals(self):
+        return list_approvals(self.member, ApprovalStatus.PENDING).items[::-1]
 
     def run(self, document, given=None):
         """Publishes, starts and works. Returns the run's id."""

@@ -2,6 +2,7 @@ from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
 from jobs.engine.execute import execute
 from jobs.engine.inputs import load_inputs
+from jobs.engine.waiting.delivery import deliver_notices
 
 
 class Hand:
@@ -14,6 +15,8 @@ class Hand:
         return self.commit([], room)
 
     def commit(self, results, room=100):
+        while deliver_notices():
+            pass
         claims = commit(results, room, self._turns)
         load_inputs(claims)
         return claims

@@ -8,7 +8,8 @@ from jobs.flow.declaration import Catalogue
 from jobs.flow.graph import Graph
 from jobs.flow.source import BadSource, read_source
 from jobs.flow.suggestions import did_you_mean
-from jobs.flow.validation.fault import Fault, Surroundings
+from jobs.flow.surroundings import Surroundings
+from jobs.flow.validation.fault import Fault
 from jobs.flow.validation.nodes import node_faults
 from jobs.flow.validation.reads import read_faults
 from jobs.flow.validation.shape import read_shape

@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from jobs.flow.complaints import Path, dotted
@@ -25,11 +24,3 @@ class Fault:
     def __str__(self) -> str:
         place = dotted([part for part in (self.node, self.setting) if part])
         return f"{place}: {self.message}" if place else self.message
-
-
-@dataclass(frozen=True, slots=True)
-class Surroundings:
-    """What a document may name in its organisation. A file checked on its own has none."""
-
-    connections: Mapping[str, str]  # slug: type
-    members: frozenset[str]

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from jobs.flow.document import OnError
 from jobs.flow.graph import ERROR_PORT, Node
 from jobs.flow.suggestions import did_you_mean
-from jobs.flow.validation.fault import Fault, Surroundings
+from jobs.flow.surroundings import Surroundings
+from jobs.flow.validation.fault import Fault
 
 
 def node_faults(node: Node, surroundings: Surroundings | None) -> Iterator[Fault]:
@@ -14,8 +15,12 @@ def node_faults(node: Node, surroundings: Surroundings | None) -> Iterator[Fault
         yield Fault(code, message, (*path, "with", *place))
     for key, message in _misplaced_options(node):
         yield Fault("misplaced_option", message, (*path, key))
-    if surroundings and (problem := _connection_problem(node, surroundings)):
+    if surroundings is None:
+        return
+    if problem := _connection_problem(node, surroundings):
         yield Fault("bad_connection", problem, (*path, "with", "connection"))
+    for setting, message in node.type.check(node.spec.settings, surroundings):
+        yield Fault("unknown_name", message, (*path, "with", setting))
 
 
 def _misplaced_options(node: Node) -> Iterator[tuple[str, str]]:
@@ -24,6 +29,8 @@ def _misplaced_options(node: Node) -> Iterator[tuple[str, str]]:
         for key in sorted({"only_when", "on_error", "attempts", "timeout"} & spec.model_fields_set):
             yield key, f"A trigger does not run as a step, so it takes no '{key}'."
         return
+    if node.type.resume and "timeout" in spec.model_fields_set:
+        yield "timeout", "'timeout' limits a call to the outside, and would not end this wait."
     if node.type.pass_through is None:
         passes = {
             "disabled": spec.disabled,

@@ -23,6 +23,8 @@ def read_faults(shape: Shape, catalogue: Catalogue) -> Iterator[Fault]:
         roots: dict[str, Collection[str] | None] = {"trigger": trigger_keys}
         if not node.type.is_trigger:
             roots |= {"data": None, "run": _RUN_KEYS}
+        if node.name in shape.graph.loop_of or not shape.wiring_is_known:
+            roots |= {"item": None, "index": None}
         for path, expression in node.expressions():
             for read in sorted(expression.reads):
                 if problem := _scope_problem(read, roots) or _data_problem(read, node, shape):
@@ -31,6 +33,8 @@ def read_faults(shape: Shape, catalogue: Catalogue) -> Iterator[Fault]:
 
 def _scope_problem(read: Read, roots: Mapping[str, Collection[str] | None]) -> str | None:
     root = read[0]
+    if root in ("item", "index") and root not in roots:
+        return f"'{root}' can be read only in a loop's body."
     if root not in roots:
         hint = did_you_mean(root, roots) or f" This can read {', '.join(roots)}."
         return f"'{root}' is not in scope.{hint}"
@@ -57,5 +61,7 @@ def _data_problem(read: Read, reader: Node, shape: Shape) -> str | None:
         return f"'{name}' is a trigger: read what it received as 'trigger'."
     if shape.wiring_is_known and not shape.graph.leads_to(name, reader.name):
         return f"'{name}' does not come before this node, so its data cannot be read here."
+    if reader.name in shape.graph.bodies.get(name, ()):
+        return f"The loop '{name}' has no data until it is done. Its body reads 'item' and 'index'."
     outputs = source.type.outputs
     return _key_problem(read, 2, {*outputs, "summary", "error"} if outputs else None)

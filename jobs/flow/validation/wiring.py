@@ -13,7 +13,8 @@ def wiring_faults(shape: Shape) -> Iterator[Fault]:
     graph = shape.graph
     for node in graph.nodes.values():
         yield from _connection_faults(node, shape)
-    yield from _cycle_faults(graph)
+    cycles = list(_cycle_faults(graph))
+    yield from cycles or _body_faults(graph)
     if not shape.wiring_is_known:
         return
     if not graph.triggers:
@@ -63,3 +64,23 @@ def _cycle_faults(graph: Graph) -> Iterator[Fault]:
         message = f"These nodes form a cycle: {' → '.join(cycle)}."
         yield Fault("cycle", message, ("nodes", cycle[-2], "next"))
         sources[cycle[-1]] = [name for name in sources[cycle[-1]] if name != cycle[-2]]
+
+
+def _body_faults(graph: Graph) -> Iterator[Fault]:
+    """A body runs apart from the rest, so only its loop may lead into it."""
+    for loop, body in graph.bodies.items():
+        body_port = graph.nodes[loop].type.body_port
+        if body_port not in dict(graph.nodes[loop].connections):
+            message = f"This loop has no body. Wire its port '{body_port}' in 'next'."
+            yield Fault("empty_loop", message, ("nodes", loop, "next"))
+        entry = (loop, body_port)
+        outside = {n for n in body for e in graph.incoming_of(n) if e != entry and e[0] not in body}
+        beyond = graph.reachable_from(outside)
+        for source in sorted((body - beyond) | {loop}):
+            for port, target in graph.nodes[source].connections:
+                if target in beyond and (source != loop or port == body_port):
+                    message = (
+                        f"This connection leaves the body of '{loop}': '{target}' is also reached "
+                        "from outside it. What comes after a loop is wired to its port 'done'."
+                    )
+                    yield Fault("leaves_loop", message, ("nodes", source, "next"))

@@ -40,6 +40,19 @@ def upgrade() -> None:
     )
 
     op.create_table(
+        "notices",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("subject", Prose(), nullable=False),
+        sa.Column("due_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_notices"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_notices_due_at", "notices", ["due_at"])
+
+    op.create_table(
         "organisations",
         sa.Column("id", BigId, nullable=False),
         sa.Column("slug", Prose(), nullable=False),
@@ -49,6 +62,28 @@ def upgrade() -> None:
         sa.UniqueConstraint("slug", name="uq_organisations_slug"),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "signals",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("key", Prose(), nullable=False),
+        sa.Column("cancels", sa.Boolean(), nullable=False),
+        sa.Column("payload", Json(), nullable=True),
+        sa.Column("sent_by_run_id", BigId, nullable=True),
+        sa.Column("sent_by_member_id", BigId, nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_signals"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_signals_organisation_id_created_at", "signals", ["organisation_id", "created_at"]
+    )
+    op.create_index(
+        "ix_signals_organisation_id_key_created_at",
+        "signals",
+        ["organisation_id", "key", "created_at"],
+    )
+
     op.create_table(
         "connections",
         sa.Column("id", BigId, nullable=False),
@@ -96,6 +131,7 @@ def upgrade() -> None:
         sa.Column("language", sa.String(32), nullable=False),
         sa.Column("timezone", Prose(), nullable=False),
         sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("failures_acknowledged_at", Moment(), nullable=True),
         sa.Column("organisation_id", BigId, nullable=False),
         sa.ForeignKeyConstraint(
             ["organisation_id"], ["organisations.id"], name="fk_members_organisation_id"
@@ -120,42 +156,6 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
-        "verdicts",
-        sa.Column("id", BigId, nullable=False),
-        sa.Column("event_id", BigId, nullable=False),
-        sa.Column("workflow_id", BigId, nullable=False),
-        sa.Column("node", Prose(), nullable=False),
-        sa.Column("kind", sa.String(32), nullable=False),
-        sa.Column("reason", Prose(), nullable=True),
-        sa.Column("run_id", BigId, nullable=True),
-        sa.Column("delivery_key", Prose(), nullable=True),
-        sa.Column("created_at", Moment(), nullable=False),
-        sa.Column("organisation_id", BigId, nullable=False),
-        sa.ForeignKeyConstraint(
-            ["event_id"], ["events.id"], name="fk_verdicts_event_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name="pk_verdicts"),
-        sqlite_autoincrement=True,
-    )
-    op.create_index("ix_verdicts_event_id", "verdicts", ["event_id"])
-    op.create_index(
-        "ix_verdicts_without_run",
-        "verdicts",
-        ["workflow_id", "kind", "id"],
-        postgresql_where=sa.text("kind <> 'started'"),
-        sqlite_where=sa.text("kind <> 'started'"),
-    )
-    op.create_index("ix_verdicts_workflow_id_id", "verdicts", ["workflow_id", "id"])
-    op.create_index(
-        "uq_verdicts_delivery",
-        "verdicts",
-        ["workflow_id", "delivery_key"],
-        unique=True,
-        postgresql_where=sa.text("delivery_key IS NOT NULL"),
-        sqlite_where=sa.text("delivery_key IS NOT NULL"),
-    )
-
-    op.create_table(
         "workflows",
         sa.Column("id", BigId, nullable=False),
         sa.Column("slug", Prose(), nullable=False),
@@ -164,6 +164,7 @@ def upgrade() -> None:
         sa.Column("draft_revision", BigId, nullable=False),
         sa.Column("published_version_id", BigId, nullable=True),
         sa.Column("paused_at", Moment(), nullable=True),
+        sa.Column("keep_runs_seconds", BigId, nullable=True),
         sa.Column("demo", sa.Boolean(), nullable=False),
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("updated_at", Moment(), nullable=False),
@@ -194,8 +195,18 @@ def upgrade() -> None:
         sa.Column("parent_id", BigId, nullable=True),
         sa.Column("parent_node", Prose(), nullable=True),
         sa.Column("position", BigId, nullable=True),
+        sa.Column("outer_runs", Json(), nullable=True),
+        sa.Column("callers", Json(), nullable=True),
         sa.Column("open_steps", BigId, nullable=False),
-        sa.Column("joins", Json(), nullable=False),
+        sa.Column("waiting_steps", BigId, server_default="0", nullable=False),
+        sa.Column("tally", Json(), nullable=False),
+        sa.Column("signals_since", Moment(), nullable=True),
+        sa.Column("cancel_cause", sa.String(32), nullable=True),
+        sa.Column("cancelled_by", Prose(), nullable=True),
+        sa.Column("retries", Json(), nullable=True),
+        sa.Column("replay_of_id", BigId, nullable=True),
+        sa.Column("failure_to_review", Prose(), nullable=True),
+        sa.Column("expiring", sa.Boolean(), nullable=True),
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("started_at", Moment(), nullable=True),
         sa.Column("finished_at", Moment(), nullable=True),
@@ -232,7 +243,14 @@ def upgrade() -> None:
     op.create_index(
         "ix_runs_children",
         "runs",
-        ["parent_id", "parent_node", "position"],
+        ["parent_id", "id"],
+        postgresql_where=sa.text("parent_id IS NOT NULL"),
+        sqlite_where=sa.text("parent_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_runs_children_by_status",
+        "runs",
+        ["parent_id", "parent_node", "status", "position"],
         postgresql_where=sa.text("parent_id IS NOT NULL"),
         sqlite_where=sa.text("parent_id IS NOT NULL"),
     )
@@ -244,6 +262,48 @@ def upgrade() -> None:
         postgresql_where=sa.text("position IS NULL"),
         sqlite_where=sa.text("position IS NULL"),
     )
+    op.create_index(
+        "ix_runs_to_expire",
+        "runs",
+        ["workflow_id", "created_at"],
+        postgresql_where=sa.text("parent_id IS NULL AND finished_at IS NOT NULL"),
+        sqlite_where=sa.text("parent_id IS NULL AND finished_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_runs_to_review",
+        "runs",
+        ["organisation_id", "workflow_id", "failure_to_review", "finished_at"],
+        postgresql_where=sa.text("failure_to_review IS NOT NULL"),
+        sqlite_where=sa.text("failure_to_review IS NOT NULL"),
+    )
+    op.create_index(
+        "uq_runs_iteration",
+        "runs",
+        ["parent_id", "parent_node", "position"],
+        unique=True,
+        postgresql_where=sa.text("parent_id IS NOT NULL"),
+        sqlite_where=sa.text("parent_id IS NOT NULL"),
+    )
+
+    op.create_table(
+        "schedules",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("rule", Prose(), nullable=False),
+        sa.Column("next_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_schedules_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workflow_id"], ["workflows.id"], name="fk_schedules_workflow_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_schedules"),
+        sa.UniqueConstraint("workflow_id", "node", name="uq_schedules_workflow_id_node"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_schedules_next_at", "schedules", ["next_at"])
 
     op.create_table(
         "tokens",
@@ -265,6 +325,45 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_tokens_member_id", "tokens", ["member_id"])
+
+    op.create_table(
+        "verdicts",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("event_id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("reason", Prose(), nullable=True),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("delivery_key", Prose(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], name="fk_verdicts_event_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workflow_id"], ["workflows.id"], name="fk_verdicts_workflow_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_verdicts"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_verdicts_event_id", "verdicts", ["event_id"])
+    op.create_index(
+        "ix_verdicts_without_run",
+        "verdicts",
+        ["workflow_id", "kind", "id"],
+        postgresql_where=sa.text("kind <> 'started'"),
+        sqlite_where=sa.text("kind <> 'started'"),
+    )
+    op.create_index("ix_verdicts_workflow_id_id", "verdicts", ["workflow_id", "id"])
+    op.create_index(
+        "uq_verdicts_delivery",
+        "verdicts",
+        ["workflow_id", "delivery_key"],
+        unique=True,
+        postgresql_where=sa.text("delivery_key IS NOT NULL"),
+        sqlite_where=sa.text("delivery_key IS NOT NULL"),
+    )
 
     op.create_table(
         "versions",
@@ -308,12 +407,49 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "approvals",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("run_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("status", sa.String(32), nullable=False),
+        sa.Column("title", Prose(), nullable=False),
+        sa.Column("details", Prose(), nullable=False),
+        sa.Column("approvers", Json(), nullable=False),
+        sa.Column("form", Json(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("expires_at", Moment(), nullable=False),
+        sa.Column("closed_at", Moment(), nullable=True),
+        sa.Column("decided_by_id", BigId, nullable=True),
+        sa.Column("comment", Prose(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["decided_by_id"], ["members.id"], name="fk_approvals_decided_by_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_approvals_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_approvals_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_approvals"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_approvals_organisation_id_id", "approvals", ["organisation_id", "id"])
+    op.create_index(
+        "ix_approvals_organisation_id_status_id", "approvals", ["organisation_id", "status", "id"]
+    )
+    op.create_index("ix_approvals_run_id", "approvals", ["run_id"])
+
+    op.create_table(
         "failed_attempts",
         sa.Column("id", BigId, nullable=False),
         sa.Column("run_id", BigId, nullable=False),
         sa.Column("node", Prose(), nullable=False),
+        sa.Column("retry", BigId, nullable=False),
         sa.Column("attempt", BigId, nullable=False),
         sa.Column("error", Json(), nullable=False),
+        sa.Column("idempotency_key", Prose(), nullable=True),
+        sa.Column("refused_request", Prose(), nullable=True),
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("organisation_id", BigId, nullable=False),
         sa.ForeignKeyConstraint(
@@ -336,6 +472,29 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "node", name="pk_large_data"),
     )
     op.create_table(
+        "loop_items",
+        sa.Column("run_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("position", BigId, nullable=False),
+        sa.Column("value", Json(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_loop_items_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "node", "position", name="pk_loop_items"),
+    )
+    op.create_table(
+        "signal_receipts",
+        sa.Column("run_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("signal_id", BigId, nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_signal_receipts_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "node", name="pk_signal_receipts"),
+    )
+    op.create_table(
         "steps",
         sa.Column("run_id", BigId, nullable=False),
         sa.Column("node", Prose(), nullable=False),
@@ -348,6 +507,7 @@ def upgrade() -> None:
         sa.Column("lease", BigId, nullable=True),
         sa.Column("takeovers", BigId, server_default="0", nullable=False),
         sa.Column("postponed_since", Moment(), nullable=True),
+        sa.Column("ending", Json(), nullable=True),
         sa.Column("port", Prose(), nullable=True),
         sa.Column("input", Json(), nullable=True),
         sa.Column("data", Json(), nullable=True),
@@ -368,4 +528,35 @@ def upgrade() -> None:
         ["workflow_id", "due_at"],
         postgresql_where=sa.text("due_at IS NOT NULL"),
         sqlite_where=sa.text("due_at IS NOT NULL"),
+    )
+
+    op.create_table(
+        "waits",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("run_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("until", Moment(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("signal_key", Prose(), nullable=True),
+        sa.Column("signals_since", Moment(), nullable=True),
+        sa.Column("item_count", BigId, nullable=True),
+        sa.Column("next_position", BigId, nullable=True),
+        sa.Column("concurrency", BigId, nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_waits_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_waits"),
+        sa.UniqueConstraint("run_id", "node", name="uq_waits_run_id_node"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_waits_organisation_id_id", "waits", ["organisation_id", "id"])
+    op.create_index("ix_waits_organisation_id_kind_id", "waits", ["organisation_id", "kind", "id"])
+    op.create_index(
+        "ix_waits_signal",
+        "waits",
+        ["organisation_id", "signal_key"],
+        postgresql_where=sa.text("signal_key IS NOT NULL"),
+        sqlite_where=sa.text("signal_key IS NOT NULL"),
     )

@@ -161,4 +161,4 @@ def test_a_fan_out_wider_than_the_worker_still_joins_once(runwell, configure):
     run_id = runwell.run({"name": "Wide", "nodes": nodes})
 
     assert runwell.steps(run_id)["join"].data == {"seen": 31}
-    assert (runwell.get(run_id).status, runwell.get(run_id).joins) == ("succeeded", {})
+    assert (runwell.get(run_id).status, runwell.get(run_id).tally) == ("succeeded", {})

@@ -75,7 +75,7 @@ def test_without_the_sql_fallback_rq_runs_the_steps_and_rq_scheduler_rings_the_d
     never.set()
     start_procfile(spawn, "worker")
     assert runwell.finished(retried).status == "succeeded"
-    eventually(lambda: rung_since(began) >= {n for n, d in DUTIES.items() if d.every.seconds <= 10})
+    eventually(lambda: rung_since(began) >= {n for n, d in DUTIES.items() if d.every})
 
 
 @pytest.mark.parametrize("database", ["sqlite"])

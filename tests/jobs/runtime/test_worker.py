@@ -7,8 +7,8 @@ from threading import Event
 
 import pytest
 
-from models.database import db, transaction
-from tests.support.driver import chain, node, set_
+from models.database import transaction
+from tests.support.driver import chain, loop, node, set_
 from tests.support.remote import Reply
 from tests.support.servers import eventually
 
@@ -140,18 +140,44 @@ def test_losing_redis_loses_no_run_and_repeats_no_step(runwell, remote, gate, re
 
 
 @pytest.mark.parametrize("database", ["postgresql"])
-def test_a_result_outlasts_a_restart_of_the_database(runwell, remote, gate, spawn, postgres):
+def test_a_result_outlasts_a_restart_of_the_database(runwell, remote, gate, spawn, database_away):
     run_id = runwell.start()
     worker = spawn("worker", LEASE_SECONDS="60")
     reach_slow_step(remote)
-    db.session.remove()
-    db.engine.dispose()
-    postgres.stop()
-    try:
+    with database_away():
         gate.set()
         worker.wait_for_output("steps are held")
-    finally:
-        postgres.start()
 
     assert runwell.finished(run_id).status == "succeeded"
     assert calls(remote) == {"/before": 1, "/slow": 1, "/after": 1}
+
+
+def test_parked_runs_resume_once_after_a_stop_a_migration_and_their_deadline(
+    runwell, remote, redis, spawn
+):
+    steps = set_(n="{{ trigger.input }}"), node("wait", {"for": "1h"})
+    runwell.publish(chain(*steps, node("http", {"url": remote.url, "json": "{{ data.n1.n }}"})))
+    runwell.travel(hours=-2)
+    run_ids = runwell.start_many(list(range(100)))
+    runwell.work()
+    with redis.client() as client:
+        assert len(client.keys()) < 5
+    assert spawn("migrate").popen.wait(30) == 0
+    spawn("worker", WORKER_PROCESSES="2")
+
+    assert {runwell.finished(run_id).status for run_id in run_ids} == {"succeeded"}
+    assert sorted(request.json for request in remote.requests) == list(range(100))
+
+
+def test_a_loop_that_is_killed_midway_does_each_item_under_one_key(runwell, remote, spawn):
+    runwell.publish(loop(node("http", {"url": remote.url, "json": "{{ index }}"})))
+    run_id = runwell.start(["x" * 20_000] * 300)
+    first = spawn("worker", LEASE_SECONDS="2")
+    eventually(lambda: len(remote.requests) > 100)
+    first.kill()
+    spawn("worker")
+
+    assert runwell.finished(run_id, seconds=60).status == "succeeded"
+    sent = {(request.json, request.headers["Idempotency-Key"]) for request in remote.requests}
+    assert sorted(index for index, _ in sent) == list(range(300))
+    assert len(remote.requests) <= 310  # only those in flight at the kill go twice

@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from jobs.triggers import dispatch, webhook
+from jobs.engine import dispatch
+from jobs.triggers import webhook
 from jobs.workflows.demo import EXAMPLES
 from jobs.workflows.removal import delete_workflow
 from models.database import db

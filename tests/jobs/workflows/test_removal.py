@@ -4,7 +4,7 @@ from tests.support.driver import chain, set_
 
 
 def test_a_workflow_goes_with_all_of_its_history_and_no_one_elses(runwell, admin, monkeypatch):
-    monkeypatch.setattr(removal, "_BATCH", 2)
+    monkeypatch.setattr(removal, "BATCH", 2)
     runwell.publish(chain(set_(a=1)), "doomed")
     runwell.publish(chain(set_(a=1)))
     runwell.start_many([{}] * 5, "doomed")

@@ -7,17 +7,21 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from jobs.engine.start import NewRun, start_runs
+from jobs.engine.listeners import Listener
+from jobs.engine.start import NewRun, Parentage, start_runs
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import StepError
-from jobs.triggers.listeners import Listener
 from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.event import EventKind, EventStatus, VerdictKind
+from models.run import RunStatus
 from models.settings import settings
-from models.tables import events, verdicts
+from models.tables import events, runs, verdicts
 
 _LONGEST_TITLE = 200
+_GIVE_A_RUN = (VerdictKind.STARTED, VerdictKind.BLOCKED)
+# Any other input gives its key up, so that it can be sent again once the cause is mended.
+_KEEP_THEIR_KEY = (VerdictKind.STARTED, VerdictKind.PENDING, VerdictKind.PAUSED)
 
 _insert_events = bulk_insert(
     events, "organisation_id kind status payload actor_id created_at processed_at".split()
@@ -28,6 +32,13 @@ _insert_verdicts = bulk_insert(
 )
 _FIRST_DELIVERY = select(verdicts.c.event_id, verdicts.c.run_id).where(
     verdicts.c.workflow_id == bindparam("workflow_id"), verdicts.c.delivery_key == bindparam("key")
+)
+_UNFINISHED_RUN = (
+    select(runs.c.id)
+    .where(runs.c.workflow_id == bindparam("workflow_id"), runs.c.position.is_(None))
+    .where(runs.c.status.in_([status for status in RunStatus if not status.is_final]))
+    .where(runs.c.trigger_node == bindparam("node"))
+    .limit(1)
 )
 
 
@@ -40,8 +51,10 @@ class Delivery:
     payload: dict[str, Any] | None
     actor_id: int | None = None  # the person behind it, if there is one
     key: str | None = None  # from `delivery_key`: deliveries that share one start a single run
+    parentage: Parentage | None = None
+    replay_of_id: int | None = None
     event_id: int | None = None
-    verdict: VerdictKind | None = None  # set beforehand for a request that was refused
+    verdict: VerdictKind | None = None  # given beforehand when there is nothing to judge
     reason: str | None = None
     run_id: int | None = None
 
@@ -60,7 +73,7 @@ def dispatch(connection: Connection, deliveries: Sequence[Delivery]) -> None:
         event_ids = new_ids(_insert_events(connection, map(_event_row, unstored)))
         for delivery, event_id in zip(unstored, event_ids, strict=True):
             delivery.event_id = event_id
-    starting = [delivery for delivery in deliveries if delivery.verdict is VerdictKind.STARTED]
+    starting = [delivery for delivery in deliveries if delivery.verdict in _GIVE_A_RUN]
     run_ids = start_runs(connection, [_new_run(delivery) for delivery in starting])
     for delivery, run_id in zip(starting, run_ids, strict=True):
         delivery.run_id = run_id
@@ -88,6 +101,12 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
                 return VerdictKind.CONDITION_FALSE, reason
         except StepError as error:
             return VerdictKind.CONDITION_ERROR, error.message
+    if listener.paused:
+        return VerdictKind.PAUSED, "The workflow was paused."
+    if getattr(listener.node.settings.fixed, "overlap", None) == "skip":
+        trigger = {"workflow_id": listener.program.workflow_id, "node": listener.node.name}
+        if unfinished := connection.execute(_UNFINISHED_RUN, trigger).scalar():
+            return VerdictKind.OVERLAP, f"Run {unfinished} had not finished."
     return VerdictKind.STARTED, None
 
 
@@ -106,8 +125,6 @@ def _event_row(delivery: Delivery) -> dict[str, Any]:
 
 def _verdict_row(delivery: Delivery) -> dict[str, Any]:
     program = delivery.listener.program
-    # An input that started nothing gives its key up, so it can be sent again once mended.
-    keeps_key = delivery.verdict in (VerdictKind.STARTED, VerdictKind.PENDING)
     return {
         "organisation_id": program.organisation_id,
         "event_id": delivery.event_id,
@@ -116,7 +133,7 @@ def _verdict_row(delivery: Delivery) -> dict[str, Any]:
         "kind": delivery.verdict,
         "reason": delivery.reason,
         "run_id": delivery.run_id,
-        "delivery_key": delivery.key if keeps_key else None,
+        "delivery_key": delivery.key if delivery.verdict in _KEEP_THEIR_KEY else None,
         "created_at": clock.now(),
     }
 
@@ -133,6 +150,9 @@ def _new_run(delivery: Delivery) -> NewRun:
         actor_id=delivery.actor_id or listener.owner_id,
         language=listener.language,
         timezone=listener.timezone,
+        parentage=delivery.parentage,
+        replay_of_id=delivery.replay_of_id,
+        blocked_because=delivery.reason if delivery.verdict is VerdictKind.BLOCKED else None,
     )
 
 

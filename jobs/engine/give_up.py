@@ -1,0 +1,65 @@
+"""Ends steps that must not go on, because their run has failed or is cancelled."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, Connection, delete, update
+
+from jobs.engine import notices
+from jobs.engine.progress import Progress
+from models import clock
+from models.approval import ApprovalStatus
+from models.notice import NoticeKind
+from models.run import CancelCause, RunStatus
+from models.step import StepReason, StepStatus
+from models.tables import approvals, runs, steps, waits
+from models.wait import WaitKind
+
+_IS_WAITING = steps.c.ending.is_not(None)
+_IS_IDLE = steps.c.due_at.is_not(None) & steps.c.lease.is_(None)
+
+
+def give_up_waits(connection: Connection, failing: Sequence[Progress]) -> None:
+    """So that nobody approves a sending that belongs to a failed run."""
+    _give_up(connection, failing, _IS_WAITING, StepReason.RUN_FAILED)
+    for run in failing:
+        run.open_steps, run.waiting_steps = run.open_steps - run.waiting_steps, 0
+
+
+def cancel(
+    connection: Connection, locked: Sequence[Progress], cause: CancelCause, by: str | None = None
+) -> None:
+    """A step that a worker holds may be acting already, so it ends and its outcome is recorded."""
+    unfinished = [run for run in locked if not run.status.is_final]
+    if not unfinished:
+        return
+    _give_up(connection, unfinished, _IS_WAITING | _IS_IDLE, StepReason.RUN_CANCELLED)
+    for run in unfinished:
+        run.status, run.finished_at = RunStatus.CANCELLED, clock.now()
+        run.open_steps = run.waiting_steps = 0
+    cancelled = update(runs).where(runs.c.id.in_(run.id for run in unfinished))
+    connection.execute(cancelled.values(cancel_cause=cause, cancelled_by=by))
+
+
+def _give_up(
+    connection: Connection, locked: Sequence[Progress], which: ColumnElement[bool], why: StepReason
+) -> None:
+    run_ids, now = [run.id for run in locked], clock.now()
+    if not run_ids:
+        return
+    connection.execute(
+        update(steps)
+        .where(steps.c.run_id.in_(run_ids), which)
+        .values(status=StepStatus.SKIPPED, reason=why, finished_at=now)
+        .values(due_at=None, lease=None, ending=None, error=None)
+    )
+    connection.execute(
+        update(approvals)
+        .where(approvals.c.run_id.in_(run_ids), approvals.c.closed_at.is_(None))
+        .values(status=ApprovalStatus.WITHDRAWN, closed_at=now)
+    )
+    closed = connection.execute(delete(waits).where(waits.c.run_id.in_(run_ids)).returning(waits))
+    # Finding its step no longer waiting, the notice cancels the children.
+    parents = [wait for wait in closed if wait.kind in (WaitKind.CALL, WaitKind.LOOP)]
+    notices.post(
+        connection, NoticeKind.CHILDREN, ((w.organisation_id, w.run_id, w.node) for w in parents)
+    )

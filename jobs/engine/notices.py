@@ -1,0 +1,22 @@
+"""Posts notices. One transaction never changes another run: it leaves a notice for a later one."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
+
+from models.bulk import bulk_insert
+from models.notice import NoticeKind
+from models.tables import notices
+
+_COLUMNS = ("organisation_id", "run_id", "subject", "kind")
+_insert = bulk_insert(notices, _COLUMNS)
+
+
+def post(
+    connection: Connection, kind: NoticeKind, about: Iterable[tuple[int, int | None, str]]
+) -> None:
+    """Each is about an organisation, a run if there is one, and a subject.
+
+    A worker delivers its own notices straight after its commit. Other callers ring for one.
+    """
+    _insert(connection, (dict(zip(_COLUMNS, (*each, kind), strict=True)) for each in set(about)))

@@ -1,0 +1,113 @@
+"""Reopens a run in place: the same run, with the same idempotency keys.
+
+Failed and given-up steps are deleted, with the skips that followed from them, and the readiness
+rule starts again, passing through the steps that are kept. A call or a loop that runs again finds
+its earlier children and reopens them in turn.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import CTE, Connection, delete, or_, select, update
+
+from jobs import bell
+from jobs.engine import steps as new_steps
+from jobs.engine.program import Program, program_of
+from jobs.engine.progress import locked_runs
+from jobs.flow.fit import misfit
+from jobs.flow.graph import ERROR_PORT
+from jobs.flow.readiness import Tally, begin
+from models import clock
+from models.run import CancelCause, RetryRecord, RunStatus
+from models.step import StepReason, StepStatus
+from models.tables import large_data, runs, signal_receipts, steps, workflows
+
+_IS_KEPT = or_(
+    steps.c.status == StepStatus.SUCCEEDED,
+    steps.c.reason.is_not_distinct_from(StepReason.ONLY_WHEN),
+    steps.c.port.is_not_distinct_from(ERROR_PORT),
+)
+
+
+def reopen(connection: Connection, run: Any, program: Program, retry: RetryRecord) -> None:
+    """`run` has the columns of a run that has ended, and none of its steps may still be running."""
+    with locked_runs(connection, [run.id]) as locked:
+        progress, now = locked[run.id], clock.now()
+        own = steps.c.run_id == run.id
+        kept = connection.execute(select(steps.c.node, steps.c.port).where(own, _IS_KEPT))
+        ports = {row.node: row.port for row in kept}
+        for table in (steps, large_data, signal_receipts):
+            connection.execute(
+                delete(table).where(table.c.run_id == run.id, table.c.node.not_in(ports))
+            )
+        ports.pop(run.trigger_node, None)
+        progress.tally = Tally(kept=ports)
+        first = begin(program.graph, progress.tally, run.trigger_node)
+        new_steps.insert_steps(connection, new_steps.opening(program, run.id, first, now))
+        progress.status, progress.open_steps, progress.waiting_steps = (
+            RunStatus.QUEUED,
+            len(first.ready),
+            0,
+        )
+        progress.error = progress.failure_to_review = progress.finished_at = None
+        if not first.ready:  # the new version does without the step that failed
+            progress.conclude()
+    versions = {"from_version": program_of(run.version_id).number, "version": program.number}
+    connection.execute(
+        update(runs)
+        .where(runs.c.id == run.id)
+        .values(
+            version_id=program.version_id, retries=[*(run.retries or ()), {**retry, **versions}]
+        )
+        .values(cancel_cause=None, cancelled_by=None)
+    )
+    bell.ring(bell.STEPS)
+
+
+def reopen_children(
+    connection: Connection, children: Sequence[Any], parents: Program, retry: RetryRecord
+) -> int:
+    """Returns how many. One that a signal or a person cancelled stays cancelled."""
+    reopening = [
+        child
+        for child in children
+        if child.status is RunStatus.FAILED or child.cancel_cause is CancelCause.PARENT
+    ]
+    for child in reopening:
+        program = program_of(child.version_id)
+        if child.position is not None:
+            offered = parents
+        else:
+            offered = newest_program(connection, child) if retry["newest"] else program
+        if offered is not program and not misfit_of(connection, child, offered):
+            program = offered
+        reopen(connection, child, program, retry)
+    return len(reopening)
+
+
+def newest_program(connection: Connection, run: Any) -> Program:
+    published = select(workflows.c.published_version_id).where(workflows.c.id == run.workflow_id)
+    return program_of(connection.execute(published).scalar() or run.version_id)
+
+
+def misfit_of(connection: Connection, run: Any, program: Program) -> str | None:
+    """Why the run, with those of its iterations that would reopen, cannot move to `program`."""
+    tree = unsuccessful_tree(run.id)
+    same_workflow = select(tree.c.id).where(tree.c.workflow_id == run.workflow_id)
+    kept = select(steps.c.node, steps.c.port).where(steps.c.run_id.in_(same_workflow), _IS_KEPT)
+    # A step that has children has begun its work, whatever became of it.
+    begun = select(runs.c.parent_node).where(runs.c.parent_id.in_(same_workflow))
+    finished = [
+        (run.trigger_node, None),
+        *((row.node, row.port) for row in connection.execute(kept.distinct())),
+        *((node, None) for node in connection.execute(begun.distinct()).scalars()),
+    ]
+    return misfit(program_of(run.version_id).graph, program.graph, finished)
+
+
+def unsuccessful_tree(run_id: int) -> CTE:
+    """The run, and its descendants down to those that succeeded."""
+    columns = select(*runs.c["id", "workflow_id", "status"])
+    tree = columns.where(runs.c.id == run_id).cte("tree", recursive=True)
+    below = columns.where(runs.c.parent_id == tree.c.id, runs.c.status != RunStatus.SUCCEEDED)
+    return tree.union_all(below)

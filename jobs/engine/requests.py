@@ -1,0 +1,114 @@
+"""Carries out what nodes ask of the engine, inside the transaction that settles their steps."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from jobs.engine import lease, notices, result
+from jobs.engine.lease import Claim
+from jobs.engine.progress import Locked, Progress
+from jobs.engine.result import Result
+from jobs.engine.waiting import approvals, calls, loops, signals
+from jobs.flow.endings import ChildrenEnded, TimeUp
+from jobs.flow.failures import PermanentError
+from jobs.flow.outcomes import AskPeople, CallWorkflow, Iterate, SendSignal, Sleep
+from jobs.nodes.wait_cap import check_wait, longest_wait
+from models import clock
+from models.bulk import bulk_insert
+from models.notice import NoticeKind
+from models.step import StepReason, StepStatus
+from models.tables import waits
+from models.wait import WaitKind
+
+WaitRow = dict[str, Any]
+
+_insert_waits = bulk_insert(
+    waits,
+    "organisation_id run_id node kind until created_at signal_key signals_since item_count "
+    "next_position concurrency".split(),
+)
+
+
+def carry_out(connection: Connection, locked: Locked, asking: Sequence[Result]) -> list[Result]:
+    """Returns what became of each step. A request whose lease has been lost is dropped."""
+    held = lease.renew(connection, (each.claim for each in asking))
+    opened: list[WaitRow] = []
+    results = [
+        _carry_out(connection, locked[each.claim.run.id], each, opened)
+        for each in asking
+        if each.claim.key in held
+    ]
+    _insert_waits(connection, opened)
+    for kind, wait_kinds in _FOLLOW_UPS.items():
+        about = (row for row in opened if row["kind"] in wait_kinds)
+        notices.post(
+            connection, kind, ((r["organisation_id"], r["run_id"], r["node"]) for r in about)
+        )
+    return results
+
+
+_FOLLOW_UPS = {
+    NoticeKind.NEW_WAIT: (WaitKind.SIGNAL,),
+    NoticeKind.CHILDREN: (WaitKind.CALL, WaitKind.LOOP),
+}
+
+
+def _carry_out(
+    connection: Connection, run: Progress, asked: Result, opened: list[WaitRow]
+) -> Result:
+    claim, request = asked.claim, asked.request
+    assert request
+    if run.status.is_final:
+        return result.given_up(claim, StepReason.RUN_CANCELLED)
+    if isinstance(request, SendSignal):
+        signal = (claim.program.organisation_id, request.key, request.cancels, request.payload)
+        count = signals.emit(connection, *signal, run_id=run.id)
+        return result.succeeded(claim, request.then(count))
+    if run.error:
+        return result.given_up(claim, StepReason.RUN_FAILED)
+    try:
+        wait = _open(connection, claim, request)
+    except PermanentError as error:
+        return result.failed(claim, error)
+    opened.append(
+        wait
+        | claim.identity()
+        | {"organisation_id": run.organisation_id, "created_at": clock.now()}
+    )
+    ending = TimeUp() if "until" in wait else ChildrenEnded()
+    return Result(claim, StepStatus.WAITING, due_at=wait.get("until"), ending=ending)
+
+
+def _open(
+    connection: Connection, claim: Claim, request: Sleep | AskPeople | CallWorkflow | Iterate
+) -> WaitRow:
+    """Each kind raises, if at all, before it writes."""
+    match request:
+        case Sleep(until, None):
+            return {"kind": WaitKind.TIME, "until": _deadline(claim, until)}
+        case Sleep(until, key):
+            since = claim.run.signals_since or claim.run.created_at
+            listening = {"signal_key": key, "signals_since": since}
+            return {"kind": WaitKind.SIGNAL, "until": _deadline(claim, until)} | listening
+        case AskPeople():
+            until = _deadline(claim, request.until)
+            approvals.ask(connection, claim, request, until)
+            return {"kind": WaitKind.APPROVAL, "until": until}
+        case CallWorkflow():
+            calls.call(connection, claim, request)
+            return {"kind": WaitKind.CALL}
+        case Iterate(items, concurrency):
+            counts = {"item_count": loops.store_items(connection, claim, items), "next_position": 0}
+            return {"kind": WaitKind.LOOP, "concurrency": concurrency} | counts
+
+
+def _deadline(claim: Claim, until: datetime | None) -> datetime:
+    if until is None:
+        return claim.started_at + longest_wait()
+    try:
+        check_wait(until - claim.started_at)
+    except ValueError as error:
+        raise PermanentError("invalid_setting", str(error)) from None
+    return max(until, claim.started_at)

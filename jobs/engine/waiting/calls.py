@@ -1,0 +1,59 @@
+"""Starts the run of a called workflow. A calling step has one, however often it is retried."""
+
+from sqlalchemy import Connection, bindparam, select
+
+from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.lease import Claim
+from jobs.engine.listeners import PUBLISHED, Listener, listeners_in
+from jobs.engine.reopen import reopen_children
+from jobs.engine.start import Parentage
+from jobs.flow.failures import PermanentError
+from jobs.flow.outcomes import CallWorkflow
+from models.event import EventKind, VerdictKind
+from models.tables import runs, workflows
+
+MAX_DEPTH = 10
+
+_BY_SLUG = PUBLISHED.where(
+    workflows.c.organisation_id == bindparam("organisation"), workflows.c.slug == bindparam("slug")
+)
+_CALLER = select(runs.c.actor_id, runs.c.callers).where(runs.c.id == bindparam("run"))
+_CHILD = select(runs).where(
+    runs.c.parent_id == bindparam("run"), runs.c.parent_node == bindparam("node")
+)
+
+
+def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
+    step = {"run": claim.run.id, "node": claim.node.name}
+    if claim.run.retries and (earlier := connection.execute(_CHILD, step).all()):
+        reopen_children(connection, earlier, claim.program, claim.run.retries[-1])
+        return
+    caller = connection.execute(_CALLER, step).one()
+    callers = [*(caller.callers or ()), claim.program.slug]
+    delivery = Delivery(
+        EventKind.CALLED,
+        _listener(connection, claim, request.slug),
+        {"input": request.input},
+        # Calling a workflow lends the caller none of its owner's permissions.
+        actor_id=caller.actor_id,
+        parentage=Parentage(claim.run.id, claim.node.name, callers=callers),
+    )
+    if len(callers) > MAX_DEPTH:
+        chain = " → ".join([*callers, request.slug])
+        delivery.verdict = VerdictKind.BLOCKED
+        delivery.reason = f"Blocked: calls nest {MAX_DEPTH} deep at most, and this was {chain}."
+    dispatch(connection, [delivery])
+
+
+def _listener(connection: Connection, claim: Claim, slug: str) -> Listener:
+    wanted = {"organisation": claim.program.organisation_id, "slug": slug}
+    published = connection.execute(_BY_SLUG, wanted).first()
+    if published is None:
+        raise PermanentError("unknown_workflow", f"There is no published workflow '{slug}'.")
+    listener = next(iter(listeners_in(published, "trigger.called").values()), None)
+    if listener is None:
+        raise PermanentError("not_callable", f"'{slug}' has no 'trigger.called' node.")
+    if listener.paused:
+        hint = "Resume it, then retry this run."
+        raise PermanentError("workflow_paused", f"'{slug}' is paused.", hint=hint)
+    return listener

@@ -1,0 +1,111 @@
+"""People's side of an approval: finding it, and deciding."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Select, or_, type_coerce
+from sqlalchemy.orm import selectinload
+
+from jobs import bell
+from jobs.engine.progress import locked_runs
+from jobs.engine.waiting.wake import wake
+from jobs.flow.endings import Decided
+from jobs.flow.forms import FormField, read_answers
+from jobs.refusals import Conflict, Forbidden, Invalid, NotFound
+from models import clock
+from models.approval import Approval, ApprovalStatus
+from models.columns import MAX_ID, Prose
+from models.database import db, transaction
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.role import Permission
+from models.run import Run
+from models.values import dumps
+
+MAX_COMMENT = 5000
+
+
+def decide(
+    member: Member, approval_id: int, approved: bool, comment: str = "", fields: Any = None
+) -> Approval:
+    approval = get_approval(member, approval_id)
+    if not approval.asks(member):
+        message = f"This decision is for {', '.join(approval.approvers)}."
+        raise Forbidden("not_an_approver", message)
+    if len(comment := comment.strip()) > MAX_COMMENT:
+        raise Invalid(
+            "too_long", f"A comment has {MAX_COMMENT:,} characters at most.", field="comment"
+        )
+    with transaction() as connection, locked_runs(connection, [approval.run_id]):
+        db.session.refresh(approval)
+        now = clock.now()
+        if approval.closed_at or approval.expires_at <= now:
+            raise Conflict("already_decided", _what_became_of(approval))
+        answers = _answers(approval, fields) if approved else {}
+        ending = Decided(approved, member.email, now.isoformat(), comment, answers)
+        wake(connection, {(approval.run_id, approval.node): ending})
+        approval.status = ApprovalStatus.APPROVED if approved else ApprovalStatus.REJECTED
+        approval.closed_at, approval.decided_by_id, approval.comment = now, member.id, comment
+        bell.ring(bell.STEPS)
+    return approval
+
+
+def form_of(approval: Approval) -> list[FormField]:
+    return [FormField.model_validate(field) for field in approval.form]
+
+
+def _answers(approval: Approval, given: Any) -> dict[str, Any]:
+    """A field that is not given keeps its default. One that is given empty has been cleared."""
+    form, given = form_of(approval), {} if given is None else given
+    edited = given if isinstance(given, dict) else {}
+    return read_answers(
+        [f.model_copy(update={"default": None}) if f.name in edited else f for f in form], given
+    )
+
+
+def _what_became_of(approval: Approval) -> str:
+    if approval.decided_by:
+        return f"This was already {approval.status} by {approval.decided_by.display_name}."
+    if approval.status is ApprovalStatus.WITHDRAWN:
+        return "This was withdrawn, because its run failed or was cancelled."
+    return "This has expired."
+
+
+def get_approval(member: Member, approval_id: int) -> Approval:
+    if approval := db.session.scalar(_visible_to(member).filter_by(id=min(approval_id, MAX_ID))):
+        return approval
+    raise NotFound("not_found", f"There is no approval {approval_id}.")
+
+
+def list_approvals(
+    member: Member,
+    status: ApprovalStatus | None = None,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+    *,
+    mine: bool = False,
+) -> Page[Approval]:
+    query = asking(member) if mine else _visible_to(member)
+    query = query.filter_by(status=status) if status else query
+    with_run = selectinload(Approval.run).selectinload(Run.workflow)
+    query = query.options(with_run, selectinload(Approval.decided_by))
+    return newest_first(query, Approval.id, cursor, limit)
+
+
+def approvals_of(run: Run) -> Sequence[Approval]:
+    query = Approval.within(run.organisation_id).filter_by(run_id=run.id)
+    return db.session.scalars(query.order_by(Approval.id)).all()
+
+
+def asking(member: Member) -> Select[Approval]:
+    """`Approval.asks`, as a query."""
+    names = type_coerce(Approval.approvers, Prose)
+    named = (names.contains(dumps(each), autoescape=True) for each in (member.email, member.role))
+    return Approval.within(member.organisation_id).where(or_(*named))
+
+
+def _visible_to(member: Member) -> Select[Approval]:
+    """An approver sees what they are asked, even in a role that cannot see runs."""
+    if member.can(Permission.VIEW_RUNS):
+        return Approval.within(member.organisation_id)
+    return asking(member)

@@ -1,0 +1,65 @@
+"""Reads back what is waiting, and how a step's children are getting on."""
+
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import selectinload
+
+from jobs.accounts.permissions import require
+from models.database import db
+from models.loop_item import LoopItem
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.role import Permission
+from models.run import Run, RunStatus
+from models.wait import Wait, WaitKind
+
+
+def list_waits(
+    member: Member,
+    kind: WaitKind | None = None,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[Wait]:
+    require(member, Permission.VIEW_RUNS)
+    query = Wait.within(member.organisation_id)
+    query = query.filter_by(kind=kind) if kind else query
+    with_run = selectinload(Wait.run).selectinload(Run.workflow)
+    return newest_first(query.options(with_run), Wait.id, cursor, limit)
+
+
+def count_waits(member: Member) -> int:
+    require(member, Permission.VIEW_RUNS)
+    return capped_count(Wait.within(member.organisation_id))
+
+
+def waits_of(run: Run) -> dict[str, Wait]:
+    query = Wait.within(run.organisation_id).filter_by(run_id=run.id)
+    return {wait.node: wait for wait in db.session.scalars(query)}
+
+
+def count_children(run: Run, node: str) -> dict[RunStatus, int]:
+    """Of those that have started. A waiting loop's `item_count` is how many there will be."""
+    counts = select(Run.status, func.count()).filter_by(parent_id=run.id, parent_node=node)
+    return dict(db.session.execute(counts.group_by(Run.status)).all())
+
+
+def list_children(
+    run: Run,
+    node: str,
+    status: RunStatus | None = None,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[Run]:
+    """A loop's iterations in the order of its items, or a call's one run."""
+    query = select(Run).filter_by(parent_id=run.id, parent_node=node)
+    query = query.filter_by(status=status) if status else query
+    query = query if cursor is None else query.where(Run.position > cursor)
+    found = db.session.scalars(query.order_by(Run.position).limit(limit + 1)).all()
+    return Page(found[:limit], found[limit - 1].position if len(found) > limit else None)
+
+
+def item_of(iteration: Run) -> Any:
+    key = (iteration.parent_id, iteration.parent_node, iteration.position)
+    item = db.session.get(LoopItem, key)
+    return item and item.value

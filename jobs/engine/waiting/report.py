@@ -1,0 +1,78 @@
+"""What a step's children came to, read from their own rows when it resumes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Text, func, select, type_coerce
+
+from jobs.engine.program import program_of
+from jobs.flow.endings import ChildFailure, ChildrenEnded
+from models.database import db
+from models.run import RunStatus
+from models.settings import MAX_BODY_BYTES
+from models.step import StepStatus
+from models.tables import large_data, runs, steps
+from models.values import loads
+
+# Children read at a time, so that memory does not grow with the length of a loop.
+_CHUNK = 500
+
+
+def report_on_children(run_id: int, node: str) -> ChildrenEnded:
+    report, size = ChildrenEnded(), 0
+    for children in _in_chunks(run_id, node):
+        report.first_run_id = report.first_run_id or children[0].id
+        for child in children:
+            _count(report, child)
+        if report.outputs is not None:
+            outputs: dict[int, dict[str, Any]] = {child.id: {} for child in children}
+            for child_id, name, text in _last_steps(children):
+                size += len(text)
+                if size <= MAX_BODY_BYTES:
+                    outputs[child_id][name] = loads(text)
+            report.outputs += outputs.values()
+            report.outputs = report.outputs if size <= MAX_BODY_BYTES else None
+    return report
+
+
+def _in_chunks(run_id: int, node: str) -> Iterator[Sequence[Any]]:
+    # Iterations are created in order, so their ids follow their positions.
+    children = (
+        select(*runs.c["id", "version_id", "status", "position", "error"])
+        .where(runs.c.parent_id == run_id, runs.c.parent_node == node)
+        .order_by(runs.c.id)
+        .limit(_CHUNK)
+    )
+    last_id = 0
+    while chunk := db.session.execute(children.where(runs.c.id > last_id)).all():
+        yield chunk
+        last_id = chunk[-1].id
+
+
+def _count(report: ChildrenEnded, child: Any) -> None:
+    if child.status is RunStatus.SUCCEEDED:
+        report.succeeded += 1
+    elif child.status is RunStatus.CANCELLED:
+        report.cancelled += 1
+    else:
+        report.failed += 1
+        failure = ChildFailure(child.id, child.position, child.error["message"])
+        report.first_failure = report.first_failure or failure
+
+
+def _last_steps(children: Sequence[Any]) -> Iterator[tuple[int, str, str]]:
+    """The steps that succeeded on a port which leads nowhere, with their data still as text."""
+    graphs = {child.id: program_of(child.version_id).graph for child in children}
+    ends = {name for graph in set(graphs.values()) for name in graph.possible_ends}
+    data = type_coerce(func.coalesce(large_data.c.data, steps.c.data), Text)
+    same_step = (large_data.c.run_id == steps.c.run_id) & (large_data.c.node == steps.c.node)
+    query = (
+        select(steps.c.run_id, steps.c.node, steps.c.port, data)
+        .outerjoin(large_data, same_step)
+        .where(steps.c.run_id.in_(graphs), steps.c.node.in_(ends))
+        .where(steps.c.status == StepStatus.SUCCEEDED)
+    )
+    for run_id, name, port, text in db.session.execute(query.execution_options(yield_per=20)):
+        node = graphs[run_id].nodes.get(name)
+        if node and not node.targets(port):
+            yield run_id, name, text or "{}"

@@ -1,0 +1,133 @@
+"""Signals, and how they find their waits.
+
+Each new signal and each new wait is matched after its own commit. So when the two commit together,
+the later match sees both.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Select, bindparam, exists, func, insert, or_, select
+
+from jobs import bell
+from jobs.accounts.permissions import require
+from jobs.engine import notices
+from jobs.engine.give_up import cancel
+from jobs.engine.lease import StepKey
+from jobs.engine.progress import Locked
+from jobs.engine.waiting.wake import wake
+from jobs.flow.endings import Signalled
+from jobs.flow.fields import MAX_SIGNAL_KEY
+from jobs.refusals import Invalid
+from models import clock
+from models.bulk import Bulk, bulk_insert, matching
+from models.database import transaction
+from models.member import Member
+from models.notice import NoticeKind
+from models.role import Permission
+from models.run import CancelCause
+from models.tables import signal_receipts, signals, waits
+
+# Waits that one signal ends in one transaction. The rest follow in the next.
+BATCH = 200
+
+
+def _matches() -> Select[Any]:
+    """Each wait, with the earliest signal that ends it."""
+    used_by_another_step = exists().where(
+        signal_receipts.c.run_id == waits.c.run_id,
+        signal_receipts.c.node != waits.c.node,
+        signal_receipts.c.signal_id == signals.c.id,
+    )
+    from_outside = signals.c.sent_by_run_id.is_distinct_from(waits.c.run_id)
+    earliest = (
+        select(signals.c.id)
+        .where(signals.c.organisation_id == waits.c.organisation_id)
+        .where(signals.c.key == waits.c.signal_key, signals.c.created_at >= waits.c.signals_since)
+        .where(
+            or_(
+                signals.c.created_at >= waits.c.created_at,
+                from_outside & ~used_by_another_step.correlate(waits, signals),
+            )
+        )
+        .order_by(signals.c.created_at, signals.c.id)
+        .limit(1)
+        .scalar_subquery()
+    )
+    wait = waits.c["organisation_id", "run_id", "node"]
+    return select(*wait, earliest.label("signal_id")).where(earliest.is_not(None))
+
+
+_MATCHES = _matches()
+_FOR_KEY = (waits.c.organisation_id == bindparam("organisation")) & (
+    waits.c.signal_key == bindparam("key")
+)
+_MATCHES_FOR_KEY = _MATCHES.where(_FOR_KEY).limit(BATCH)
+_COUNT_WAITING = select(func.count()).where(_FOR_KEY)
+_matches_for_steps = Bulk(
+    waits, ["run_id", "node"], lambda rows: _MATCHES.where(matching(waits, rows, "run_id", "node"))
+)
+_insert_receipts = bulk_insert(signal_receipts, ["organisation_id", "run_id", "node", "signal_id"])
+
+
+def send_signal(member: Member, key: str, *, cancels: bool = False, payload: Any = None) -> int:
+    """Returns how many steps are waiting for it."""
+    require(member, Permission.SEND_SIGNALS)
+    if not 0 < len(key) <= MAX_SIGNAL_KEY:
+        raise Invalid(
+            "bad_key", f"A signal's key has 1 to {MAX_SIGNAL_KEY} characters.", field="key"
+        )
+    with transaction() as connection:
+        bell.ring(bell.STEPS)
+        return emit(connection, member.organisation_id, key, cancels, payload, member_id=member.id)
+
+
+def emit(
+    connection: Connection,
+    organisation_id: int,
+    key: str,
+    cancels: bool,
+    payload: Any,
+    *,
+    run_id: int | None = None,
+    member_id: int | None = None,
+) -> int:
+    signal = {
+        "organisation_id": organisation_id,
+        "key": key,
+        "cancels": cancels,
+        "payload": payload,
+    }
+    sender = {"sent_by_run_id": run_id, "sent_by_member_id": member_id, "created_at": clock.now()}
+    connection.execute(insert(signals), signal | sender)
+    notices.post(connection, NoticeKind.NEW_SIGNAL, [(organisation_id, None, key)])
+    waiting = connection.execute(_COUNT_WAITING, {"organisation": organisation_id, "key": key})
+    return waiting.scalar_one()
+
+
+def steps_matching_key(connection: Connection, organisation_id: int, key: str) -> list[StepKey]:
+    found = connection.execute(_MATCHES_FOR_KEY, {"organisation": organisation_id, "key": key})
+    return [(row.run_id, row.node) for row in found]
+
+
+def matches_for(connection: Connection, keys: Collection[StepKey]) -> list[Any]:
+    return _matches_for_steps(connection, ({"run_id": id, "node": node} for id, node in keys))
+
+
+def receive_signals(connection: Connection, locked: Locked, keys: Collection[StepKey]) -> None:
+    """Ends those of the waits that a signal matches."""
+    matches = matches_for(connection, keys)
+    if not matches:
+        return
+    wanted = select(signals).where(signals.c.id.in_({match.signal_id for match in matches}))
+    by_id = {signal.id: signal for signal in connection.execute(wanted)}
+    for signal in [signal for signal in by_id.values() if signal.cancels]:
+        reached = {match.run_id for match in matches if match.signal_id == signal.id}
+        cancel(connection, [locked[run_id] for run_id in reached], CancelCause.SIGNAL, signal.key)
+    endings = {
+        (match.run_id, match.node): Signalled(signal.key, signal.payload)
+        for match in matches
+        if not (signal := by_id[match.signal_id]).cancels
+    }
+    woken = wake(connection, endings)
+    _insert_receipts(connection, (m._mapping for m in matches if (m.run_id, m.node) in woken))

@@ -1,0 +1,21 @@
+"""Whether a run that failed on one version can carry on under another."""
+
+from collections.abc import Iterable
+
+from jobs.flow.graph import Graph
+
+
+def misfit(old: Graph, new: Graph, finished: Iterable[tuple[str, str | None]]) -> str | None:
+    """Why the finished steps, each with the port it took, do not fit `new`. None if they do."""
+    for name, port in finished:
+        node = new.nodes.get(name)
+        if node is None or name not in old.nodes:
+            return f"'{name}' has already run, and is not in the new version."
+        if node.type is not old.nodes[name].type or new.loop_of.get(name) != old.loop_of.get(name):
+            return f"'{name}' has already run, and is a different step in the new version."
+        if port and port not in (*node.ports, node.type.pass_through):
+            return f"'{name}' took the port '{port}', which the new version does not have."
+        # A new condition or approval ahead of it could no longer stop it, nor what follows it.
+        if set(new.incoming_of(name)) - set(old.incoming_of(name)):
+            return f"'{name}' has already run, and the new version changes what leads to it."
+    return None

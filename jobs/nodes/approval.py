@@ -1,0 +1,87 @@
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.endings import Decided, TimeUp
+from jobs.flow.expressions import as_text, is_template
+from jobs.flow.fields import Settings, Text
+from jobs.flow.forms import Form
+from jobs.flow.outcomes import AskPeople, Done
+from jobs.flow.surroundings import Surroundings, unknown_approver
+from jobs.nodes.wait_cap import CappedDuration
+
+
+def _as_names(written: Any) -> Any:
+    return written.replace(",", " ").split() if isinstance(written, str) else written
+
+
+def _as_lines(details: Any) -> str:
+    if isinstance(details, dict):
+        return "\n".join(f"{name}: {as_text(value)}" for name, value in details.items())
+    return as_text(details)
+
+
+class ApprovalSettings(Settings):
+    title: Text = Field(min_length=1, max_length=500, description="The question.")
+    details: Annotated[str, BeforeValidator(_as_lines)] = Field(
+        "", max_length=100_000, description="Text, or a map of labels to values."
+    )
+    approvers: Annotated[list[str], BeforeValidator(_as_names)] = Field(
+        default_factory=list,
+        min_length=1,
+        description="Members' addresses, and roles. By default, the owner and the admins.",
+    )
+    expires: CappedDuration | None = Field(None, description="How long they have, such as 3d.")
+    fields: Form = Field(
+        default_factory=list, description="A form that the approver can edit before approving."
+    )
+
+
+def ask(settings: ApprovalSettings, context: Context) -> AskPeople:
+    until = None if settings.expires is None else context.scope.now + settings.expires
+    return AskPeople(settings.title, settings.details, settings.approvers, settings.fields, until)
+
+
+def conclude(ending: Decided | TimeUp, context: Context) -> Done:
+    if isinstance(ending, TimeUp):
+        summary = context.say(en="Nobody decided in time.", fr="Personne n’a décidé à temps.")
+        nothing: dict[str, Any] = {"by": None, "at": None, "comment": "", "fields": {}}
+        return Done("expired", nothing | {"summary": summary})
+    if ending.approved:
+        summary = context.say(en=f"Approved by {ending.by}.", fr=f"Approuvé par {ending.by}.")
+    else:
+        summary = context.say(en=f"Rejected by {ending.by}.", fr=f"Refusé par {ending.by}.")
+    data = {"by": ending.by, "at": ending.at, "comment": ending.comment, "fields": ending.fields}
+    return Done("approved" if ending.approved else "rejected", data | {"summary": summary})
+
+
+def check(written: Mapping[str, Any], surroundings: Surroundings) -> Iterator[tuple[str, str]]:
+    approvers = written.get("approvers")
+    for entry in approvers if isinstance(approvers, list) else [approvers]:
+        for name in _as_names(entry) if isinstance(entry, str) and not is_template(entry) else ():
+            if problem := unknown_approver(name, surroundings.members | surroundings.roles):
+                yield "approvers", problem
+
+
+node = NodeType(
+    name="approval",
+    label="Approval",
+    description="Waits for a person to approve or reject.",
+    icon="user-check",
+    settings=ApprovalSettings,
+    run=ask,
+    resume=conclude,
+    ports=("approved", "rejected", "expired"),
+    pass_through=None,
+    effect=EffectClass.LOCAL,
+    check=check,
+    outputs={
+        "by": "The address of the member who decided.",
+        "at": "When they decided.",
+        "comment": "What they wrote.",
+        "fields": "The form's values, as they left them.",
+    },
+    gist=lambda written: str(written.get("title", "")),
+)

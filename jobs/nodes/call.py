@@ -1,0 +1,66 @@
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.endings import ChildrenEnded
+from jobs.flow.expressions import is_template
+from jobs.flow.failures import CALL_FAILED, PermanentError
+from jobs.flow.fields import Settings, Text
+from jobs.flow.outcomes import CallWorkflow, Done
+from jobs.flow.suggestions import did_you_mean
+from jobs.flow.surroundings import Surroundings
+
+
+class CallSettings(Settings):
+    workflow: Text = Field(description="The slug of a published workflow with a `trigger.called`.")
+    input: Any = Field(default_factory=dict, description="What it reads as `trigger.input`.")
+
+
+def call(settings: CallSettings, context: Context) -> CallWorkflow:
+    return CallWorkflow(settings.workflow, settings.input)
+
+
+def conclude(ending: ChildrenEnded, context: Context) -> Done:
+    run_id = ending.first_run_id
+    if ending.first_failure:
+        message = f"The called run {run_id} failed: {ending.first_failure.message}"
+        raise PermanentError(CALL_FAILED, message)
+    if not ending.succeeded:
+        fate = f"run {run_id} was cancelled" if run_id else "workflow was deleted"
+        raise PermanentError("call_cancelled", f"The called {fate}.")
+    if ending.outputs is None:
+        raise PermanentError(
+            "output_too_large", f"The output of run {run_id} is too large to keep."
+        )
+    summary = context.say(
+        en=f"The called run {run_id} succeeded.", fr=f"L’exécution appelée {run_id} a réussi."
+    )
+    return Done("out", {"run_id": run_id, "output": ending.outputs[0], "summary": summary})
+
+
+def check(written: Mapping[str, Any], surroundings: Surroundings) -> Iterator[tuple[str, str]]:
+    slug = written.get("workflow")
+    if not isinstance(slug, str) or is_template(slug):
+        return
+    if slug not in surroundings.workflows:
+        hint = did_you_mean(slug, surroundings.workflows)
+        yield "workflow", f"There is no workflow '{slug}'.{hint}"
+    elif problem := surroundings.workflows[slug]:
+        yield "workflow", problem
+
+
+node = NodeType(
+    name="call",
+    label="Call a workflow",
+    description="Starts a run of another workflow, and waits for its end.",
+    icon="workflow",
+    settings=CallSettings,
+    run=call,
+    resume=conclude,
+    effect=EffectClass.LOCAL,
+    check=check,
+    outputs={"run_id": "The called run.", "output": "The data of its last steps, by node."},
+    gist=lambda written: str(written.get("workflow", "")),
+)

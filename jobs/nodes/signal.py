@@ -1,0 +1,40 @@
+from typing import Any, Literal
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.fields import Settings, SignalKey
+from jobs.flow.outcomes import Done, Effect, SendSignal
+
+
+class SignalSettings(Settings):
+    key: SignalKey = Field(description="Reaches the steps that wait for exactly this key.")
+    action: Literal["resume", "cancel"] = Field(
+        "resume", description="Whether their runs go on, or are cancelled."
+    )
+    payload: Any = Field(None, description="What a resumed step reads as `payload`.")
+
+
+def send(settings: SignalSettings, context: Context) -> SendSignal:
+    def report(count: int) -> Done:
+        summary = context.say(
+            en=f"Sent the signal “{settings.key}”. Steps waiting for it: {count}.",
+            fr=f"Signal « {settings.key} » émis. Étapes qui l’attendaient : {count}.",
+        )
+        effect = Effect("signal", f"Signal {settings.key} ({settings.action})")
+        return Done("out", {"count": count, "summary": summary}, [effect])
+
+    return SendSignal(settings.key, settings.action == "cancel", settings.payload, report)
+
+
+node = NodeType(
+    name="signal",
+    label="Send a signal",
+    description="Resumes or cancels the runs that wait for a key, or are on their way to.",
+    icon="radio",
+    settings=SignalSettings,
+    run=send,
+    effect=EffectClass.LOCAL,
+    outputs={"count": "How many steps were waiting for the key when it was sent."},
+    gist=lambda written: f"{written.get('action', 'resume')} {written.get('key', '')}",
+)

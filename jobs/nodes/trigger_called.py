@@ -1,0 +1,11 @@
+from jobs.flow.declaration import NodeType
+from jobs.flow.fields import Settings
+
+node = NodeType(
+    name="trigger.called",
+    label="Called",
+    description="Starts a run when another workflow calls this one.",
+    icon="workflow",
+    settings=Settings,
+    outputs={"input": "The `input` of the calling step."},
+)

@@ -1,0 +1,65 @@
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from jobs.flow.declaration import NodeType
+from jobs.flow.fields import VERBATIM, Duration, Settings
+from jobs.flow.recurrence import Cron, Interval, Recurrence, read_cron
+from jobs.flow.zones import zone_name
+from models.settings import settings
+
+
+def _is_a_second_or_more(every: timedelta) -> timedelta:
+    if every < timedelta(seconds=1):
+        raise ValueError("The shortest interval is 1s.")
+    return every
+
+
+class ScheduleSettings(Settings):
+    cron: Annotated[Annotated[str, AfterValidator(read_cron)] | None, VERBATIM] = Field(
+        None, description="Five fields, such as `0 9 * * 1-5` for 09:00 on weekdays."
+    )
+    every: Annotated[Annotated[Duration, AfterValidator(_is_a_second_or_more)] | None, VERBATIM] = (
+        Field(None, description="An interval such as `15m`, counted from publishing.")
+    )
+    timezone: Annotated[Annotated[str, AfterValidator(zone_name)] | None, VERBATIM] = Field(
+        None, description="The cron line's zone, such as `Europe/Paris`. By default, TIMEZONE."
+    )
+    missed: Annotated[Literal["latest", "all", "skip"], VERBATIM] = Field(
+        "latest", description="Which occurrences run, of those that passed while Runwell was down."
+    )
+    overlap: Annotated[Literal["allow", "skip"], VERBATIM] = Field(
+        "allow", description="Whether to start while an earlier run is unfinished."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if (self.cron is None) == (self.every is None):
+            raise ValueError("Give either 'cron' or 'every'.")
+        return self
+
+    @property
+    def recurrence(self) -> Recurrence:
+        zone = ZoneInfo(self.timezone) if self.timezone else settings().timezone
+        return Interval(self.every, zone) if self.every else Cron(self.cron or "", zone)
+
+
+def in_words(written: Mapping[str, Any]) -> str:
+    try:
+        return ScheduleSettings.model_validate(written).recurrence.in_words()
+    except ValidationError:
+        return ""
+
+
+node = NodeType(
+    name="trigger.schedule",
+    label="Schedule",
+    description="Starts a run at set times, once however many servers there are.",
+    icon="calendar-clock",
+    settings=ScheduleSettings,
+    outputs={"planned_at": "The time of the occurrence, even when the run starts later."},
+    gist=in_words,
+)

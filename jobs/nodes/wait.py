@@ -1,0 +1,84 @@
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from jobs.flow.declaration import Context, NodeType
+from jobs.flow.endings import Signalled, TimeUp
+from jobs.flow.expressions import read_moment
+from jobs.flow.fields import Settings, SignalKey, Text
+from jobs.flow.outcomes import Done, Sleep
+from jobs.nodes.wait_cap import CappedDuration, check_wait
+from models import clock
+
+# Publishing does not know the owner's zone, so it leaves the last hours for the engine to check.
+_WIDEST_OFFSET = timedelta(hours=14)
+
+
+class WaitSettings(Settings):
+    duration: CappedDuration | None = Field(None, alias="for", description="How long, such as 7d.")
+    until: Text | None = Field(
+        None, description="A date or a time. One with no zone is in the owner's; a past one is now."
+    )
+    signal: SignalKey | None = Field(None, description="The key of a signal that ends the wait.")
+
+    @field_validator("duration", "until", "signal", mode="before")
+    @classmethod
+    def _is_not_null(cls, value: Any) -> Any:
+        if value is None:  # or a date that is missing would wait for years
+            raise ValueError("This is null, so there is nothing to wait for.")
+        return value
+
+    @field_validator("until")
+    @classmethod
+    def _is_a_moment(cls, until: str) -> str:
+        check_wait(read_moment(until, "UTC") - clock.now() - _WIDEST_OFFSET)
+        return until
+
+    @model_validator(mode="after")
+    def _waits_for_something(self) -> Self:
+        if self.duration is not None and self.until is not None:
+            raise ValueError("Give 'for' or 'until', not both.")
+        if not self.model_fields_set:
+            raise ValueError("Say what to wait for: 'for', 'until' or 'signal'.")
+        return self
+
+
+def sleep(settings: WaitSettings, context: Context) -> Sleep:
+    if settings.until is not None:
+        return Sleep(read_moment(settings.until, context.scope.timezone), settings.signal)
+    if settings.duration is not None:
+        return Sleep(context.scope.now + settings.duration, settings.signal)
+    return Sleep(None, settings.signal)
+
+
+def wake(ending: TimeUp | Signalled, context: Context) -> Done:
+    if isinstance(ending, TimeUp):
+        summary = context.say(en="The time was up.", fr="Le délai s’est écoulé.")
+        return Done("elapsed", {"payload": None, "summary": summary})
+    summary = context.say(
+        en=f"The signal “{ending.key}” arrived.", fr=f"Le signal « {ending.key} » est arrivé."
+    )
+    return Done("signal", {"payload": ending.payload, "summary": summary})
+
+
+def gist(written: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{key} {written[key]}" for key in ("for", "until", "signal") if key in written
+    )
+
+
+node = NodeType(
+    name="wait",
+    label="Wait",
+    description="Waits for a duration or until a date, unless a signal comes first.",
+    icon="hourglass",
+    settings=WaitSettings,
+    run=sleep,
+    resume=wake,
+    ports=("elapsed", "signal"),
+    pass_through="elapsed",
+    outputs={"payload": "What the signal carried, or null."},
+    gist=gist,
+)

@@ -1,0 +1,90 @@
+"""Replay: a new run on the same input, with new keys, so everything is sent again."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from jobs.accounts.permissions import require
+from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.history import get_run
+from jobs.engine.listeners import Listener, listeners_of
+from jobs.recovery.review import mark_reviewed
+from jobs.refusals import Conflict
+from models.database import db, transaction
+from models.event import VerdictKind
+from models.member import Member
+from models.role import Permission
+from models.run import Run
+from models.tables import runs, steps
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """What one node did outside, in the original run and its descendants."""
+
+    node: str
+    times: int
+    example: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayPreview:
+    version: int  # the published one, which the replay will use
+    repeats: list[Repeat]
+
+
+def preview_replay(member: Member, run_id: int) -> ReplayPreview:
+    """Raises `Conflict`, saying why, when the run cannot be replayed."""
+    run = get_run(member, run_id)
+    version = _listener(run).program.number
+    tree = select(runs.c.id).where(runs.c.id == run.id).cte("tree", recursive=True)
+    tree = tree.union_all(select(runs.c.id).where(runs.c.parent_id == tree.c.id))
+    done = db.session.execute(
+        select(steps.c.node, func.count(), func.min(steps.c.effects))
+        .where(steps.c.run_id.in_(select(tree)), steps.c.effects.is_not(None))
+        .group_by(steps.c.workflow_id, steps.c.node)
+        .order_by(func.min(steps.c.finished_at))
+    )
+    return ReplayPreview(
+        version, [Repeat(node, n, first[0]["description"]) for node, n, first in done]
+    )
+
+
+def replay(member: Member, run_id: int) -> int:
+    """Returns the new run's id. It skips the trigger's condition: a person asked for it."""
+    require(member, Permission.MANAGE_RUNS)
+    run = get_run(member, run_id)
+    delivery = Delivery(
+        run.trigger_kind,
+        _listener(run),
+        run.event.payload,
+        actor_id=member.id,
+        replay_of_id=run.id,
+        event_id=run.event_id,
+        verdict=VerdictKind.STARTED,
+        reason=f"{member.email} replayed run {run.id}.",
+    )
+    with transaction() as connection:
+        mark_reviewed(member, run.id)
+        dispatch(connection, [delivery])
+    assert delivery.run_id
+    return delivery.run_id
+
+
+def replays_of(run: Run) -> list[Run]:
+    query = Run.within(run.organisation_id).filter_by(event_id=run.event_id, replay_of_id=run.id)
+    return list(db.session.scalars(query.order_by(Run.id)))
+
+
+def _listener(run: Run) -> Listener:
+    if run.position is not None:
+        raise Conflict("is_iteration", "An iteration cannot be replayed apart from its loop's run.")
+    if not run.status.is_final:
+        raise Conflict("not_finished", "This run has not finished. Cancel it first, or wait.")
+    listener = listeners_of(run.workflow_id, f"trigger.{run.trigger_kind}").get(run.trigger_node)
+    if listener is None:
+        message = f"The published version no longer has the trigger '{run.trigger_node}'."
+        raise Conflict("trigger_gone", message)
+    if listener.paused:
+        raise Conflict("paused", f"'{run.workflow.name}' is paused. Resume it first.")
+    return listener

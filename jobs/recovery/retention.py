@@ -1,0 +1,100 @@
+"""The nightly deletion of what is old. A run that has not finished is never deleted."""
+
+import time
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import Connection, delete, exists, select
+
+from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
+from models import clock
+from models.database import db, transaction
+from models.event import Verdict, VerdictKind
+from models.organisation import Organisation
+from models.run import Run, RunStatus
+from models.signal import Signal
+from models.workflow import Workflow
+
+# However old a run is, there is this long to read how it ended.
+KEPT_AFTER_FINISHING = timedelta(days=7)
+KEEP_EVENTS = timedelta(days=30)
+# How long one job goes on before it lets the other duties have their turn.
+_TURN_SECONDS = 0.2
+
+# An input with one of these verdicts is waiting for someone, or lives as long as its run.
+_NOT_BY_AGE = (VerdictKind.PENDING, VerdictKind.PAUSED, VerdictKind.STARTED)
+
+Chore = Callable[[Connection], bool]  # deletes a batch, and says whether it found any
+
+# What is left of tonight's work. If the process dies, the next job simply starts from the top.
+_chores: list[Chore] = []
+
+
+def apply_retention() -> bool:
+    """Returns whether there is more."""
+    if not _chores:
+        _chores.extend(_tonights_chores())
+    turn_ends = time.monotonic() + _TURN_SECONDS
+    while _chores and time.monotonic() < turn_ends:
+        with transaction() as connection:
+            if not _chores[-1](connection):
+                _chores.pop()
+    return bool(_chores)
+
+
+def _tonights_chores() -> Iterator[Chore]:
+    for organisation_id in db.session.scalars(select(Organisation.id)):
+        yield partial(_expire_signals, organisation_id)
+    for workflow_id in db.session.scalars(select(Workflow.id)):
+        yield partial(_expire_verdicts, workflow_id)
+        yield partial(_expire_runs, workflow_id)
+
+
+def _expire_runs(workflow_id: int, connection: Connection) -> bool:
+    seconds = connection.scalar(select(Workflow.keep_runs_seconds).filter_by(id=workflow_id))
+    if seconds is None:
+        return False
+    now = clock.now()
+    roots = connection.scalars(
+        select(Run.id)
+        .where(Run.workflow_id == workflow_id, Run.parent_id.is_(None))
+        .where(Run.created_at < now - timedelta(seconds=seconds))
+        .where(Run.finished_at < now - KEPT_AFTER_FINISHING)
+        .order_by(Run.created_at)
+        .limit(BATCH)
+        .with_for_update(skip_locked=True)  # one that is being retried just now is left
+    ).all()
+    erase_some(connection, roots)
+    return bool(roots)
+
+
+def _expire_verdicts(workflow_id: int, connection: Connection) -> bool:
+    """Inputs that started no run. A duplicate's trace goes; the key stays with the first."""
+    has_run = exists().where(Run.event_id == Verdict.event_id)
+    old = (
+        select(Verdict.id)
+        .where(Verdict.workflow_id == workflow_id, Verdict.without_run())
+        .where(Verdict.kind.not_in(_NOT_BY_AGE), Verdict.created_at < clock.now() - KEEP_EVENTS)
+        .where(~has_run)
+        .limit(BATCH)
+    )
+    deleted = delete(Verdict).where(Verdict.id.in_(old)).returning(Verdict.event_id)
+    event_ids = connection.scalars(deleted).all()
+    erase_unused_events(connection, event_ids)
+    return bool(event_ids)
+
+
+def _expire_signals(organisation_id: int, connection: Connection) -> bool:
+    """A signal stays while an older run may yet reach a wait for it, by Retry too."""
+    cutoff = clock.now() - KEEP_EVENTS
+    for status in (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING, RunStatus.FAILED):
+        listed = select(Run.created_at).filter_by(organisation_id=organisation_id, status=status)
+        oldest = connection.scalar(listed.where(Run.position.is_(None)).order_by(Run.id).limit(1))
+        cutoff = min(cutoff, oldest or cutoff)
+    old = (
+        select(Signal.id)
+        .filter_by(organisation_id=organisation_id)
+        .where(Signal.created_at < cutoff)
+    )
+    return bool(connection.execute(delete(Signal).where(Signal.id.in_(old.limit(BATCH)))).rowcount)

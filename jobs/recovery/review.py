@@ -1,0 +1,96 @@
+"""Failed runs that nobody has dealt with, grouped by their cause."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Select, func, select, update
+from sqlalchemy.orm import selectinload
+
+from jobs.accounts.permissions import require
+from models import clock
+from models.database import db, transaction
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.role import Permission
+from models.run import Run
+
+BANNER_SPAN = timedelta(hours=24)
+_MOST_GROUPS = 50
+_BATCH = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class FailureGroup:
+    """The failures of one workflow at one node with one error code."""
+
+    cause: str
+    count: int
+    latest: Run
+
+
+def failure_groups(member: Member) -> list[FailureGroup]:
+    """The most recent first."""
+    require(member, Permission.VIEW_RUNS)
+    groups = db.session.execute(
+        _to_review(member)
+        .with_only_columns(Run.failure_to_review, func.count(), func.max(Run.id))
+        .group_by(Run.workflow_id, Run.failure_to_review)
+        .order_by(func.max(Run.finished_at).desc())
+        .limit(_MOST_GROUPS)
+    ).all()
+    latest = select(Run).where(Run.id.in_(run_id for _, _, run_id in groups))
+    by_id = {run.id: run for run in db.session.scalars(latest.options(selectinload(Run.workflow)))}
+    return [FailureGroup(str(cause), count, by_id[run_id]) for cause, count, run_id in groups]
+
+
+def failures_in_group(
+    member: Member,
+    workflow_id: int,
+    cause: str,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[Run]:
+    require(member, Permission.VIEW_RUNS)
+    query = _to_review(member).filter_by(workflow_id=workflow_id, failure_to_review=cause)
+    return newest_first(query, Run.id, cursor, limit)
+
+
+def count_failures(member: Member) -> int:
+    return capped_count(_to_review(member)) if member.can(Permission.VIEW_RUNS) else 0
+
+
+def count_unacknowledged_failures(member: Member) -> int:
+    """For the banner, which each member acknowledges for themselves."""
+    if not member.can(Permission.VIEW_RUNS):
+        return 0
+    day_ago = clock.now() - BANNER_SPAN
+    since = max(day_ago, member.failures_acknowledged_at or day_ago)
+    return capped_count(_to_review(member).where(Run.finished_at > since))
+
+
+def acknowledge_failures(member: Member) -> None:
+    with transaction():
+        member.failures_acknowledged_at = clock.now()
+
+
+def mark_reviewed(member: Member, run_id: int) -> None:
+    _mark(member, _to_review(member).filter_by(id=run_id))
+
+
+def mark_group_reviewed(member: Member, workflow_id: int, cause: str, *, up_to_id: int) -> None:
+    """`up_to_id` is the latest run that the member saw, so that a newer failure stays."""
+    group = _to_review(member).filter_by(workflow_id=workflow_id, failure_to_review=cause)
+    while _mark(member, group.where(Run.id <= up_to_id)) == _BATCH:
+        pass
+
+
+def _mark(member: Member, failures: Select[Run]) -> int:
+    require(member, Permission.MANAGE_RUNS)
+    batch = failures.with_only_columns(Run.id).limit(_BATCH)
+    with transaction() as connection:
+        reviewed = update(Run).where(Run.id.in_(batch)).values(failure_to_review=None)
+        return connection.execute(reviewed).rowcount
+
+
+def _to_review(member: Member) -> Select[Run]:
+    return Run.within(member.organisation_id).where(Run.failure_to_review.is_not(None))

@@ -1,0 +1,89 @@
+"""A paused workflow starts no run. What arrives meanwhile is kept, to start or dismiss later."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Select, select, update
+
+from jobs import bell
+from jobs.accounts.permissions import require
+from jobs.refusals import Conflict
+from jobs.workflows.library import get_workflow
+from models import clock
+from models.database import transaction
+from models.event import Event, EventStatus, Verdict, VerdictKind
+from models.member import Member
+from models.paging import capped_count
+from models.role import Permission
+from models.workflow import Workflow
+
+_BATCH = 1000
+
+
+def pause(member: Member, slug: str) -> Workflow:
+    """Runs under way finish, and waiting steps go on waiting."""
+    require(member, Permission.PUBLISH_WORKFLOWS)
+    with transaction():
+        workflow = get_workflow(member, slug, lock=True)
+        if workflow.published_version_id is None:
+            raise Conflict("not_published", "A draft does not run, so it cannot be paused.")
+        workflow.paused_at = workflow.paused_at or clock.now()
+    return workflow
+
+
+def resume(member: Member, slug: str) -> Workflow:
+    """What arrived during the pause stays held."""
+    require(member, Permission.PUBLISH_WORKFLOWS)
+    with transaction():
+        workflow = get_workflow(member, slug, lock=True)
+        workflow.paused_at = None
+    return workflow
+
+
+def count_held(workflow: Workflow) -> int:
+    return capped_count(_held(workflow, None))
+
+
+def start_held(member: Member, slug: str, event_ids: Collection[int] | None = None) -> int:
+    """All of them, unless some are named. They start shortly, in the order in which they came."""
+    workflow = get_workflow(member, slug)
+    if workflow.paused_at:
+        raise Conflict("paused", f"'{workflow.name}' is paused. Resume it first.")
+    reason = f"{member.email} started it after the pause."
+    return _release(member, workflow, event_ids, kind=VerdictKind.PENDING, reason=reason)
+
+
+def dismiss_held(member: Member, slug: str, event_ids: Collection[int] | None = None) -> int:
+    reason = f"It came during a pause, and {member.email} dismissed it."
+    workflow = get_workflow(member, slug)
+    return _release(member, workflow, event_ids, kind=VerdictKind.DISMISSED, reason=reason)
+
+
+def _release(
+    member: Member,
+    workflow: Workflow,
+    event_ids: Collection[int] | None,
+    kind: VerdictKind,
+    reason: str,
+) -> int:
+    require(member, Permission.MANAGE_RUNS)
+    batch = _held(workflow, event_ids).order_by(Verdict.id).limit(_BATCH)
+    # The kind is checked again, so that of two people who act at once only one has an effect.
+    change = update(Verdict).where(Verdict.id.in_(batch), Verdict.kind == VerdictKind.PAUSED)
+    change = change.values(kind=kind, reason=reason)
+    total = 0
+    while True:
+        with transaction() as connection:
+            released = connection.scalars(change.returning(Verdict.event_id)).all()
+            if kind is VerdictKind.PENDING:
+                pending = update(Event).where(Event.id.in_(released))
+                connection.execute(pending.values(status=EventStatus.PENDING, processed_at=None))
+                bell.ring(bell.PENDING_EVENTS)
+        total += len(released)
+        if len(released) < _BATCH:
+            return total
+
+
+def _held(workflow: Workflow, event_ids: Collection[int] | None) -> Select[int]:
+    held = select(Verdict.id).filter_by(workflow_id=workflow.id, kind=VerdictKind.PAUSED)
+    held = held.where(Verdict.without_run())
+    return held if event_ids is None else held.where(Verdict.event_id.in_(event_ids))

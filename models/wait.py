@@ -1,0 +1,46 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base, CreatedAt, Id, OwnedInBulk, partial_index, table_args
+from models.run import Run
+
+
+class WaitKind(StrEnum):
+    TIME = "time"
+    SIGNAL = "signal"
+    APPROVAL = "approval"
+    CALL = "call"
+    LOOP = "loop"
+
+
+class Wait(OwnedInBulk, Base):
+    """What a waiting step waits for. Whatever deletes this row, under the run's lock, ends it."""
+
+    __tablename__ = "waits"
+    __table_args__ = table_args(
+        UniqueConstraint("run_id", "node"),
+        Index(None, "organisation_id", "id"),
+        Index(None, "organisation_id", "kind", "id"),
+        partial_index(
+            "ix_waits_signal", "organisation_id", "signal_key", where="signal_key IS NOT NULL"
+        ),
+    )
+
+    id: Mapped[Id]
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"))
+    node: Mapped[str]
+    kind: Mapped[WaitKind]
+    until: Mapped[datetime | None]
+    created_at: Mapped[CreatedAt]
+
+    signal_key: Mapped[str | None]
+    signals_since: Mapped[datetime | None]  # a signal from before the wait counts from this time
+
+    item_count: Mapped[int | None]
+    next_position: Mapped[int | None]  # iterations before this one have been started
+    concurrency: Mapped[int | None]
+
+    run: Mapped[Run] = relationship(viewonly=True)

@@ -1,0 +1,20 @@
+from jobs.engine.waiting import delivery
+from tests.support.driver import loop, set_
+
+
+def test_a_notice_that_cannot_be_delivered_holds_up_no_other(runwell, monkeypatch):
+    runwell.publish(loop(set_()))
+    stuck, fine = runwell.start_many([[1], [1]])
+    real = delivery.tend_children
+
+    def tend_or_break(connection, parent, node):
+        assert parent.id != stuck
+        real(connection, parent, node)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(delivery, "tend_children", tend_or_break)
+        runwell.work()
+    assert [runwell.get(each).status for each in (stuck, fine)] == ["waiting", "succeeded"]
+
+    runwell.pass_time(minutes=1)
+    assert runwell.get(stuck).status == "succeeded"
