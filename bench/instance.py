@@ -13,7 +13,7 @@ from typing import Any
 import urllib3
 
 from models.settings import Settings
-from tests.support.servers import eventually, free_port, is_listening
+from tests.support.servers import PostgresServer, eventually, free_port, is_listening
 
 _POLL_SECONDS = 0.05
 
@@ -80,3 +80,10 @@ def runwell_up(database_url: str | None) -> Iterator[Instance]:
                 yield Instance(f"http://127.0.0.1:{port}", token, up.pid)
             finally:
                 up.terminate()
+
+
+def each_database() -> Iterator[tuple[str, str | None, list[int]]]:
+    """Its name, the URL for `runwell_up`, and its server's process if it has one."""
+    with PostgresServer(fsync=True) as postgres:
+        yield "PostgreSQL", postgres.create_database("bench"), [postgres.process.pid]
+    yield "SQLite", None, []

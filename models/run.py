@@ -59,6 +59,7 @@ class Run(OwnedInBulk, Base):
         partial_index("ix_runs_by_status", "organisation_id", "status", "id", where=_LISTED),
         partial_index("ix_runs_by_workflow", "workflow_id", "id", where=_LISTED),
         partial_index("ix_runs_by_workflow_status", "workflow_id", "status", "id", where=_LISTED),
+        partial_index("ix_runs_tests", "organisation_id", "id", where="test"),
         partial_index("ix_runs_children", "parent_id", "id", where=_CHILD),
         partial_index(
             "uq_runs_iteration", "parent_id", "parent_node", "position", where=_CHILD, unique=True

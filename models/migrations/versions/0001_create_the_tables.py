@@ -263,6 +263,13 @@ def upgrade() -> None:
         sqlite_where=sa.text("position IS NULL"),
     )
     op.create_index(
+        "ix_runs_tests",
+        "runs",
+        ["organisation_id", "id"],
+        postgresql_where=sa.text("test"),
+        sqlite_where=sa.text("test"),
+    )
+    op.create_index(
         "ix_runs_to_expire",
         "runs",
         ["workflow_id", "created_at"],

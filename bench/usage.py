@@ -1,0 +1,26 @@
+"""What some processes, with all their descendants, use of the machine. Linux only."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+
+def cpu_seconds(pids: Iterable[int]) -> float:
+    # User and system time, then those of children that have exited: see proc(5).
+    times = (text.rpartition(")")[2].split()[11:15] for text in _read_all(pids, "stat"))
+    return sum(int(ticks) for each in times for ticks in each) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mib(pids: Iterable[int]) -> float:
+    """Proportional set size, which counts a shared page once."""
+    rollups = _read_all(pids, "smaps_rollup")
+    return sum(int(text.split("\nPss:")[1].split()[0]) for text in rollups) / 1024
+
+
+def _read_all(pids: Iterable[int], name: str) -> Iterator[str]:
+    for pid in pids:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            yield Path(f"/proc/{pid}/{name}").read_text()
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            yield from _read_all(map(int, children), name)
