@@ -1,0 +1,1 @@
+- body: {id: pay_7731, invoice: INV-2043, amount: 1265.50}
