@@ -15,7 +15,8 @@ from console.pages.addresses import here, htmx
 from console.pages.errors import error_page
 from console.pages.headers import served_over_https
 from jobs.accounts.members import member_with_session_key
-from models.member import Member
+from models.database import transaction
+from models.member import Member, new_session_key
 from models.settings import MAX_BODY_BYTES
 
 View = TypeVar("View", bound=Callable[..., ResponseReturnValue])
@@ -86,6 +87,13 @@ def current_member() -> Member:
 def begin_session(member: Member) -> None:
     session.permanent = True
     login_user(_Login(member))
+
+
+def end_sessions(member: Member) -> None:
+    """All of the member's, since they share one key. A copy of the cookie is then worthless."""
+    with transaction():
+        member.session_key = new_session_key()
+    session.clear()
 
 
 def _load(session_key: str) -> _Login | None:

@@ -13,6 +13,9 @@ from jobs.refusals import Unreadable
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
+# Browsers read a second slash, a backslash or a control character as the start of another host.
+_OWN_PATH = re.compile(r"/(?!/)[\w./?=&%+~-]*", re.ASCII)
+
 
 class RowId(IntegerConverter):
     """A number that a 64-bit column can hold."""
@@ -48,6 +51,12 @@ def here(**changes: object) -> str:
     arguments = {**request.args.to_dict(), **changes}
     query = urlencode({name: value for name, value in arguments.items() if value})
     return quote(request.script_root + request.path) + (f"?{query}" if query else "")
+
+
+def next_or(otherwise: str) -> str:
+    """Where the address says to go afterwards, if that is one of our own pages."""
+    wanted = request.args.get("next", "")
+    return wanted if _OWN_PATH.fullmatch(wanted) else otherwise
 
 
 def htmx() -> Any:

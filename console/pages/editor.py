@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from console.pages.access import current_member
 from console.pages.showing.drawing import draw
+from console.pages.showing.schedules import schedules_in_draft
 from jobs.accounts.permissions import require
 from jobs.refusals import Conflict
 from jobs.workflows.drafts import check_source, save_draft
@@ -58,7 +59,11 @@ def check(slug: str) -> ResponseReturnValue:
 
 def _checked(workflow: Workflow, source: str) -> dict[str, Any]:
     checked = check_source(source, workflow.organisation_id, [workflow.slug])
-    return {"faults": checked.faults, "drawing": draw(checked.graph, faults=checked.faults)}
+    return {
+        "faults": checked.faults,
+        "drawing": draw(checked.graph, faults=checked.faults),
+        "schedules": schedules_in_draft(workflow, checked.graph),
+    }
 
 
 def _render(

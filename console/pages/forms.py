@@ -23,9 +23,9 @@ class Form(wtforms.Form):
         return cls(posted(), data=defaults)
 
 
-def form_of(fields: dict[str, Any], **defaults: Any) -> BaseForm:
+def form_of(fields: dict[str, Any], prefix: str = "field", /, **defaults: Any) -> BaseForm:
     """For fields whose names are not ours to choose, and might be `errors` or `csrf_token`."""
-    form = BaseForm(fields.items(), prefix="field")
+    form = BaseForm(fields.items(), prefix=prefix)
     form.process(posted(), data=defaults)
     return form
 

@@ -10,10 +10,13 @@ from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor, number_argument
 from console.pages.showing.looks import choices
 from console.pages.showing.story import story_of
+from console.pages.showing.tree import asked_branch, branch_of
 from jobs.engine.history import RunFilter, get_run, list_runs
+from jobs.engine.waiting.overview import item_of
+from jobs.recovery.replay import replays_of
 from jobs.refusals import NotFound
 from jobs.workflows.library import get_workflow
-from models.run import RunStatus
+from models.run import Run, RunStatus
 from models.workflow import Workflow
 
 page = Blueprint("runs", __name__)
@@ -32,7 +35,21 @@ def index() -> ResponseReturnValue:
 @page.get("/runs/<row:run_id>")
 def show(run_id: int) -> ResponseReturnValue:
     run = get_run(current_member(), run_id)
-    return render_template("runs/show.html", run=run, story=story_of(run))
+    return render_template(
+        "runs/show.html",
+        run=run,
+        story=story_of(run),
+        replays=replays_of(run),
+        item=None if run.position is None else branch_of(_item(run)),
+    )
+
+
+@page.get("/runs/<row:iteration_id>/item")
+def item(iteration_id: int) -> ResponseReturnValue:
+    run = get_run(current_member(), iteration_id)
+    if run.position is None:
+        raise NotFound("not_found", f"Run {run.id} is not an iteration.")
+    return render_template("branch.html", branch=asked_branch(_item(run)))
 
 
 @page.get("/workflows/<slug>/runs")
@@ -47,6 +64,10 @@ def tab(slug: str) -> ResponseReturnValue:
     return render_template("runs/tab.html", workflow=workflow, run=run, story=story, **listing)
 
 
+def _item(iteration: Run) -> dict[str, Any]:
+    return {"index": iteration.position, "item": item_of(iteration)}
+
+
 def _listing(workflow: Workflow | None) -> dict[str, Any]:
     kind = choice_argument("kind", _Kind)
     wanted = RunFilter(
@@ -56,8 +77,8 @@ def _listing(workflow: Workflow | None) -> dict[str, Any]:
         search=request.args.get("q", ""),
     )
     found = list_runs(current_member(), wanted, cursor())
-    # No index serves a search or the test runs, so those are not repeated to look for new runs.
-    grows = not (cursor() or wanted.search or wanted.test)
+    # No index serves a search, so it is not repeated to look for new runs.
+    grows = not (cursor() or wanted.search)
     return {
         "found": found,
         "statuses": choices(RunStatus),

@@ -1,23 +1,19 @@
 """The ways in and out: a password, the first admin's link, and a link to set a password."""
 
-import re
-
-from flask import Blueprint, flash, redirect, request, session, url_for
+from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 from wtforms import EmailField, PasswordField, StringField
 
-from console.pages.access import begin_session, current_member, public
+from console.pages.access import begin_session, current_member, end_sessions, public
+from console.pages.addresses import next_or
 from console.pages.forms import REQUIRED, Form, marking, new_password, render_forms, submitted
-from console.pages.showing.navigation import sections_for
 from jobs.accounts.first_admin import claim_account, is_unclaimed
 from jobs.accounts.passwords import authenticate, set_password_by_link
 from jobs.accounts.tokens import find_link, use_link
+from models.role import Permission
 from models.token import TokenPurpose
 
 page = Blueprint("sign_in", __name__)
-
-# Browsers read a second slash, a backslash or a control character as the start of another host.
-_OWN_PATH = re.compile(r"/(?!/)[\w./?=&%+~-]*", re.ASCII)
 
 
 class SignInForm(Form):
@@ -41,8 +37,8 @@ class ClaimForm(Form):
 
 @page.get("/")
 def home() -> ResponseReturnValue:
-    sections = sections_for(current_member())
-    return redirect(url_for(sections[0].endpoint if sections else "pages.profile.show"))
+    to_workflows = current_member().can(Permission.VIEW_WORKFLOWS)
+    return redirect(url_for("pages.workflows.index" if to_workflows else "pages.activity.to_do"))
 
 
 @page.route("/sign-in", methods=["GET", "POST"])
@@ -52,14 +48,13 @@ def sign_in() -> ResponseReturnValue:
     if submitted(form):
         with marking(form):
             begin_session(authenticate(**form.data))
-            wanted = request.args.get("next", "")
-            return redirect(wanted if _OWN_PATH.fullmatch(wanted) else url_for(".home"))
+            return redirect(next_or(url_for(".home")))
     return render_forms("account/sign_in.html", form=form)
 
 
 @page.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
-    session.clear()
+    end_sessions(current_member())
     return redirect(url_for(".sign_in"))
 
 

@@ -32,7 +32,11 @@ class WorkflowForm(Form):
     )
     starter = SelectField(
         "Starts with",
-        choices=[SelectChoice("webhook", "A webhook"), SelectChoice("manual", "A form to fill in")],
+        choices=[
+            SelectChoice("webhook", "A webhook"),
+            SelectChoice("schedule", "A schedule"),
+            SelectChoice("manual", "A form to fill in"),
+        ],
     )
 
 

@@ -5,7 +5,16 @@ const READERS_OWN = new Set(["open", "style"]);
 Object.assign(Idiomorph.defaults.callbacks, {
   beforeAttributeUpdated: (name) => !READERS_OWN.has(name),
   beforeNodeMorphed: (old) => !old.hasAttribute?.("data-keep"),
+  beforeNodeRemoved: (old) => !old.matches?.(".stays, :has(.stays)"),
 });
+
+// What was typed outlasts its form, which someone else's decision may take away.
+document.addEventListener("input", ({ target }) => {
+  target.closest("#live form[data-keep]")?.classList.add("stays");
+});
+
+// A page that polls slowly catches up as soon as it is looked at again.
+document.addEventListener("visibilitychange", () => htmx.trigger(document.body, "refresh"));
 
 // Refusals that come as a page to show: a conflict, and a workflow with faults.
 const SHOWN_IN_PLACE = new Set([409, 422]);

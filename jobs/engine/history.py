@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Select, or_, select
+from sqlalchemy import Select, literal_column, or_, select
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
 from jobs.engine.program import program_of
 from jobs.refusals import NotFound
+from models import clock
 from models.columns import MAX_ID
 from models.database import db
 from models.member import Member
@@ -18,6 +20,8 @@ from models.role import Permission
 from models.run import Run, RunStatus
 from models.step import FailedAttempt, LargeData, Step
 from models.workflow import Workflow
+
+RECENT = timedelta(hours=24)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +45,21 @@ def list_runs(
     if wanted.status:
         query = query.filter_by(status=wanted.status)
     if wanted.test is not None:
-        query = query.filter_by(test=wanted.test)
+        # Spelled as the index is: SQLite uses a partial index only for the same expression.
+        query = query.where(literal_column("runs.test") if wanted.test else ~Run.test)
     if search := wanted.search.strip():
         digits = search.removeprefix("#")
         run_id = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
         query = query.where(or_(Run.id == run_id, Run.title.icontains(search, autoescape=True)))
     query = query.options(selectinload(Run.workflow), selectinload(Run.version))
     return newest_first(query, Run.id, cursor, limit)
+
+
+def list_recent_runs(member: Member, cursor: int | None = None) -> Page[Run]:
+    """Ids follow time, so the list ends at its first old run. SQL would go on looking past it."""
+    found, since = list_runs(member, RunFilter(), cursor), clock.now() - RECENT
+    recent = [run for run in found.items if run.created_at >= since]
+    return Page(recent, found.next if len(recent) == len(found.items) else None)
 
 
 def _runs_of(member: Member, workflow: Workflow | None) -> Select[Run]:
@@ -87,7 +99,7 @@ def failed_attempts_of(run: Run) -> Sequence[FailedAttempt]:
 def whole_data(member: Member, run_id: int, node: str) -> Any:
     """A step's data in full, however large. A trigger's is what it received."""
     run = get_run(member, run_id)
-    if node == run.trigger_node:
+    if node == run.trigger_node and run.position is None:
         return run.event.payload
     step = get_step(run, node)
     return db.session.get_one(LargeData, (run.id, node)).data if step.data_too_large else step.data

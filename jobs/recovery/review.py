@@ -1,18 +1,25 @@
 """Failed runs that nobody has dealt with, grouped by their cause."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Select, func, select, update
+from sqlalchemy import Select, func, select, type_coerce, update
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
+from jobs.engine.reopen import unsuccessful_tree
+from jobs.engine.waiting.decisions import asking
+from jobs.flow.graph import ERROR_PORT
 from models import clock
+from models.approval import ApprovalStatus
+from models.columns import Prose
 from models.database import db, transaction
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
 from models.role import Permission
 from models.run import Run
+from models.step import Step
 
 BANNER_SPAN = timedelta(hours=24)
 _MOST_GROUPS = 50
@@ -57,6 +64,21 @@ def failures_in_group(
 
 def count_failures(member: Member) -> int:
     return capped_count(_to_review(member)) if member.can(Permission.VIEW_RUNS) else 0
+
+
+def count_to_do(member: Member) -> int:
+    decisions = asking(member).filter_by(status=ApprovalStatus.PENDING)
+    return capped_count(decisions) + count_failures(member)
+
+
+def interrupted_steps(run: Run, limit: int) -> Sequence[Step]:
+    """Those that a Retry would run again, in the run or below it, though they may have acted."""
+    query = select(Step).where(
+        Step.run_id.in_(select(unsuccessful_tree(run.id).c.id)),
+        type_coerce(Step.error, Prose).contains('"code":"interrupted"'),
+        Step.port.is_distinct_from(ERROR_PORT),
+    )
+    return db.session.scalars(query.order_by(Step.run_id).limit(limit)).all()
 
 
 def count_unacknowledged_failures(member: Member) -> int:

@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, func, select, union_all
+from sqlalchemy import ColumnElement, select, union_all
 
 from jobs.engine.program import program_of
 from jobs.flow.graph import Node
 from models.database import db
 from models.member import Member
+from models.paging import capped_count
 from models.role import Permission
 from models.run import Run, RunStatus
 from models.workflow import Version, Workflow
 
 STRIP_LENGTH = 20
-# Counting further would cost time, and tell a person nothing more.
-COUNT_CAP = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +36,10 @@ class Overview:
 
 @dataclass(frozen=True, slots=True)
 class RunCounts:
-    """Each stops at `cap`."""
+    """Each stops just past `COUNT_CAP`."""
 
     total: int
     unfinished: int
-    cap: int
 
 
 def overviews_of(member: Member, workflows: Sequence[Workflow]) -> list[Overview]:
@@ -54,12 +52,9 @@ def overviews_of(member: Member, workflows: Sequence[Workflow]) -> list[Overview
 
 
 def count_runs(workflow: Workflow) -> RunCounts:
-    def count(*conditions: ColumnElement[bool]) -> int:
-        runs = select(Run.id).where(_listed_under(workflow.id), *conditions).limit(COUNT_CAP)
-        return db.session.scalar(select(func.count()).select_from(runs.subquery())) or 0
-
+    runs = select(Run.id).where(_listed_under(workflow.id))
     unfinished = Run.status.in_(status for status in RunStatus if not status.is_final)
-    return RunCounts(count(), count(unfinished), COUNT_CAP)
+    return RunCounts(capped_count(runs), capped_count(runs.where(unfinished)))
 
 
 def _recent_runs(workflow_ids: list[int]) -> defaultdict[int, list[RecentRun]]:

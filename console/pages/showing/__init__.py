@@ -8,11 +8,15 @@ from console.pages.access import current_member
 from console.pages.addresses import here
 from console.pages.assets import asset_url
 from console.pages.showing import formats
+from console.pages.showing.drawing import label_of
 from console.pages.showing.looks import look
 from console.pages.showing.navigation import sections_for
+from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
+from jobs.recovery.review import count_to_do, count_unacknowledged_failures
 from jobs.triggers.manual import manual_trigger
 from jobs.workflows.drafts import has_unpublished_changes
+from jobs.workflows.pausing import count_held
 from models.role import Permission
 
 
@@ -23,18 +27,25 @@ def register(app: Flask) -> None:
     jinja.globals.update(
         asset_url=asset_url,
         can=lambda permission: current_member().can(Permission(permission)),
+        count_held=count_held,
+        count_to_do=count_to_do,
+        count_unacknowledged_failures=count_unacknowledged_failures,
         csrf_token=generate_csrf,
         current_member=current_member,
         has_unpublished_changes=has_unpublished_changes,
         here=here,
         is_unclaimed=is_unclaimed,
+        label_of=label_of,
         manual_trigger=manual_trigger,
         sections_for=sections_for,
     )
     jinja.filters.update(
+        approvers=approvers_of,
+        capped=formats.capped,
         counted=formats.counted,
         duration=formats.duration,
         exact=formats.exact,
         look=look,
         relative=formats.relative,
+        weekday=formats.weekday,
     )

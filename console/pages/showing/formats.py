@@ -7,6 +7,7 @@ from babel.dates import format_datetime, format_timedelta
 
 from console.pages.access import current_member
 from models import clock
+from models.paging import COUNT_CAP
 
 
 def relative(moment: datetime) -> str:
@@ -21,6 +22,11 @@ def exact(moment: datetime) -> str:
     member = current_member()
     local = moment.astimezone(ZoneInfo(member.timezone))
     return f"{format_datetime(local, 'medium', locale=member.language.value)} {local.tzname()}"
+
+
+def weekday(moment: datetime) -> str:
+    member = current_member()
+    return format_datetime(moment, "EEE", ZoneInfo(member.timezone), member.language.value)
 
 
 def duration(span: timedelta) -> str:
@@ -39,3 +45,10 @@ def duration(span: timedelta) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def capped(number: int, noun: str = "") -> str:
+    """For what `capped_count` returns."""
+    if number > COUNT_CAP:
+        return f"{COUNT_CAP:,}+ {noun}s" if noun else f"{COUNT_CAP:,}+"
+    return counted(number, noun) if noun else f"{number:,}"

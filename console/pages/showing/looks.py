@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 from wtforms import SelectChoice
 
+from models.approval import ApprovalStatus
 from models.event import EventKind, VerdictKind
 from models.member import Language
 from models.role import Permission
 from models.run import RunStatus
 from models.step import StepReason, StepStatus
+from models.wait import WaitKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,8 @@ _SUCCEEDED = Look("Succeeded", "circle-check", "good")
 _FAILED = Look("Failed", "circle-x", "bad")
 _SKIPPED = Look("Skipped", "circle-minus")
 _BLOCKED = Look("Blocked", "octagon-x", "bad")
+# A loop's body is stored as skipped in the run that holds the loop.
+ITERATED = Look("In the iterations", "repeat", note="It ran in the iterations of its loop.")
 
 # By enum, since members of two enums are equal when their values are.
 LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
@@ -55,6 +59,20 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         StepReason.DISABLED: Look("Passed through (disabled)", "chevrons-right"),
         StepReason.RUN_FAILED: Look("Given up", "circle-minus", note="Another step failed."),
         StepReason.RUN_CANCELLED: Look("Given up", "ban", note="The run was cancelled."),
+    },
+    WaitKind: {
+        WaitKind.TIME: Look("Time", "clock"),
+        WaitKind.SIGNAL: Look("Signal", "radio"),
+        WaitKind.APPROVAL: Look("Approval", "user-check"),
+        WaitKind.CALL: Look("Call", "workflow"),
+        WaitKind.LOOP: Look("Loop", "repeat"),
+    },
+    ApprovalStatus: {
+        ApprovalStatus.PENDING: Look("Pending", "hourglass", "warn"),
+        ApprovalStatus.APPROVED: Look("Approved", "circle-check", "good"),
+        ApprovalStatus.REJECTED: Look("Rejected", "circle-x", "bad"),
+        ApprovalStatus.EXPIRED: Look("Expired", "clock", note="Nobody decided in time."),
+        ApprovalStatus.WITHDRAWN: Look("Withdrawn", "ban", note="Its run failed or was cancelled."),
     },
     EventKind: {
         EventKind.MANUAL: Look("Manual", "mouse-pointer-click"),

@@ -1,4 +1,4 @@
-"""The sidebar. A member's home is the first section that they may see."""
+"""The sidebar."""
 
 from dataclasses import dataclass
 
@@ -11,11 +11,12 @@ class Section:
     label: str
     icon: str
     endpoint: str
-    permission: Permission
+    permission: Permission | None  # anyone can be asked for a decision, so Activity needs none
     is_setup: bool = False  # stands apart, below the daily work
 
 
 _SECTIONS = (
+    Section("Activity", "activity", "pages.activity.to_do", None),
     Section("Workflows", "workflow", "pages.workflows.index", Permission.VIEW_WORKFLOWS),
     Section("Runs", "list-checks", "pages.runs.index", Permission.VIEW_RUNS),
     Section("Connections", "plug", "pages.connections.index", Permission.MANAGE_CONNECTIONS, True),
@@ -24,4 +25,4 @@ _SECTIONS = (
 
 
 def sections_for(member: Member) -> list[Section]:
-    return [section for section in _SECTIONS if member.can(section.permission)]
+    return [each for each in _SECTIONS if each.permission is None or member.can(each.permission)]

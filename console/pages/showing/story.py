@@ -1,34 +1,31 @@
-"""A run, told: its opening sentence, and each step with its place on the time axis."""
+"""A run, told: its opening sentence, its steps and its retries."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from console.pages.showing.drawing import Drawing, draw, look_of_step
-from console.pages.showing.formats import counted, duration, relative
-from console.pages.showing.looks import Look, look
-from jobs.engine.history import failed_attempts_of, steps_of
+from console.pages.showing.drawing import Drawing, draw_run
+from console.pages.showing.formats import counted, duration
+from console.pages.showing.looks import look
+from console.pages.showing.steps import ToldStep, iterated_nodes, tell_steps
+from console.pages.showing.waits import waiting_for, waiting_until
+from jobs.engine.history import failed_attempts_of
 from jobs.engine.program import program_of
-from jobs.flow.graph import Node
 from models import clock
-from models.run import Run, RunStatus
+from models.run import CancelCause, RetryRecord, Run, RunStatus
 from models.settings import settings
-from models.step import FailedAttempt, Step, StepStatus
+from models.step import FailedAttempt, StepStatus
 
-# A `set` node may put a whole payload in its summary.
-_LONGEST_SENTENCE = 500
+# A wait is watched closely this long after it opens and before it ends. It may last a year between.
+_LIVELY = timedelta(minutes=1)
 
 
 @dataclass(frozen=True, slots=True)
-class ToldStep:
-    step: Step
-    node: Node
-    look: Look
-    sentence: str
-    failed_attempts: Sequence[FailedAttempt]
-    began: timedelta | None  # after the run was requested
-    took: timedelta | None
+class ToldRetry:
+    at: datetime
+    by: str
+    version: str
+    failures: Sequence[FailedAttempt]  # those that came before it
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,80 +33,97 @@ class Story:
     headline: str
     detail: str
     steps: dict[str, ToldStep]
-    focus: ToldStep  # the step that the headline is about
+    focus: ToldStep | None  # the step that the headline is about
+    retries: list[ToldRetry]
     drawing: Drawing
     took: timedelta
     has_real_effects: bool
+    poll_every: str | None
 
 
 def story_of(run: Run) -> Story:
-    graph, steps = program_of(run.version_id).graph, steps_of(run)
-    failures = defaultdict(list)
-    for failure in failed_attempts_of(run):
-        failures[failure.node].append(failure)
-    told = {s.node: _tell(run, s, graph.nodes[s.node], failures[s.node]) for s in steps}
-    focus = _focus(run, told)
+    graph, failures = program_of(run.version_id).graph, failed_attempts_of(run)
+    told = tell_steps(run, graph, failures)
+    steps, focus = list(told.values()), _focus(run, told)
     took = (run.finished_at or clock.now()) - run.created_at
-    effects = (effect for step in steps for effect in step.effects or ())
+    effects = (effect for each in steps for effect in each.step.effects or ())
     return Story(
-        *_opening(run, focus, list(told.values()), took),
+        *_opening(run, focus, steps, took),
         steps=told,
         focus=focus,
-        drawing=draw(graph, steps=steps),
+        retries=[
+            _tell_retry(record, [failure for failure in failures if failure.retry == number])
+            for number, record in enumerate(run.retries or ())
+        ],
+        drawing=draw_run(run, graph, iterated_nodes(graph, told)),
         took=max(took, timedelta(microseconds=1)),
         has_real_effects=any(not effect["simulated"] for effect in effects),
+        poll_every=_poll_every(run, steps),
     )
 
 
-def _tell(run: Run, step: Step, node: Node, failures: Sequence[FailedAttempt]) -> ToldStep:
-    began = took = None
-    if step.started_at:
-        began = step.started_at - run.created_at
-        took = (step.finished_at or clock.now()) - step.started_at
-    sentence = _sentence(run, step)[:_LONGEST_SENTENCE]
-    return ToldStep(step, node, look_of_step(step), sentence, failures, began, took)
+def _tell_retry(record: RetryRecord, failures: Sequence[FailedAttempt]) -> ToldRetry:
+    old, new = record["from_version"], record["version"]
+    version = f"on version {new}" if old == new else f"moving from version {old} to {new}"
+    return ToldRetry(datetime.fromisoformat(record["at"]), record["by"], version, failures)
 
 
-def _sentence(run: Run, step: Step) -> str:
-    if step.node == run.trigger_node:
-        return f"Started by {run.actor.display_name}." if run.event.actor_id else "Started the run."
-    if step.status is StepStatus.QUEUED:
-        return "Ready, and waiting for a worker."
-    if step.status is StepStatus.RUNNING and step.due_at:
-        overdue = step.due_at <= clock.now()
-        if step.lease:
-            return "Its worker has gone silent. Another will take over." if overdue else ""
-        when = "as soon as a worker is free" if overdue else relative(step.due_at)
-        if step.postponed_since:
-            return f"Postponed by a quota, which uses no attempt. It goes on {when}."
-        return f"Attempt {step.attempt} starts {when}."
-    if step.error:
-        return step.error["message"]
-    summary = (step.data or {}).get("summary")
-    return summary if isinstance(summary, str) else look_of_step(step).note
-
-
-def _focus(run: Run, told: dict[str, ToldStep]) -> ToldStep:
+def _focus(run: Run, told: dict[str, ToldStep]) -> ToldStep | None:
     if run.error and run.error["node"] in told:
         return told[run.error["node"]]
     unsettled = [each for each in told.values() if not each.step.status.is_settled]
-    ran = [each for each in told.values() if each.step.status is not StepStatus.SKIPPED]
-    return unsettled[0] if unsettled else ran[-1]
+    begun = [each for each in told.values() if each.step.started_at]
+    if unsettled:
+        return min(unsettled, key=lambda each: each.wait is not None)
+    return begun[-1] if begun else next(iter(told.values()), None)
 
 
-def _opening(run: Run, focus: ToldStep, told: list[ToldStep], took: timedelta) -> tuple[str, str]:
-    label = f"“{focus.node.label}”"
+def _opening(
+    run: Run, focus: ToldStep | None, told: list[ToldStep], took: timedelta
+) -> tuple[str, str]:
+    label = f"“{focus.node.label}”" if focus else "A step"
     if not (run.status.is_final or settings().automation_enabled):
         return "Automation is switched off.", "This run goes on once it is switched on again."
+    if run.status is RunStatus.CANCELLED:
+        return _cancellation(run), f"It stopped at {label}." if focus else ""
     if run.error:
+        if run.status is RunStatus.BLOCKED:
+            return "Blocked before its first step.", run.error["message"].removeprefix("Blocked: ")
         ending = "" if run.status.is_final else " Other branches are finishing."
         return f"{label} failed.{ending}", run.error["message"]
     if run.status is RunStatus.QUEUED:
         return "Waiting for a worker.", ""
-    if not run.status.is_final:
+    if focus and focus.wait:
+        approval = focus.questions[-1].approval if focus.questions else None
+        progress = focus.children.count_line if focus.children else waiting_until(focus.wait)
+        others = sum(each.wait is not None for each in told) - 1
+        besides = f" And {counted(others, 'more step')} waiting." if others else ""
+        return waiting_for(focus.wait, approval), f"At {label}.{besides} {progress}".strip()
+    if focus and not run.status.is_final:
         cause = focus.step.error["message"] if focus.step.error else ""
         return f"{look(run.status).label} at {label}.", f"{cause} {focus.sentence}".strip()
     headline = f"{look(run.status).label} in {duration(took)}"
     if handled := sum(each.step.status is StepStatus.FAILED for each in told):
         headline += f", past {counted(handled, 'handled failure')}"
-    return f"{headline}.", focus.sentence
+    return f"{headline}.", focus.sentence if focus else ""
+
+
+def _cancellation(run: Run) -> str:
+    if run.cancel_cause is CancelCause.PARENT:
+        return f"Cancelled, because run {run.parent_id} stopped waiting for it."
+    if run.cancel_cause is CancelCause.SIGNAL:
+        return f"Cancelled by the signal “{run.cancelled_by}”."
+    return f"Cancelled by {run.cancelled_by}."
+
+
+def _poll_every(run: Run, told: list[ToldStep]) -> str | None:
+    children = [status for each in told if each.children for status in each.children.counts]
+    unsettled = [each for each in told if not each.step.status.is_settled]
+    if run.status.is_active or any(each.wait is None for each in unsettled):
+        return "1s"
+    if run.status.is_final:  # its children are cancelled a moment after it
+        return None if all(status.is_final for status in children) else "2s"
+    waits, now = [each.wait for each in unsettled if each.wait], clock.now()
+    moments = (moment for wait in waits for moment in (wait.created_at, wait.until) if moment)
+    lively = any(abs(moment - now) < _LIVELY for moment in moments)
+    return "2s" if lively or any(status.is_active for status in children) else "30s"

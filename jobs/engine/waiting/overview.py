@@ -1,11 +1,13 @@
 """Reads back what is waiting, and how a step's children are getting on."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Text, func, select, type_coerce
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
+from models.approval import Approval
 from models.database import db
 from models.loop_item import LoopItem
 from models.member import Member
@@ -33,6 +35,18 @@ def count_waits(member: Member) -> int:
     return capped_count(Wait.within(member.organisation_id))
 
 
+def count_waits_for_signal(member: Member, key: str) -> int:
+    require(member, Permission.SEND_SIGNALS)
+    return capped_count(Wait.within(member.organisation_id).filter_by(signal_key=key))
+
+
+def approvals_awaited(waits: Sequence[Wait]) -> dict[tuple[int, str], Approval]:
+    """By run and node."""
+    run_ids = [wait.run_id for wait in waits if wait.kind is WaitKind.APPROVAL]
+    pending = select(Approval).where(Approval.run_id.in_(run_ids), Approval.closed_at.is_(None))
+    return {(each.run_id, each.node): each for each in db.session.scalars(pending)}
+
+
 def waits_of(run: Run) -> dict[str, Wait]:
     query = Wait.within(run.organisation_id).filter_by(run_id=run.id)
     return {wait.node: wait for wait in db.session.scalars(query)}
@@ -57,6 +71,13 @@ def list_children(
     query = query if cursor is None else query.where(Run.position > cursor)
     found = db.session.scalars(query.order_by(Run.position).limit(limit + 1)).all()
     return Page(found[:limit], found[limit - 1].position if len(found) > limit else None)
+
+
+def item_openings(run: Run, node: str, positions: Sequence[int], length: int) -> dict[int, str]:
+    """The first characters of each item's JSON, so that a list of large items stays light."""
+    opening = func.substr(type_coerce(LoopItem.value, Text), 1, length)
+    items = select(LoopItem.position, opening).filter_by(run_id=run.id, node=node)
+    return dict(db.session.execute(items.where(LoopItem.position.in_(positions))).all())
 
 
 def item_of(iteration: Run) -> Any:

@@ -10,9 +10,15 @@ from jobs.accounts.profile import update_profile
 from jobs.accounts.roles import add_role
 from jobs.accounts.tokens import add_api_token, api_tokens
 from models.role import Permission
-from tests.support.driver import chain, node, set_
+from tests.support.driver import chain, loop, node, set_
 
 PUBLIC = {"/sign-in", "/welcome/<secret>", "/set-password/<secret>"}
+FOR_EVERY_MEMBER = (
+    "pages.profile",
+    "pages.sign_in",
+    "pages.activity.to_do",
+    "pages.activity.acknowledge",
+)
 MARKUP = "<b>\"'&"
 
 
@@ -32,7 +38,12 @@ def rows(runwell, client, admin):
     )
     runwell.publish(document)
     sent = client.post(runwell.hook(), data={MARKUP: MARKUP, "f": (BytesIO(b"x"), "<b>.html")})
+    fields = [{"name": "a", "label": MARKUP, "default": MARKUP}]
+    asks = node("approval", {"title": MARKUP, "details": MARKUP, "fields": fields}, label=MARKUP)
+    runwell.publish(loop(asks) | {"name": MARKUP, "title": MARKUP}, "asks")
+    runwell.start([MARKUP], "asks")
     runwell.work()
+    (approval,) = runwell.pending_approvals()
     runwell.connect("flow", type="basic", host="example.com", username=MARKUP, password="x")
     add_role(admin, "Flow", [])
     add_role(admin, MARKUP, [])
@@ -41,6 +52,8 @@ def rows(runwell, client, admin):
     return {
         "slug": "flow",
         "run_id": run.id,
+        "approval_id": approval.id,
+        "iteration_id": approval.run_id,
         "event_id": run.event_id,
         "member_id": add_member("grace@example.com", "member").id,
         "token_id": api_tokens(admin)[0].id,
@@ -70,6 +83,11 @@ def names_a_row(rule):
     return rule.arguments - {"kind"}
 
 
+def refusal_of(rule):
+    """An approval does not exist for someone who is not asked and cannot see runs."""
+    return 404 if "approval_id" in rule.arguments else 403
+
+
 def test_every_page_asks_a_stranger_to_sign_in(app, rows, visitor):
     stranger = visitor()
     for method, ask in (("GET", stranger.get), ("POST", stranger.post)):
@@ -94,21 +112,24 @@ def test_another_organisations_rows_are_not_found(app, rows, visitor):
                 assert MARKUP not in ask(path).words, path
 
 
-def test_a_role_with_no_permission_reaches_only_its_profile(app, rows, visitor):
+def test_a_role_with_no_permission_reaches_only_its_profile_and_its_decisions(app, rows, visitor):
     nobody = visitor("flow")
+    landing = nobody.get("/")
+    assert landing.path == "/activity"
+    assert "Nothing to do" in landing.words
+    assert "failed in the last" not in landing.words
     for method, ask in (("GET", nobody.get), ("POST", nobody.post)):
         for rule, path in private(app, rows, method):
-            if not rule.endpoint.startswith(("pages.profile", "pages.sign_in")):
-                assert ask(path).status_code == 403, path
-    assert nobody.get("/").path == "/profile"
+            if not rule.endpoint.startswith(FOR_EVERY_MEMBER):
+                assert ask(path).status_code == refusal_of(rule), path
 
 
 @pytest.mark.parametrize("database", ["sqlite"])
 def test_any_one_permission_gives_pages_that_open_or_refuse(app, rows, admin, visitor):
     for permission in Permission:
         member = visitor(add_role(admin, permission, [permission]).slug)
-        statuses = {member.get(path).status_code for _, path in private(app, rows, "GET")}
-        assert statuses == {200, 403}, permission
+        for rule, path in private(app, rows, "GET"):
+            assert member.get(path).status_code in (200, refusal_of(rule)), (permission, path)
 
 
 def test_every_page_opens_under_the_policy_and_shows_markup_as_text(app, rows, ada):
@@ -117,7 +138,10 @@ def test_every_page_opens_under_the_policy_and_shows_markup_as_text(app, rows, a
         assert answer.status_code == 200, path
         assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
         assert "<b>" not in answer.text or answer.mimetype == "application/octet-stream", path
-    assert MARKUP in ada.get(f"/runs/{rows['run_id']}").words
+    for run_id in (rows["run_id"], rows["iteration_id"]):
+        answer = ada.get(f"/runs/{run_id}")
+        assert MARKUP in answer.words
+        assert "<b>" not in answer.text
 
 
 @pytest.mark.parametrize(("text", "number"), [("a\0b", 10**30), ("é" * 3000, 10**18 - 1)])
@@ -132,6 +156,15 @@ def test_absurd_addresses_are_not_found(app, rows, ada, text, number):
 
 @pytest.mark.parametrize("value", ["%00", "-1", "9" * 30, "9" * 18, "²", "0.0.0.0"])
 def test_absurd_arguments_never_break_a_page(app, rows, ada, value):
+    for name in ("iterations", "after"):
+        assert ada.get(f"/workflows/asks/runs?step=each&{name}={value}").status_code in (200, 400)
+    for path in (
+        "/activity?cursor",
+        "/activity/waiting?kind",
+        "/activity/signal?key",
+        f"/activity/failures/{rows['run_id']}?cause",
+    ):
+        assert ada.get(f"{path}={value}").status_code in (200, 400)
     for name in ("cursor", "status", "kind", "verdict", "run", "step", "q", "at", "from"):
         for path in (
             "/workflows",
@@ -145,7 +178,7 @@ def test_absurd_arguments_never_break_a_page(app, rows, ada, value):
 
 @pytest.mark.parametrize("filling", [None, "a\0b"])
 def test_no_form_breaks_when_it_is_empty_or_holds_nul(app, rows, ada, filling):
-    names = "name slug email role password current purpose source revision field-slug field-a"
+    names = "name slug email role password current purpose source revision field-slug field-a key"
     fields = dict.fromkeys(names.split(), filling) if filling else {}
     for _, path in routes(app, rows, "POST"):
         if not path.endswith(("/sign-out", "/delete")):

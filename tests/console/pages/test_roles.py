@@ -3,7 +3,7 @@ def test_a_custom_role_grants_what_is_ticked_and_stays_while_someone_has_it(ada,
     assert "Auditor 0 members" in added.words
     assert 'value="runs.view" checked' in ada.get("/admin/roles/auditor/edit").text
     auditor = visitor("auditor")
-    assert auditor.get("/").path == "/runs"
+    assert auditor.get("/runs").status_code == 200
 
     ada.post("/admin/roles/auditor/edit")
     assert auditor.get("/runs").status_code == 403

@@ -1,10 +1,12 @@
 import re
 from html import unescape
+from string import ascii_lowercase
 
 import pytest
 
 from models.database import db
-from tests.support.driver import chain, node, set_
+from models.run import Run
+from tests.support.driver import chain, loop, node, set_
 from tests.support.remote import Reply
 
 POLL = 'id="poll"'
@@ -95,8 +97,77 @@ def test_the_runs_tab_shows_the_run_and_the_step_in_its_address(ada, runwell):
 def test_a_workflows_runs_are_found_by_its_own_index(ada, runwell, statements, path):
     runwell.publish(chain())
     ada.get(f"/workflows{path}")
-    reads = [each for each in statements if "FROM runs" in each[0]]
+    reads = [
+        each for each in statements if re.search(r"FROM runs\s+WHERE runs.workflow_id", each[0])
+    ]
     assert reads
     for sql, parameters in reads:
         plan = db.session.connection().exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", parameters)
         assert "ix_runs_by_workflow" in str(plan.all())
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_test_runs_are_found_without_reading_the_others(ada, statements):
+    ada.get("/runs?kind=test")
+    ((sql, parameters),) = [each for each in statements if "AND runs.test" in each[0]]
+    connection = db.session.connection()
+    (index,) = [
+        i for i in Run.__table__.indexes if str(i.dialect_options["sqlite"]["where"]) == "test"
+    ]
+    assert index.name in str(
+        connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", parameters).all()
+    )
+
+
+def test_a_waiting_run_says_for_what_and_until_when_and_then_polls_slowly(ada, runwell):
+    run_id = runwell.run(chain(node("wait", {"for": "7d", "signal": "paid:7"}, label="Grace")))
+    page = ada.live(f"/runs/{run_id}")
+    assert page.words.startswith("Waiting for the signal “paid:7”. At “Grace”. The wait ends in")
+    assert "every 2s" in page.text
+    runwell.travel(hours=1)
+    assert "every 30s" in ada.live(f"/runs/{run_id}").text
+    runwell.signal("paid:7", cancels=True)
+    runwell.work()
+    for path in (f"/runs/{run_id}", "/workflows/flow/runs"):
+        assert "Cancelled by the signal “paid:7”. It stopped at “Grace”." in ada.get(path).words
+
+
+def test_a_loop_counts_its_iterations_and_lists_them_by_status_and_page(ada, runwell):
+    run_id = runwell.run(loop(node("fail", only_when="item == 'g'")), list(ascii_lowercase))
+    page = ada.get(f"/runs/{run_id}")
+    assert "26 iterations · 25 succeeded · 1 failed" in page.words
+    assert "It ran in the iterations" in page.words
+    assert "Not on this run’s path" not in page.words
+
+    def listed(path):
+        return re.findall(r'Index (\d+) "(\w)"', ada.get(path).words)
+
+    assert len(listed(f"/runs/{run_id}")) == 20
+    assert listed(unescape(re.search(r'href="([^"]+after=[^"]+)"', page.text)[1]))[0] == ("20", "u")
+    for path in (f"/runs/{run_id}", "/workflows/flow/runs"):
+        assert listed(f"{path}?step=each&iterations=failed") == [("6", "g")]
+
+
+def test_an_iteration_shows_its_item_its_body_and_the_way_up(ada, runwell):
+    run_id = runwell.run(loop(set_(a=1), after=set_(b=2)), [{"number": "INV-7"}])
+    (iteration,) = runwell.children(run_id)
+    page = ada.get(f"/runs/{iteration.id}")
+    assert f"The iteration at index 0 of “each” in run {run_id}" in page.words
+    assert "number INV-7" in page.words
+    assert sorted(re.findall(r'data-node="(\w+)"', page.text)) == ["each", "n1"]
+    assert "Replay" not in page.words
+    assert ada.get(f"/workflows/flow/runs?run={iteration.id}").status_code == 200
+    for path in (f"/runs/{iteration.id}/steps/each/output.json", f"/runs/{run_id}/item"):
+        assert ada.get(path).status_code == 404
+
+
+def test_a_call_links_to_its_child_and_a_blocked_run_shows_the_chain(ada, runwell):
+    document = chain(node("call", {"workflow": "flow"}))
+    document["nodes"]["called"] = node("trigger.called", next="n1")
+    run_id = runwell.run(document)
+    while children := runwell.children(run_id):
+        parent_id, run_id = run_id, children[0].id
+    assert f'href="/runs/{run_id}"' in ada.get(f"/runs/{parent_id}").text
+    for path in (f"/runs/{run_id}", "/workflows/flow/runs"):
+        assert re.search("Blocked before its first step.*flow → flow → flow", ada.get(path).words)
+    assert f"Called by “n1” in run {parent_id}" in ada.get(f"/runs/{run_id}").words

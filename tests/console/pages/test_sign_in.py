@@ -54,3 +54,10 @@ def test_a_password_link_is_used_up_only_by_a_good_password(admin, visitor):
     assert "at least 10 characters" in grace.post(link, {"password": "short"}).words
     assert grace.post(link, {"password": PASSWORD}).path == "/workflows"
     assert "already been used" in visitor().get(link).words
+
+
+def test_a_copy_of_the_cookie_is_worthless_after_signing_out(ada):
+    cookie = ada.client.get_cookie("runwell_session").value
+    ada.post("/sign-out")
+    ada.client.set_cookie("runwell_session", cookie)
+    assert ada.get("/runs").path == "/sign-in"

@@ -1,6 +1,5 @@
 import pytest
 
-from jobs.workflows import overview
 from jobs.workflows.demo import load_demo
 from jobs.workflows.drafts import save_draft
 from tests.support.driver import chain, node, set_
@@ -54,7 +53,7 @@ def test_each_version_keeps_its_source(ada, runwell):
 
 
 def test_deleting_states_its_effect_first(ada, runwell, monkeypatch):
-    monkeypatch.setattr(overview, "COUNT_CAP", 3)
+    monkeypatch.setattr("console.pages.showing.formats.COUNT_CAP", 3)
     run_id = runwell.run(chain(set_(a=1)))
     runwell.start()
     assert "2 runs (1 still unfinished)" in ada.get("/workflows/flow/settings").words
@@ -62,3 +61,17 @@ def test_deleting_states_its_effect_first(ada, runwell, monkeypatch):
     assert "3+ runs" in ada.get("/workflows/flow/settings").words
     assert "Workflow deleted" in ada.post("/workflows/flow/delete").words
     assert ada.get(f"/runs/{run_id}").status_code == 404
+
+
+def test_a_schedule_is_said_in_words_with_its_next_five_times(ada):
+    draft = ada.post("/new-workflow", {"name": "Daily", "starter": "schedule"})
+    assert "No faults" in draft.words
+    ada.post("/workflows/daily/editor", {"publish": "", "revision": 1})
+    settings = ada.get("/workflows/daily/settings")
+    for page in (draft, settings):
+        assert "At 09:00 on Monday through Friday (UTC)" in page.words
+        assert page.words.count("9:00:00") == 5
+    assert "deleted 180 days after" in settings.words
+    for rule in ("{cron: nonsense}", "{every: '{{ a }}'}", "{}", "[]"):
+        source = f"name: Daily\nnodes: {{a: {{type: trigger.schedule, with: {rule}}}}}"
+        assert "to mend" in ada.post("/workflows/daily/check", {"source": source}).words

@@ -1,0 +1,91 @@
+"""Activity: what needs a person, what is on hold, and what came in today."""
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import choice_argument, cursor, htmx, next_or
+from console.pages.forms import reporting
+from console.pages.showing.looks import choices
+from console.pages.showing.questions import question_of
+from jobs.engine.history import get_run, list_recent_runs
+from jobs.engine.waiting.decisions import list_approvals
+from jobs.engine.waiting.overview import approvals_awaited, list_waits
+from jobs.recovery import review
+from models.approval import ApprovalStatus
+from models.role import Permission
+from models.wait import WaitKind
+
+page = Blueprint("activity", __name__, url_prefix="/activity")
+
+# Enough to recognise a cause by. The group's own page has the rest.
+_RUNS_TO_A_GROUP = 3
+
+
+@page.get("")
+def to_do() -> ResponseReturnValue:
+    member = current_member()
+    found = list_approvals(member, ApprovalStatus.PENDING, cursor(), mine=True)
+    groups = review.failure_groups(member) if member.can(Permission.VIEW_RUNS) else []
+    samples = [
+        review.failures_in_group(
+            member, each.latest.workflow_id, each.cause, limit=_RUNS_TO_A_GROUP
+        )
+        for each in groups
+    ]
+    return render_template(
+        "activity/to_do.html",
+        found=found,
+        # A new one joins at the foot, so that no button moves under a finger.
+        questions=[question_of(approval) for approval in reversed(found.items)],
+        groups=list(zip(groups, samples, strict=True)),
+    )
+
+
+@page.get("/waiting")
+def waiting() -> ResponseReturnValue:
+    found = list_waits(current_member(), choice_argument("kind", WaitKind), cursor())
+    return render_template(
+        "activity/waiting.html",
+        found=found,
+        approvals=approvals_awaited(found.items),
+        kinds=choices(WaitKind),
+    )
+
+
+@page.get("/received")
+def received() -> ResponseReturnValue:
+    found = list_recent_runs(current_member(), cursor())
+    return render_template("activity/received.html", found=found)
+
+
+@page.get("/failures/<row:run_id>")
+def failures(run_id: int) -> ResponseReturnValue:
+    """The group that has this cause, in this run's workflow."""
+    member, cause = current_member(), request.args.get("cause", "")
+    run = get_run(member, run_id)
+    found = review.failures_in_group(member, run.workflow_id, cause, cursor())
+    return render_template("activity/failures.html", run=run, found=found)
+
+
+@page.post("/failures/<row:run_id>")
+def review_group(run_id: int) -> ResponseReturnValue:
+    member, cause = current_member(), request.args.get("cause", "")
+    run = get_run(member, run_id)
+    with reporting("Marked as reviewed."):
+        review.mark_group_reviewed(member, run.workflow_id, cause, up_to_id=run.id)
+    return redirect(url_for(".to_do"))
+
+
+@page.post("/failures/<row:run_id>/reviewed")
+def review_run(run_id: int) -> ResponseReturnValue:
+    with reporting("Marked as reviewed."):
+        review.mark_reviewed(current_member(), get_run(current_member(), run_id).id)
+    return redirect(next_or(url_for(".to_do")))
+
+
+@page.post("/acknowledge")
+def acknowledge() -> ResponseReturnValue:
+    """Answers in place, since the banner also stands above forms that are half filled in."""
+    review.acknowledge_failures(current_member())
+    return "" if htmx() else redirect(url_for(".to_do"))

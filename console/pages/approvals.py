@@ -1,0 +1,39 @@
+"""An approval's own address. Its form is the same on Activity and on the run's page."""
+
+from flask import Blueprint, make_response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import htmx
+from console.pages.forms import marking
+from console.pages.showing.questions import question_of
+from jobs.engine.waiting.decisions import decide, get_approval
+from jobs.refusals import Invalid
+
+page = Blueprint("approvals", __name__, url_prefix="/approvals/<row:approval_id>")
+
+_APPROVES = {"approve": True, "reject": False}
+
+
+@page.get("")
+def show(approval_id: int) -> ResponseReturnValue:
+    question = question_of(get_approval(current_member(), approval_id))
+    return render_template("approvals/show.html", question=question)
+
+
+@page.post("")
+def submit(approval_id: int) -> ResponseReturnValue:
+    member = current_member()
+    question = question_of(get_approval(member, approval_id))
+    with marking(question.form):
+        approved = _APPROVES.get(request.form.get("decision", ""))
+        if approved is None:
+            raise Invalid("no_decision", "Choose Approve or Reject.")
+        decide(member, approval_id, approved, question.comment, question.answers)
+    status = 422 if question.form.errors else 200
+    if htmx():
+        card = render_template("approvals/answered.html", question=question)
+        return make_response(card, status, {"HX-Trigger-After-Swap": "refresh"})
+    if question.form.errors:
+        return render_template("approvals/show.html", question=question), status
+    return redirect(url_for(".show", approval_id=approval_id))

@@ -1,0 +1,49 @@
+"""An approval with its form, as the member who is looking finds it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wtforms import TextAreaField
+from wtforms.form import BaseForm
+
+from console.pages.access import current_member
+from console.pages.controls import control_for
+from console.pages.forms import form_of
+from jobs.engine.waiting import decisions
+from models import clock
+from models.approval import Approval, ApprovalStatus
+
+_COMMENT = "own-comment"  # a workflow's field cannot have a hyphen in its name
+_COMMENT_BOX = TextAreaField(
+    "Comment (optional)", default="", render_kw={"rows": 2, "maxlength": decisions.MAX_COMMENT}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    approval: Approval
+    form: BaseForm
+
+    @property
+    def status(self) -> ApprovalStatus:
+        """It is too late from the moment of expiry, even before a worker has recorded it."""
+        approval = self.approval
+        lapsed = approval.closed_at is None and approval.expires_at <= clock.now()
+        return ApprovalStatus.EXPIRED if lapsed else approval.status
+
+    @property
+    def can_be_answered(self) -> bool:
+        return self.status is ApprovalStatus.PENDING and self.approval.asks(current_member())
+
+    @property
+    def comment(self) -> str:
+        return str(self.form[_COMMENT].data or "")
+
+    @property
+    def answers(self) -> dict[str, Any]:
+        return {name: value for name, value in self.form.data.items() if name != _COMMENT}
+
+
+def question_of(approval: Approval) -> Question:
+    fields = {field.name: control_for(field) for field in decisions.form_of(approval)}
+    return Question(approval, form_of(fields | {_COMMENT: _COMMENT_BOX}, f"answer-{approval.id}"))

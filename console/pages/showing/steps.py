@@ -1,0 +1,113 @@
+"""A run's steps, told: each with its sentence and its place on the time axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from console.pages.showing.children import Children, children_of
+from console.pages.showing.drawing import look_of_step
+from console.pages.showing.formats import relative
+from console.pages.showing.looks import ITERATED, Look
+from console.pages.showing.questions import Question, question_of
+from console.pages.showing.waits import waiting_for
+from jobs.engine.history import steps_of
+from jobs.engine.waiting.decisions import approvals_of
+from jobs.engine.waiting.overview import waits_of
+from jobs.flow.graph import Graph, Node
+from models import clock
+from models.approval import Approval
+from models.event import EventKind
+from models.run import Run
+from models.step import FailedAttempt, Step, StepStatus
+from models.wait import Wait
+
+# A `set` node may put a whole payload in its summary.
+_LONGEST_SENTENCE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class ToldStep:
+    step: Step
+    node: Node
+    look: Look
+    sentence: str
+    earlier_failures: Sequence[FailedAttempt]
+    began: timedelta | None  # after the run was requested
+    took: timedelta | None
+    wait: Wait | None
+    questions: Sequence[Question]  # a Retry asks a withdrawn one again
+    children: Children | None
+
+
+def tell_steps(run: Run, graph: Graph, failures: Sequence[FailedAttempt]) -> dict[str, ToldStep]:
+    waits, approvals = waits_of(run), approvals_of(run)
+    told = {
+        step.node: _tell(
+            run,
+            step,
+            graph.nodes[step.node],
+            [failure for failure in failures if failure.node == step.node],
+            waits.get(step.node),
+            [approval for approval in approvals if approval.node == step.node],
+        )
+        for step in steps_of(run)
+    }
+    for name in iterated_nodes(graph, told).keys() & told.keys():
+        told[name] = replace(told[name], look=ITERATED, sentence=ITERATED.note)
+    return told
+
+
+def iterated_nodes(graph: Graph, told: dict[str, ToldStep]) -> dict[str, str]:
+    """The loop of each node that is left to this run's iterations."""
+    loops = [name for name, each in told.items() if each.children and name in graph.bodies]
+    return {name: loop for loop in loops for name in graph.bodies[loop]}
+
+
+def _tell(
+    run: Run,
+    step: Step,
+    node: Node,
+    failures: list[FailedAttempt],
+    wait: Wait | None,
+    approvals: list[Approval],
+) -> ToldStep:
+    began = took = None
+    if step.started_at:
+        began = step.started_at - run.created_at
+        took = (step.finished_at or clock.now()) - step.started_at
+    if step.status is StepStatus.FAILED and failures and failures[-1].error == step.error:
+        failures = failures[:-1]
+    children = children_of(run, node, wait)
+    if children and children.count_line:
+        sentence = children.count_line
+    elif wait:
+        sentence = waiting_for(wait, approvals[-1] if approvals else None)
+    else:
+        sentence = _sentence(run, step)[:_LONGEST_SENTENCE]
+    questions = [question_of(approval) for approval in approvals]
+    look = look_of_step(step)
+    return ToldStep(step, node, look, sentence, failures, began, took, wait, questions, children)
+
+
+def _sentence(run: Run, step: Step) -> str:
+    if step.node == run.trigger_node:
+        if run.parent_id:
+            return f"Called by run {run.parent_id}."
+        if run.replay_of_id:
+            return f"Replayed by {run.actor.display_name}."
+        by_hand = run.trigger_kind is EventKind.MANUAL
+        return f"Started by {run.actor.display_name}." if by_hand else "Started the run."
+    if step.status in (StepStatus.QUEUED, StepStatus.WAITING):
+        return "Ready, and waiting for a worker."
+    if step.status is StepStatus.RUNNING and step.due_at:
+        overdue = step.due_at <= clock.now()
+        if step.lease:
+            return "Its worker has gone silent. Another will take over." if overdue else ""
+        when = "as soon as a worker is free" if overdue else relative(step.due_at)
+        if step.postponed_since:
+            return f"Postponed by a quota, which uses no attempt. It goes on {when}."
+        return f"Attempt {step.attempt} starts {when}."
+    if step.error:
+        return step.error["message"]
+    summary = (step.data or {}).get("summary")
+    return summary if isinstance(summary, str) else look_of_step(step).note

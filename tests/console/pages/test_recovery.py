@@ -1,0 +1,70 @@
+import re
+
+from tests.support.driver import chain, loop, node, set_
+from tests.support.remote import Reply
+
+
+def test_retry_acts_at_once_and_the_earlier_errors_stay_readable(ada, runwell, remote):
+    remote.answer("/", Reply(400, json="First"), Reply(400, json="Second"), Reply())
+    run_id = runwell.run(chain(node("http", {"url": remote.url})))
+    assert ada.post(f"/runs/{run_id}/retry?next=/activity").path == "/activity"
+    runwell.work()
+    assert re.search("before retry 1 .*First", ada.get("/workflows/flow/runs").words)
+    ada.post(f"/runs/{run_id}/retry")
+    runwell.work()
+    words = ada.live(f"/runs/{run_id}").words
+    assert re.match("Succeeded.*Retried 2 times, last by ada@example.com just now", words)
+    assert re.search("Retries .*First.* Retry 1 .*Second.* Retry 2", words)
+    assert "Only failed runs can be retried." in ada.post(f"/runs/{run_id}/retry").words
+
+
+def test_retry_offers_the_newest_version_unless_it_does_not_fit(ada, runwell):
+    run_id = runwell.run(chain(set_(a=1), node("fail", {"message": "Not mended."})))
+    retry = f"/runs/{run_id}/retry"
+    runwell.publish(chain())
+    offer = ada.post(retry)
+    assert offer.path == retry
+    assert re.search("version 2 It does not fit this run.*n1", offer.words)
+    assert "Version 2 does not fit" in ada.post(retry, {"version": "newest"}).words
+
+    runwell.publish(chain(set_(a=1)))
+    assert 'value="newest" checked' in ada.get(retry).text
+    words = ada.post(retry, {"version": "newest"}).words
+    assert re.search("Succeeded.*moving from version 1 to 3.*Not mended", words)
+
+
+def test_retrying_an_iteration_says_that_it_reopens_the_parent(ada, runwell):
+    run_id = runwell.run(loop(node("fail")), [1])
+    retry = f"/runs/{runwell.children(run_id)[0].id}/retry"
+    assert f"This failure spread to run {run_id}" in ada.post(retry).words
+    assert runwell.get(run_id).status == "failed"
+    assert ada.post(retry, {"version": "same"}).path == f"/runs/{run_id}"
+
+
+def test_retry_warns_of_an_interrupted_step_even_in_an_iteration(ada, runwell, remote):
+    remote.answer("/", Reply(raw=[]))
+    once = node("http", {"url": remote.url, "method": "POST", "idempotent": False}, label="Charge")
+    run_id = runwell.run(loop(once), [1])
+    (iteration,) = runwell.children(run_id)
+    warned = ada.post(f"/runs/{run_id}/retry")
+    assert re.search(f"may be done twice.*“Charge” in run {iteration.id}", warned.words)
+    assert runwell.get(run_id).status == "failed"
+
+
+def test_replay_says_what_it_repeats_and_links_both_ways(ada, runwell, remote):
+    run_id = runwell.run(chain(node("http", {"url": remote.url, "json": {}}, label="Tell")))
+    assert re.search("again: Tell : POST", ada.get(f"/runs/{run_id}/replay").words)
+    replayed = ada.post(f"/runs/{run_id}/replay")
+    assert f"A replay of run {run_id}" in replayed.words
+    assert f"Replayed as run {replayed.path.split('/')[-1]}" in ada.get(f"/runs/{run_id}").words
+    assert "has not finished" in ada.get(f"{replayed.path}/replay").words
+
+
+def test_cancel_states_its_effect_and_the_run_says_who_cancelled(ada, runwell):
+    run_id = runwell.run(loop(node("approval", {"title": "Go on?"})), [1])
+    assert "Its approvals are withdrawn" in ada.get(f"/runs/{run_id}").words
+    assert "Cancelled by ada@example.com." in ada.post(f"/runs/{run_id}/cancel").words
+    runwell.work()
+    iteration = ada.get(f"/runs/{runwell.children(run_id)[0].id}").words
+    assert re.search(f"because run {run_id} stopped waiting.*Withdrawn", iteration)
+    assert "already finished" in ada.post(f"/runs/{run_id}/cancel").words

@@ -1,0 +1,31 @@
+import pytest
+
+from tests.support.driver import chain, node
+
+SEND = "/activity/signal"
+
+
+@pytest.fixture
+def run_id(runwell):
+    return runwell.run(chain(node("wait", {"signal": "paid:7"})))
+
+
+def test_a_signal_resumes_with_its_payload_once_that_can_be_read(ada, runwell, run_id):
+    refused = ada.post(SEND, {"key": "paid:7", "effect": "resume", "payload": "{amount"})
+    assert refused.status_code == 422
+    assert "{amount" in refused.words
+    sent = ada.post(SEND, {"key": "paid:7", "effect": "resume", "payload": '{"amount": 5}'})
+    assert "It found 1 waiting step." in sent.words
+    runwell.work()
+    assert runwell.steps(run_id)["n1"].data["payload"] == {"amount": 5}
+
+
+def test_a_signal_that_cancels_states_its_effect_for_that_very_key_first(ada, runwell, run_id):
+    cancel = {"key": "paid:7", "effect": "cancel"}
+    for unconfirmed in (cancel, cancel | {"confirmed": "paid:8"}):
+        assert "1 step is waiting for paid:7" in ada.post(SEND, unconfirmed).words
+    runwell.work()
+    assert runwell.get(run_id).status == "waiting"
+    ada.post(SEND, cancel | {"confirmed": "paid:7"})
+    runwell.work()
+    assert runwell.get(run_id).status == "cancelled"
