@@ -3,10 +3,34 @@
 from flask import Flask
 
 from console import errors
-from console.api import connections, events, hooks, members, openapi, runs, workflows
+from console.api import (
+    approvals,
+    connections,
+    events,
+    failures,
+    hooks,
+    members,
+    openapi,
+    pausing,
+    recovery,
+    runs,
+    waits,
+    workflows,
+)
 from console.api.routing import PREFIX, IdConverter
 
-ROUTES = [*workflows.routes, *runs.routes, *events.routes, *connections.routes, *members.routes]
+ROUTES = [
+    *workflows.routes,
+    *pausing.routes,
+    *runs.routes,
+    *recovery.routes,
+    *failures.routes,
+    *waits.routes,
+    *approvals.routes,
+    *events.routes,
+    *connections.routes,
+    *members.routes,
+]
 
 
 def register(app: Flask) -> None:

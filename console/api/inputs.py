@@ -1,17 +1,20 @@
 """Reads a request's query string and body into the models that its route declares."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from flask import request
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from jobs.connectors.bodies import fields_as_map
 from jobs.connectors.inbound import body_of
 from jobs.flow.complaints import complaint
 from jobs.flow.reading import read_json
 from jobs.refusals import Invalid
+from models.columns import MAX_ID
 
 Model = TypeVar("Model", bound=BaseModel)
+
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 
 
 class Query(BaseModel):
@@ -20,6 +23,10 @@ class Query(BaseModel):
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, strict=True)
+
+
+class Nothing(Body):
+    """No body, or `{}`."""
 
 
 def read_query(model: type[Model]) -> Model:

@@ -6,18 +6,18 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from console.api.answers import Time, time_of
-from console.api.inputs import Body
+from console.api.inputs import Body, Id
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from console.api.steps import StepDetail, StepFailure, step_details
 from jobs.engine import history
+from jobs.engine.waiting.overview import item_of
 from jobs.refusals import Invalid
 from jobs.triggers.manual import MAX_INPUTS, start_manually
 from jobs.workflows.library import get_workflow
-from models.columns import MAX_ID
 from models.event import EventKind
 from models.member import Member
-from models.run import Run, RunStatus
+from models.run import CancelCause, RetryRecord, Run, RunStatus
 
 routes = Routes()
 
@@ -39,7 +39,7 @@ class NewRuns(Body):
 class RunFilter(Paging):
     workflow: str | None = Field(None, description="A workflow's slug.")
     status: RunStatus | None = None
-    parent: int | None = Field(None, ge=1, le=MAX_ID, description="The id of the parent run.")
+    parent: Id | None = Field(None, description="Lists that run's iterations and called runs.")
     search: str = Field("", max_length=200, description="A run's id, or part of its title.")
 
 
@@ -55,8 +55,30 @@ class StartedRuns:
 
 @dataclass
 class RunTrigger:
+    """For an iteration, `node` is its loop, and `kind` is that of the loop's run."""
+
     node: str
     kind: EventKind
+
+
+@dataclass
+class Cancellation:
+    """`by` is the person's address, or the signal's key."""
+
+    cause: CancelCause
+    by: str | None
+
+
+@dataclass
+class Retry:
+    at: Time
+    by: str
+    from_version: int
+    version: int
+
+    @classmethod
+    def of(cls, record: RetryRecord) -> Self:
+        return cls(record["at"], record["by"], record["from_version"], record["version"])
 
 
 @dataclass
@@ -70,6 +92,11 @@ class RunSummary:
     trigger: RunTrigger
     event_id: int
     parent: int | None
+    parent_node: str | None
+    position: int | None
+    replay_of: int | None
+    retries: list[Retry]
+    cancelled: Cancellation | None
     error: StepFailure | None
     created_at: Time
     started_at: Time | None
@@ -87,6 +114,13 @@ class RunSummary:
             trigger=RunTrigger(run.trigger_node, run.trigger_kind),
             event_id=run.event_id,
             parent=run.parent_id,
+            parent_node=run.parent_node,
+            position=run.position,
+            replay_of=run.replay_of_id,
+            retries=[Retry.of(record) for record in run.retries or ()],
+            cancelled=Cancellation(run.cancel_cause, run.cancelled_by)
+            if run.cancel_cause
+            else None,
             error=StepFailure.of(run.error) if run.error else None,
             created_at=time_of(run.created_at),
             started_at=time_of(run.started_at),
@@ -97,6 +131,9 @@ class RunSummary:
 
 @dataclass
 class RunDetail(RunSummary):
+    """Only an iteration has an `item`. It has no trigger among its steps."""
+
+    item: Any
     steps: list[StepDetail]
 
 
@@ -127,7 +164,8 @@ def list_runs(member: Member, query: RunFilter) -> Listing[RunSummary]:
 def get_run(member: Member, run_id: int) -> RunDetail:
     """Read a run, with its steps"""
     run = history.get_run(member, run_id)
-    return RunDetail.of(run, steps=step_details(run))
+    item = None if run.position is None else item_of(run)
+    return RunDetail.of(run, item=item, steps=step_details(run))
 
 
 @routes("GET", "/runs/<id:run_id>/steps/<node>/data")

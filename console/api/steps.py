@@ -1,14 +1,19 @@
 """A run's steps, as the API shows them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, Self
 
 from console.api.answers import Time, time_of
+from console.api.waits import Awaited
 from jobs.engine import history
-from models.run import Run
+from jobs.engine.program import program_of
+from jobs.engine.waiting.decisions import approvals_of
+from jobs.engine.waiting.overview import count_children, waits_of
+from models.run import Run, RunStatus
 from models.step import MAX_INLINE_BYTES, Failure, Step, StepReason, StepStatus
 from models.values import dumps
+from models.wait import Wait
 
 
 @dataclass
@@ -31,10 +36,24 @@ class Attempt:
 
 
 @dataclass
+class Iterations:
+    """`count` is of the loop's items. An iteration that has yet to be created is `queued`."""
+
+    count: int
+    queued: int
+    running: int
+    waiting: int
+    succeeded: int
+    failed: int
+    cancelled: int
+
+
+@dataclass
 class StepDetail:
     """`data` is null when `data_too_large`. The step's own `/data` then gives the whole."""
 
     node: str
+    version: int
     status: StepStatus
     reason: StepReason | None
     attempt: int
@@ -45,6 +64,9 @@ class StepDetail:
     effects: list[dict[str, Any]]
     error: StepFailure | None
     failed_attempts: list[Attempt]
+    waiting_for: Awaited | None
+    approval_id: int | None
+    iterations: Iterations | None
     started_at: Time | None
     finished_at: Time | None
 
@@ -54,16 +76,24 @@ def step_details(run: Run) -> list[StepDetail]:
     for failed in history.failed_attempts_of(run):
         error = StepFailure.of(failed.error)
         attempts[failed.node].append(Attempt(failed.attempt, error, time_of(failed.created_at)))
-    return [_detail(run, step, attempts[step.node]) for step in history.steps_of(run)]
+    waits = waits_of(run)
+    approval_ids = {approval.node: approval.id for approval in approvals_of(run)}
+    return [
+        _detail(run, step, attempts[step.node], waits.get(step.node), approval_ids.get(step.node))
+        for step in history.steps_of(run)
+    ]
 
 
-def _detail(run: Run, step: Step, attempts: list[Attempt]) -> StepDetail:
+def _detail(
+    run: Run, step: Step, attempts: list[Attempt], wait: Wait | None, approval_id: int | None
+) -> StepDetail:
     data, too_large = step.data, bool(step.data_too_large)
     if step.node == run.trigger_node:
         data = run.event.payload
         too_large = len(dumps(data).encode()) > MAX_INLINE_BYTES
     return StepDetail(
         node=step.node,
+        version=program_of(step.version_id).number,
         status=step.status,
         reason=step.reason,
         attempt=step.attempt,
@@ -74,6 +104,25 @@ def _detail(run: Run, step: Step, attempts: list[Attempt]) -> StepDetail:
         effects=step.effects or [],
         error=StepFailure.of(step.error) if step.error else None,
         failed_attempts=attempts,
+        waiting_for=Awaited.of(wait) if wait else None,
+        approval_id=approval_id,
+        iterations=_iterations(run, step, wait),
         started_at=time_of(step.started_at),
         finished_at=time_of(step.finished_at),
+    )
+
+
+def _iterations(run: Run, step: Step, wait: Wait | None) -> Iterations | None:
+    if step.node not in program_of(step.version_id).graph.bodies:
+        return None
+    counts = Counter(count_children(run, step.node))
+    total = (wait and wait.item_count) or counts.total()
+    return Iterations(
+        count=total,
+        queued=counts[RunStatus.QUEUED] + total - counts.total(),
+        running=counts[RunStatus.RUNNING],
+        waiting=counts[RunStatus.WAITING],
+        succeeded=counts[RunStatus.SUCCEEDED],
+        failed=counts[RunStatus.FAILED],
+        cancelled=counts[RunStatus.CANCELLED],
     )

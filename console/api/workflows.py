@@ -10,7 +10,8 @@ from console.api.inputs import Body, Query
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from jobs.flow.validation import Checked
-from jobs.workflows import drafts, library, publishing, removal
+from jobs.triggers.schedule import upcoming
+from jobs.workflows import drafts, library, pausing, publishing, removal
 from models.member import Member
 from models.workflow import Version, Workflow
 
@@ -36,6 +37,7 @@ class WorkflowSummary:
     slug: str
     name: str
     version: int | None
+    paused: bool
     revision: int
     created_at: Time
     updated_at: Time
@@ -46,6 +48,7 @@ class WorkflowSummary:
             slug=workflow.slug,
             name=workflow.name,
             version=workflow.published.number if workflow.published else None,
+            paused=workflow.paused_at is not None,
             revision=workflow.draft_revision,
             created_at=time_of(workflow.created_at),
             updated_at=time_of(workflow.updated_at),
@@ -54,14 +57,23 @@ class WorkflowSummary:
 
 
 @dataclass
+class WorkflowSchedule:
+    node: str
+    in_words: str
+    next: list[Time]
+
+
+@dataclass
 class WorkflowDetail(WorkflowSummary):
-    """`document`, `source` and `faults` are the draft's; `version` and `webhooks` are published."""
+    """`document`, `source` and `faults` are the draft's; the rest is of the published version."""
 
     document: Any
     source: str
     faults: list[WorkflowFault]
     unpublished_changes: bool
     webhooks: dict[str, str]
+    schedules: list[WorkflowSchedule]
+    held: int
 
 
 @dataclass
@@ -151,4 +163,9 @@ def _detail(workflow: Workflow, checked: Checked) -> WorkflowDetail:
         faults=[WorkflowFault.of(fault) for fault in checked.faults],
         unpublished_changes=drafts.has_unpublished_changes(workflow),
         webhooks=library.webhook_urls(workflow),
+        schedules=[
+            WorkflowSchedule(each.node, each.in_words, [time_of(moment) for moment in each.times])
+            for each in upcoming(workflow)
+        ],
+        held=pausing.count_held(workflow),
     )

@@ -1,5 +1,6 @@
 """What must hold for every route, including those that are added later."""
 
+import json
 import re
 
 import pytest
@@ -10,7 +11,7 @@ from jobs.accounts.roles import add_role, change_role_permissions
 from jobs.accounts.tokens import api_tokens, one_time_link, revoke_api_token
 from models.role import Permission
 from models.token import TokenPurpose
-from tests.support.driver import chain
+from tests.support.driver import chain, node
 
 DOCUMENT = chain()
 DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
@@ -18,14 +19,24 @@ DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
 NEEDS = {
     Permission.VIEW_WORKFLOWS: "list_workflows get_workflow list_versions get_version",
     Permission.EDIT_WORKFLOWS: "save_workflow",
-    Permission.PUBLISH_WORKFLOWS: "publish_workflow delete_workflow",
+    Permission.PUBLISH_WORKFLOWS: "publish_workflow delete_workflow pause_workflow resume_workflow",
     Permission.START_RUNS: "start_runs",
-    Permission.VIEW_RUNS: "list_runs get_run get_step_data list_events get_event download_file",
+    Permission.VIEW_RUNS: "list_runs get_run get_step_data list_events get_event download_file "
+    "list_held get_replay_preview list_failure_groups list_failures list_waits",
+    Permission.MANAGE_RUNS: "retry_run replay_run cancel_run review_run review_failures "
+    "start_held dismiss_held",
+    Permission.SEND_SIGNALS: "send_signal",
     Permission.MANAGE_CONNECTIONS: "list_connections save_connection get_connection "
     "delete_connection",
     Permission.MANAGE_MEMBERS: "list_members invite_member change_member",
 }
+# Being asked is what lets a member read and decide an approval.
+FOR_APPROVERS = ("list_approvals", "get_approval", "decide")
+QUERIES = {"list_failures": "?cause=n1:failed"}
 BODIES = {
+    "send_signal": {"key": "paid"},
+    "decide": {"approved": True},
+    "review_failures": {"cause": "n1:failed", "up_to_id": 1},
     "save_workflow": DOCUMENT,
     "save_connection": {"type": "secret", "secret": "another"},
     "invite_member": {"email": "new@example.com"},
@@ -41,11 +52,18 @@ def request_for(runwell, client):
     received = client.post(runwell.hook(), data=b"\xff", content_type="image/png").json
     existing = {"slug": "flow", "node": "hook", "number": 1, "position": 0, **received}
     existing["member_id"] = add_member("grace@example.com", "member").id
+    runwell.publish(chain(node("fail")), "fails")
+    runwell.publish(chain(node("approval", {"title": "Go?"})), "asks")
+    runs = {"retry_run": runwell.start(slug="fails"), "cancel_run": runwell.start(slug="asks")}
+    runwell.work()
+    runwell.start(slug="asks")
+    runwell.work()
+    existing["approval_id"] = runwell.pending_approvals()[-1].id
 
     def build(route, **instead):
-        values = existing | instead
+        values = existing | {"run_id": runs.get(route.name, existing["run_id"])} | instead
         path = re.sub(r"<(?:id:)?(\w+)>", lambda part: str(values[part[1]]), route.path)
-        return route.method, path, BODIES.get(route.name)
+        return route.method, path + QUERIES.get(route.name, ""), BODIES.get(route.name)
 
     return build
 
@@ -68,7 +86,7 @@ def test_every_route_checks_its_permission(api, admin, request_for):
     needed = {name: permission for permission, names in NEEDS.items() for name in names.split()}
     add_role(admin, "Almost", [])
     almost = api.as_member(add_member("almost@example.com", "almost"))
-    for route in ROUTES:
+    for route in [route for route in ROUTES if route.name not in FOR_APPROVERS]:
         change_role_permissions(admin, "almost", set(Permission) - {needed[route.name]})
         status, _, message = almost.refusal(*request_for(route))
         assert status == 403 and needed[route.name] in message, route.name
@@ -76,12 +94,14 @@ def test_every_route_checks_its_permission(api, admin, request_for):
 
 def test_no_route_shows_or_changes_another_organisations_rows(api, request_for):
     outsider = api.as_member(add_member("eve@example.org", "admin", "other"))
-    lists = ("/workflows", "/runs", "/events", "/connections", "/members")
+    lists = ("/workflows", "/runs", "/events", "/connections", "/members", "/waits", "/approvals")
     before = [api.get(path) for path in lists]
     for route in sorted(ROUTES, key=lambda route: route.name.startswith(("save", "invite"))):
         status, answer = outsider(*request_for(route))
         if route.name.startswith(("save", "invite")):
             assert status == route.status  # one of their own, under the same slug
+        elif route.name == "send_signal":
+            assert answer == {"count": 0}
         elif "<" in route.path:
             assert status == 404, route.name
         else:
@@ -104,18 +124,19 @@ def test_an_odd_query_or_body_never_fails_the_server(api, request_for):
             assert api("GET", f"/runs?{name}={odd}")[0] in (200, 404, 422)
         assert api("GET", f"/workflows?search={odd}")[0] in (200, 422)
         assert api("PUT", f"/workflows/flow?revision={odd}", DOCUMENT)[0] in (409, 422)
-    keys = "name input inputs revision email role active type secret".split()
     for route in ROUTES:
-        method, path, _ = request_for(route)
+        method, path, good = request_for(route)
+        keys = getattr(route.types.get("body"), "model_fields", ["name", "type", "secret"])
         for odd in ('"\\u0000"', '"\\ud800@x"', "9" * 30, "1e999", "[]", "null"):
-            for body in (odd, *(f'{{"{key}": {odd}}}' for key in keys)):
+            spoilt = (json.dumps((good or {}) | {key: "?"}).replace('"?"', odd) for key in keys)
+            for body in (odd, *spoilt):
                 assert "body" not in route.types or api(method, path, body)[0] < 500
 
 
 def test_a_parameter_that_a_route_does_not_take_is_refused(api, request_for):
     for route in ROUTES:
         method, path, body = request_for(route)
-        status, _, message = api.refusal(method, f"{path}?test=true", body)
+        status, _, message = api.refusal(method, f"{path}{'&' if '?' in path else '?'}test=1", body)
         assert status == 422 and "Unknown parameter 'test'" in message
 
 

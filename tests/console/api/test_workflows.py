@@ -107,3 +107,11 @@ def test_workflows_are_listed_searched_and_deleted(api):
     assert [each["slug"] for each in api.get("/workflows?search=ON")["items"]] == ["one"]
     assert api("DELETE", "/workflows/one") == (204, b"")
     assert [each["slug"] for each in api.get("/workflows")["items"]] == ["two"]
+
+
+def test_a_schedule_is_shown_in_words_with_its_next_five_times(api, runwell):
+    daily = {"type": "trigger.schedule", "with": {"cron": "0 9 * * *", "timezone": "Asia/Tokyo"}}
+    runwell.publish({"name": "Daily", "nodes": {"morning": daily}})
+    [schedule] = api.get("/workflows/flow")["schedules"]
+    assert "09:00" in schedule["in_words"] and "Asia/Tokyo" in schedule["in_words"]
+    assert [time[10:] for time in schedule["next"]] == ["T00:00:00.000000+00:00"] * 5
