@@ -5,9 +5,11 @@ from typing import Any
 import click
 from sqlalchemy.exc import DBAPIError
 
-from console.cli import accounts, files, processes, runs
+from console.cli import accounts, files, pausing, processes, recovery, reference, runs, waiting
 from jobs.refusals import Refusal
 from models.settings import BadSettings
+
+_TOPICS = (processes, accounts, files, runs, pausing, recovery, waiting, reference)
 
 
 class _PlainErrors(click.Group):
@@ -26,8 +28,7 @@ class _PlainErrors(click.Group):
 
 
 @click.group(
-    cls=_PlainErrors,
-    commands=[*processes.COMMANDS, *accounts.COMMANDS, *files.COMMANDS, *runs.COMMANDS],
+    cls=_PlainErrors, commands=[command for topic in _TOPICS for command in topic.COMMANDS]
 )
 def cli() -> None:
     """Runwell, a self-hosted automation server."""

@@ -3,20 +3,22 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 
 from console.cli.access import as_member
+from console.cli.lists import every
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
-from jobs.flow.validation import Fault
+from jobs.flow.graph import Graph
+from jobs.flow.source import read_source
+from jobs.flow.validation import Checked, Fault
 from jobs.refusals import Invalid, Refusal
 from jobs.workflows import drafts, library, publishing
 from models.member import Member
-from models.paging import MAX_LIMIT
 from models.role import Permission
-from models.workflow import Workflow
 
 _files_argument = click.argument(
     "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -27,7 +29,7 @@ _files_argument = click.argument(
 @_files_argument
 def check(files: Sequence[Path]) -> None:
     """Print the faults of workflow files. Needs no database."""
-    if _print_faults(files):
+    if _print_faults(_check_files(files)):
         sys.exit(1)
     click.echo("No faults.")
 
@@ -41,9 +43,11 @@ def push(member: Member, files: Sequence[Path], publish: bool) -> None:
     _check_stems(files)
     if publish:
         require(member, Permission.PUBLISH_WORKFLOWS)
-    if _print_faults(files, member.organisation_id) and publish:
+    checked = _check_files(files, member.organisation_id)
+    if _print_faults(checked) and publish:
         raise Invalid("invalid_workflow", "Nothing was changed, because of these faults.")
-    for path in files:
+    # Those that can be called go first, to be there when a caller's first run needs them.
+    for path in sorted(files, key=lambda path: not _is_called(checked[path])):
         try:
             _push_file(member, path, [each.stem for each in files] if publish else [])
         except Refusal as refusal:
@@ -56,26 +60,47 @@ def push(member: Member, files: Sequence[Path], publish: bool) -> None:
 def pull(member: Member, folder: Path) -> None:
     """Write each workflow's draft to DIR/SLUG.yaml."""
     folder.mkdir(parents=True, exist_ok=True)
-    for workflow in _every_workflow(member):
+    for workflow in every(partial(library.list_workflows, member)):
         path = folder / f"{workflow.slug}.yaml"
         path.write_bytes(workflow.draft.encode())
         click.echo(path)
 
 
-def _print_faults(files: Sequence[Path], organisation_id: int | None = None) -> bool:
-    """Returns whether there were any."""
+def _check_files(files: Sequence[Path], organisation_id: int | None = None) -> dict[Path, Checked]:
     slugs = [path.stem for path in files]
-    found = [(path, fault) for path in files for fault in _faults_of(path, organisation_id, slugs)]
+    checked = {path: _check_file(path, organisation_id, slugs) for path in files}
+    # Alone, each file takes it on trust that the others can be called.
+    closed = {path.stem for path, each in checked.items() if not (each.faults or _is_called(each))}
+    for path, each in checked.items():
+        each.faults.extend(_calls_to(closed, path, each))
+    return checked
+
+
+def _check_file(path: Path, organisation_id: int | None, slugs: list[str]) -> Checked:
+    try:
+        return drafts.check_source(drafts.text_of(path.read_bytes()), organisation_id, slugs)
+    except Refusal as refusal:
+        return Checked(None, [Fault(refusal.code, refusal.message)], Graph({}))
+
+
+def _is_called(checked: Checked) -> bool:
+    return bool(checked.graph.listening("trigger.called"))
+
+
+def _calls_to(closed: set[str], path: Path, checked: Checked) -> Iterator[Fault]:
+    for node in checked.graph.nodes.values():
+        if node.type.name == "call" and (slug := str(node.spec.settings.get("workflow"))) in closed:
+            place = ("nodes", node.name, "with", "workflow")
+            line = read_source(drafts.text_of(path.read_bytes())).line_of(place)
+            yield Fault("unknown_name", f"'{slug}' has no 'trigger.called' node.", place, line)
+
+
+def _print_faults(checked: dict[Path, Checked]) -> bool:
+    """Returns whether there were any."""
+    found = [(path, fault) for path, each in checked.items() for fault in each.faults]
     for path, fault in found:
         click.echo(f"{path}:{fault.line or 1}: {fault}")
     return bool(found)
-
-
-def _faults_of(path: Path, organisation_id: int | None, slugs: list[str]) -> list[Fault]:
-    try:
-        return drafts.check_source(drafts.text_of(path.read_bytes()), organisation_id, slugs).faults
-    except Refusal as refusal:
-        return [Fault(refusal.code, refusal.message)]
 
 
 def _check_stems(files: Sequence[Path]) -> None:
@@ -104,15 +129,6 @@ def _push_file(member: Member, path: Path, published_together: list[str]) -> Non
     click.echo(f"{path.stem}: {outcome}")
     for node, url in library.webhook_urls(library.get_workflow(member, path.stem)).items():
         click.echo(f"  {node}: {url}")
-
-
-def _every_workflow(member: Member) -> Iterator[Workflow]:
-    cursor = None
-    while True:
-        page = library.list_workflows(member, cursor=cursor, limit=MAX_LIMIT)
-        yield from page.items
-        if (cursor := page.next) is None:
-            return
 
 
 COMMANDS = [check, push, pull]

@@ -8,18 +8,20 @@ from console.cli import cli
 from models.database import db
 
 
-def _invoke(make_app, arguments):
+def _invoke(make_app, arguments, typed=None):
     words = [str(each) for each in arguments]
-    return Context().run(CliRunner().invoke, cli, words, obj=make_app, catch_exceptions=False)
+    return Context().run(
+        CliRunner().invoke, cli, words, typed, obj=make_app, catch_exceptions=False
+    )
 
 
 @pytest.fixture
 def command(app):
     """Runs `runwell ARGUMENTS` on the test's database."""
 
-    def run(*arguments):
+    def run(*arguments, typed=None):
         db.session.rollback()
-        return _invoke(lambda: app, arguments)
+        return _invoke(lambda: app, arguments, typed)
 
     return run
 

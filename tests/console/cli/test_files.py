@@ -7,7 +7,7 @@ from jobs.workflows.demo import EXAMPLES
 from jobs.workflows.drafts import save_draft
 from jobs.workflows.library import get_workflow, list_workflows
 from models.values import dumps
-from tests.support.driver import chain
+from tests.support.driver import chain, node
 
 GOOD = "name: Café  # kept\nnodes:\n  hook: {type: trigger.webhook}\n"
 FAULTY = GOOD.replace("webhook}", "webhook, with: {conditon: x}}")
@@ -87,3 +87,25 @@ def test_pull_then_push_changes_nothing(command, admin):
     assert {path.stem: path.read_text("utf-8") for path in pulled} == drafts
     assert command("push", *pulled).stdout.count(": unchanged\n") == 4
     assert {each.draft_revision for each in list_workflows(admin).items} == {1}
+
+
+def write_caller(slug, callee, trigger):
+    document = chain(node("call", {"workflow": callee}), trigger=node(trigger))
+    Path(f"{slug}.json").write_text(dumps(document))
+
+
+@pytest.mark.parametrize("order", ["abc", "cba", "bac"])
+def test_files_that_call_each_other_publish_in_any_order(command, admin, order):
+    write_caller("a", "b", "trigger.manual")
+    write_caller("b", "c", "trigger.called")
+    write_caller("c", "b", "trigger.called")
+    result = command("push", *(f"{slug}.json" for slug in order), "--publish")
+    assert result.stdout.count("published as version 1") == 3
+    assert result.stdout.splitlines()[-1].startswith("a: ")
+
+
+def test_a_call_to_a_file_that_cannot_be_called_publishes_nothing(command, admin):
+    write_caller("a", "good", "trigger.manual")
+    result = command("push", "a.json", "good.yaml", "--publish")
+    assert "a.json:1: n1.workflow: 'good' has no 'trigger.called' node." in result.stdout
+    assert result.exit_code == 1 and not list_workflows(admin).items

@@ -1,5 +1,7 @@
+import pytest
+
 from console.cli import runs
-from tests.support.driver import chain, node, set_
+from tests.support.driver import chain, loop, node, set_
 
 
 def test_a_run_starts_with_its_input_exact(command, runwell):
@@ -25,3 +27,20 @@ def test_waiting_says_so_when_no_worker_comes(command, runwell, monkeypatch):
     result = command("run", "flow", "--wait", "--timeout", "0.2")
     assert result.exit_code == 1 and "still queued" in result.stderr
     assert result.stderr.count("No worker has picked up") == 1
+
+
+@pytest.mark.parametrize(
+    ("document", "said"),
+    [
+        (chain(node("wait", {"for": "1d"})), "waits at 'n1' until 2"),
+        (chain(node("wait", {"signal": "paid"})), "for the signal 'paid', until 2"),
+        (chain(node("approval", {"title": "Go?"})), "by ada@example.com or admin, until 2"),
+        (loop(node("wait", {"for": "1d"})), "for its iterations, 2 in all"),
+    ],
+)
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_waiting_says_once_what_the_run_waits_for(command, runwell, monkeypatch, document, said):
+    run_id = runwell.run(document, [1, 2])
+    monkeypatch.setattr(runs, "start_manually", lambda *_: [run_id])
+    result = command("run", "flow", "--timeout", "0.15")
+    assert result.stderr.count(said) == 1 and "still waiting" in result.stderr
