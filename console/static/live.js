@@ -2,10 +2,11 @@
 
 // Set in the browser: open panels, and where graph.js has placed things.
 const READERS_OWN = new Set(["open", "style"]);
+let swappingPoll = false;
 Object.assign(Idiomorph.defaults.callbacks, {
   beforeAttributeUpdated: (name) => !READERS_OWN.has(name),
   beforeNodeMorphed: (old) => !old.hasAttribute?.("data-keep"),
-  beforeNodeRemoved: (old) => !old.matches?.(".stays, :has(.stays)"),
+  beforeNodeRemoved: (old) => !(swappingPoll && old.matches?.(".stays, :has(.stays)")),
 });
 
 // What was typed outlasts its form, which someone else's decision may take away.
@@ -45,6 +46,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const { status } = detail.xhr;
   const isAlert = detail.xhr.getResponseHeader("HX-Retarget") === "#alerts";
   detail.isError = false;
+  swappingPoll = isPoll(detail);
   if (status < 400 || SHOWN_IN_PLACE.has(status)) {
     document.querySelector(".outage")?.remove();
     // A poll that the reader's own click has overtaken shows the wrong thing.

@@ -32,7 +32,7 @@ export class Viewport {
     this.size = size;
     if (this.steered) return;
     this.fit(READABLE);
-    const wanted = ["[aria-current]", ".bad", ".busy", ""].map((kind) => `.node${kind}`);
+    const wanted = ["[aria-current]", ".bad", ".busy", ".warn", ""].map((kind) => `.node${kind}`);
     const node = wanted.map((selector) => this.frame.querySelector(selector)).find(Boolean);
     if (node) this.reveal(node);
   }

@@ -88,7 +88,7 @@ def _opening(
         return _cancellation(run), f"It stopped at {label}." if focus else ""
     if run.error:
         if run.status is RunStatus.BLOCKED:
-            return "Blocked before its first step.", run.error["message"].removeprefix("Blocked: ")
+            return "It was not allowed to start.", run.error["message"]
         ending = "" if run.status.is_final else " Other branches are finishing."
         return f"{label} failed.{ending}", run.error["message"]
     if run.status is RunStatus.QUEUED:

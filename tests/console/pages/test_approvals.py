@@ -47,7 +47,9 @@ def test_an_approver_with_no_permission_decides_on_activity(approval, visitor, r
 def test_a_link_scanner_decides_nothing(approval, ada, visitor, runwell):
     own = f"/approvals/{approval.id}"
     pages = "".join(ada.get(path).text for path in (own, "/activity", f"/runs/{approval.run_id}"))
-    offered = {unescape(a) for a in re.findall(r'(?:href|action|hx-\w+)="(/[^"#]*)"', pages)}
+    offered = {
+        unescape(a) for a in re.findall(r'(?:href|action|hx-\w+)="(/(?!assets/)[^"#]*)', pages)
+    }
     assert own in offered
     for scanner in (visitor(), ada):
         for address in offered | {f"{own}?decision=approve"}:

@@ -169,5 +169,5 @@ def test_a_call_links_to_its_child_and_a_blocked_run_shows_the_chain(ada, runwel
         parent_id, run_id = run_id, children[0].id
     assert f'href="/runs/{run_id}"' in ada.get(f"/runs/{parent_id}").text
     for path in (f"/runs/{run_id}", "/workflows/flow/runs"):
-        assert re.search("Blocked before its first step.*flow → flow → flow", ada.get(path).words)
+        assert re.search("not allowed to start. Blocked.*flow → flow → flow", ada.get(path).words)
     assert f"Called by “n1” in run {parent_id}" in ada.get(f"/runs/{run_id}").words
