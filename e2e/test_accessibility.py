@@ -7,8 +7,12 @@ PAGES = [
     "/new-workflow",
     *(f"{EXPENSES}/{tab}" for tab in ("editor", "runs", "run", "versions", "versions/1")),
     *(f"/workflows/triage-github-issues/{tab}" for tab in ("events", "settings")),
+    "/activity",
+    "/activity/waiting",
+    "/activity/signal",
+    "/workflows/chase-unpaid-invoices/runs",
+    "/workflows/chase-unpaid-invoices/settings",
     "/runs",
-    "/runs/3",
     "/events/1",
     "/connections",
     "/connections/new-basic",
@@ -49,6 +53,12 @@ def test_every_page_passes_axe_in_both_schemes_and_fits_a_phone(page, tolerated)
     for path in PAGES:
         page.goto(path)
         audit(page)
+
+    page.goto(f"{EXPENSES}/runs?status=failed")
+    page.get_by_role("link", name="Open full screen").click()
+    audit(page)
+    page.get_by_role("link", name="Replay").click()
+    audit(page)
 
     page.goto(f"{EXPENSES}/editor")
     expect(page.locator(".lines")).to_contain_text("nodes:")
