@@ -22,6 +22,7 @@ from models.migrations import migrate
 from models.settings import Settings, settings
 from models.tables import metadata
 from tests.support.driver import Driver
+from tests.support.estate import Estate
 from tests.support.processes import Process
 from tests.support.remote import Remote
 from tests.support.servers import PostgresServer, RedisServer
@@ -105,6 +106,11 @@ def admin(app):
 @pytest.fixture
 def runwell(admin):
     return Driver(admin)
+
+
+@pytest.fixture
+def estate(runwell):
+    return Estate(runwell)
 
 
 @pytest.fixture

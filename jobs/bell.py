@@ -23,8 +23,9 @@ from models.settings import settings
 log = logging.getLogger(__name__)
 
 STEPS = "steps"
-PENDING_EVENTS = "pending_events"
-ANSWER = "jobs.runtime.timetable.answer"
+OUTBOX = "outbox"
+SWEEPS = "sweeps"
+ANSWER = "jobs.runtime.answer.answer"
 NO_TIMEOUT = -1  # RQ's timeout cannot interrupt a thread, so each outside call has its own
 
 # A request must not hang on a Redis that has frozen.
@@ -96,6 +97,14 @@ def ring_now(work: str) -> None:
     except RedisError as error:
         _silent_until = time.monotonic() + _SILENCE_SECONDS
         log.warning("Redis is away, so workers will find the work by themselves: %s", error)
+
+
+def is_reachable() -> bool:
+    url = settings().redis_url
+    try:
+        return bool(url and _redis(url).ping())
+    except RedisError:
+        return False
 
 
 @event.listens_for(Session, "after_commit")

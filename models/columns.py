@@ -27,6 +27,15 @@ class Prose(TypeDecorator[str]):
         return value and _UNSTORABLE.sub("\ufffd", value)
 
 
+class SortKey(Prose):
+    """Compared byte by byte, whatever the database's language."""
+
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        return Text() if dialect.name == "sqlite" else Text(collation="C")
+
+
 class Json(TypeDecorator[Any]):
     """Kept as text, since `jsonb` refuses NUL and reorders keys. None is SQL's NULL."""
 

@@ -1,15 +1,21 @@
 """The connection to PostgreSQL or SQLite, and the one way to write to it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from logging import Logger
+from typing import Any, TypeVar
 
 from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import Connection, event, exc
+from sqlalchemy.orm import Session, SessionTransaction
 
+from models import clock
 from models.base import Base
 from models.settings import settings
+from models.turnstile import turnstile
+
+T = TypeVar("T")
 
 db = SQLAlchemy(model_class=Base)
 
@@ -60,11 +66,14 @@ def transaction() -> Iterator[Connection]:
         yield session.connection()
         return
     session.info["writing"] = True
+    forget_lookups()
     try:
         connection = session.connection()
         if connection.dialect.name == "sqlite":
             # SQLite has no row locks: taking its one write lock first stands in for them all.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            with turnstile(f"{connection.engine.url.database}-turnstile"):
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        clock.synchronise(connection)
         yield connection
         session.commit()
     except BaseException:
@@ -84,3 +93,32 @@ def is_away(error: BaseException) -> bool:
             isinstance(error, exc.OperationalError | exc.InterfaceError) and not too_big
         )
     return isinstance(error, exc.TimeoutError)
+
+
+@contextmanager
+def carrying_on(log: Logger, message: str) -> Iterator[None]:
+    """Logs a fault in one piece of work, so that the rest goes on. An outage is still raised."""
+    try:
+        yield
+    except Exception as error:
+        if is_away(error):
+            raise
+        log.exception(message)
+
+
+def once_per_transaction(key: Hashable, load: Callable[[], T]) -> T:
+    """For what a batch of steps would otherwise look up again and again."""
+    memo: dict[Hashable, T] = db.session.info.setdefault("memo", {})
+    if key not in memo:
+        memo[key] = load()
+    return memo[key]
+
+
+def forget_lookups() -> None:
+    db.session.info.pop("memo", None)
+
+
+@event.listens_for(Session, "after_transaction_end")
+def _forget(session: Session, ended: SessionTransaction) -> None:
+    if ended.parent is None:
+        session.info.pop("memo", None)

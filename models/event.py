@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, CreatedAt, Id, OwnedInBulk, partial_index, table_args
 from models.columns import Json
+from models.member import Member
 from models.workflow import Workflow
 
 
@@ -17,11 +18,21 @@ class EventKind(StrEnum):
     WEBHOOK = "webhook"
     SCHEDULE = "schedule"
     CALLED = "called"
+    RECORD = "record"  # a change or a business event, which goes through the outbox
 
 
 class EventStatus(StrEnum):
     PENDING = "pending"
+    DISPATCHED = "dispatched"
+    PROCESSING = "processing"
     PROCESSED = "processed"
+    FAILED = "failed"
+
+
+class Origin(StrEnum):
+    API = "api"
+    SCHEDULER = "scheduler"
+    WORKFLOW = "workflow"
 
 
 class VerdictKind(StrEnum):
@@ -39,6 +50,7 @@ class VerdictKind(StrEnum):
     MISSED = "missed"
 
 
+_UNPROCESSED = "status <> 'processed'"
 _WITHOUT_RUN = "kind <> 'started'"
 
 
@@ -46,7 +58,17 @@ class Event(OwnedInBulk, Base):
     __tablename__ = "events"
     __table_args__ = table_args(
         Index(None, "organisation_id", "id"),
-        partial_index("ix_events_pending", "id", where="status = 'pending'"),
+        partial_index("ix_events_unprocessed", "status", "id", where=_UNPROCESSED),
+        partial_index("ix_events_outbox", "organisation_id", "id", where="topic IS NOT NULL"),
+        partial_index("ix_events_of_record", "record_id", "id", where="record_id IS NOT NULL"),
+        partial_index("ix_events_unheard", "unheard_at", where="unheard_at IS NOT NULL"),
+        partial_index(
+            "uq_events_external",
+            "organisation_id",
+            "external_id",
+            where="external_id IS NOT NULL",
+            unique=True,
+        ),
     )
 
     id: Mapped[Id]
@@ -58,7 +80,29 @@ class Event(OwnedInBulk, Base):
     created_at: Mapped[CreatedAt]
     processed_at: Mapped[datetime | None]
 
+    record_id: Mapped[int | None]
+    # For the outbox. The topic is as in `Subscription`.
+    topic: Mapped[str | None]
+    record_type: Mapped[str | None]
+    origin: Mapped[Origin | None]
+    depth: Mapped[int] = mapped_column(server_default="0")  # how many emits led to it
+    emitted_by_run_id: Mapped[int | None]
+    external_id: Mapped[str | None]
+    dispatches: Mapped[int] = mapped_column(server_default="0")
+    requeued_at: Mapped[datetime | None]  # when a person last put it back to pending
+    lease_until: Mapped[datetime | None]
+    error: Mapped[str | None]
+    unheard_at: Mapped[datetime | None]  # when it was processed, if it got no verdict at all
+
     verdicts: Mapped[list["Verdict"]] = relationship(order_by="Verdict.id", viewonly=True)
+    actor: Mapped[Member | None] = relationship(
+        primaryjoin="foreign(Event.actor_id) == Member.id", viewonly=True
+    )
+
+    @classmethod
+    def unprocessed(cls) -> ColumnElement[bool]:
+        """Spelled as its index is. See `Verdict.without_run`."""
+        return cls.status != literal_column("'processed'")
 
 
 class Verdict(OwnedInBulk, Base):

@@ -5,13 +5,19 @@ from models.base import Base, Id, OwnedInBulk
 
 
 class File(OwnedInBulk, Base):
-    """A file that came with an event. It is in the database because a dyno's disk does not last."""
+    """It came with an event, or a step produced it. A dyno's disk would not keep it."""
 
     __tablename__ = "files"
 
     id: Mapped[Id]
-    event_id: Mapped[int] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), index=True)
-    position: Mapped[int]  # its place in `trigger.files`
+    event_id: Mapped[int | None] = mapped_column(
+        ForeignKey("events.id", ondelete="CASCADE"), index=True
+    )
+    run_id: Mapped[int | None] = mapped_column(
+        ForeignKey("runs.id", ondelete="CASCADE"), index=True
+    )
+    node: Mapped[str | None]
+    position: Mapped[int]  # its place in `trigger.files`, or among its step's files
     name: Mapped[str]
     type: Mapped[str]
     content: Mapped[bytes] = mapped_column(LargeBinary, deferred=True)

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, CreatedAt, Id, Owned
 from models.organisation import Organisation
-from models.role import BUILT_IN_ROLES, Permission, Role
+from models.role import BUILT_IN_ROLES, Grant, Role
 
 
 class Language(StrEnum):
@@ -47,9 +47,13 @@ class Member(Owned, Base):
     def display_name(self) -> str:
         return self.name or self.email
 
-    def can(self, permission: Permission) -> bool:
+    @property
+    def grant(self) -> Grant:
         if not self.active:
-            return False
+            return Grant(frozenset())
         if self.role in BUILT_IN_ROLES:
-            return permission in BUILT_IN_ROLES[self.role]
-        return self.custom_role is not None and permission in self.custom_role.permissions
+            return Grant(BUILT_IN_ROLES[self.role], everything=self.role == "admin")
+        return Grant(frozenset(self.custom_role.permissions if self.custom_role else ()))
+
+    def can(self, permission: str) -> bool:
+        return self.grant.holds(permission)

@@ -1,5 +1,6 @@
 """Roles are named sets of permissions. Code checks the permission, never the role."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 from sqlalchemy import UniqueConstraint
@@ -17,15 +18,47 @@ class Permission(StrEnum):
     START_RUNS = "runs.start"
     MANAGE_RUNS = "runs.manage"
     SEND_SIGNALS = "signals.send"
+    VIEW_RECORDS = "records.view"
+    EDIT_RECORDS = "records.edit"
+    DELETE_RECORDS = "records.delete"
+    MANAGE_RECORD_TYPES = "record_types.manage"
+    SEND_EVENTS = "events.send"
+    MANAGE_TASKS = "tasks.manage"
+    SEND_NOTIFICATIONS = "notifications.send"
+    CREATE_DOCUMENTS = "documents.create"
+    MANAGE_TEMPLATES = "templates.manage"
     MANAGE_CONNECTIONS = "connections.manage"
     MANAGE_MEMBERS = "members.manage"
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What a member may do: each a `Permission`, or one that an operation names."""
+
+    permissions: frozenset[str]
+    everything: bool = False
+
+    def holds(self, permission: str) -> bool:
+        return self.everything or permission in self.permissions
 
 
 # In code, not in rows, so that a permission added by an upgrade reaches these roles by itself.
 BUILT_IN_ROLES: dict[str, frozenset[Permission]] = {
     "admin": frozenset(Permission),
-    "builder": frozenset(Permission) - {Permission.MANAGE_MEMBERS},
-    "member": frozenset({Permission.VIEW_WORKFLOWS, Permission.VIEW_RUNS, Permission.START_RUNS}),
+    "builder": frozenset(Permission) - {Permission.MANAGE_MEMBERS, Permission.MANAGE_RECORD_TYPES},
+    "member": frozenset(
+        {
+            Permission.VIEW_WORKFLOWS,
+            Permission.VIEW_RUNS,
+            Permission.START_RUNS,
+            # A run that they start acts as them, so they hold what everyday actions need.
+            Permission.VIEW_RECORDS,
+            Permission.EDIT_RECORDS,
+            Permission.MANAGE_TASKS,
+            Permission.SEND_NOTIFICATIONS,
+            Permission.CREATE_DOCUMENTS,
+        }
+    ),
 }
 
 

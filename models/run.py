@@ -31,6 +31,9 @@ class RunStatus(StrEnum):
         return not self.is_active and self is not RunStatus.WAITING
 
 
+UNFINISHED = tuple(status for status in RunStatus if not status.is_final)
+
+
 class CancelCause(StrEnum):
     PERSON = "person"
     SIGNAL = "signal"
@@ -45,6 +48,7 @@ class RetryRecord(TypedDict):
     newest: bool  # whether called runs, too, move to their newest version where they fit it
 
 
+_TO_REVIEW = "failure_to_review IS NOT NULL"
 _CHILD = "parent_id IS NOT NULL"
 # Lists leave iterations out, so their indexes do too.
 _LISTED = "position IS NULL"
@@ -60,6 +64,10 @@ class Run(OwnedInBulk, Base):
         partial_index("ix_runs_by_workflow", "workflow_id", "id", where=_LISTED),
         partial_index("ix_runs_by_workflow_status", "workflow_id", "status", "id", where=_LISTED),
         partial_index("ix_runs_tests", "organisation_id", "id", where="test"),
+        partial_index("ix_runs_of_record", "record_id", "id", where="record_id IS NOT NULL"),
+        partial_index(
+            "ix_runs_finished", "finished_at", where="parent_id IS NULL AND finished_at IS NOT NULL"
+        ),
         partial_index("ix_runs_children", "parent_id", "id", where=_CHILD),
         partial_index(
             "uq_runs_iteration", "parent_id", "parent_node", "position", where=_CHILD, unique=True
@@ -71,8 +79,11 @@ class Run(OwnedInBulk, Base):
         ),
         partial_index(
             "ix_runs_to_review",
-            *("organisation_id", "workflow_id", "failure_to_review", "finished_at"),
-            where="failure_to_review IS NOT NULL",
+            *("organisation_id", "workflow_id", "failure_to_review", "id", "finished_at"),
+            where=_TO_REVIEW,
+        ),
+        partial_index(
+            "ix_runs_recent_failures", "organisation_id", "finished_at", where=_TO_REVIEW
         ),
         partial_index(
             "ix_runs_to_expire",
@@ -92,6 +103,8 @@ class Run(OwnedInBulk, Base):
     test: Mapped[bool] = mapped_column(default=False)
     error: Mapped[Failure | None] = mapped_column(Json)  # the first failure that nothing handled
 
+    record_id: Mapped[int | None]
+    depth: Mapped[int] = mapped_column(server_default="0")  # its event's trace depth
     actor_id: Mapped[int]
     # The owner's, copied so that each attempt of a step renders the same text.
     language: Mapped[str]

@@ -66,6 +66,8 @@ class Step(OwnedInBulk, Base):
     postponed_since: Mapped[datetime | None]
     # Set from the opening of a wait until the step settles: what it resumes with when claimed.
     ending: Mapped[dict[str, Any] | None] = mapped_column(Json)
+    # The run's record as the first attempt at an outside call read it. Later attempts read this.
+    record: Mapped[dict[str, Any] | None] = mapped_column(Json, deferred=True)
 
     port: Mapped[str | None]
     # The rendered settings of a node that acts outside its run, if they are small enough to show.

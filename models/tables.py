@@ -8,14 +8,24 @@ from models.connection import StoredConnection
 from models.duty import DutyRecord
 from models.event import Event, Verdict
 from models.file import File
+from models.health import Pulse, WorkerBeat
 from models.loop_item import LoopItem
 from models.member import Member
 from models.notice import Notice
+from models.notification import Notification
+from models.project import Project
+from models.record import RaisedCheck, Record, RecordChange, RecordValue
+from models.record_type import RecordType
 from models.run import Run
 from models.schedule import Schedule
 from models.signal import Signal, SignalReceipt
 from models.step import FailedAttempt, LargeData, Step
+from models.subscription import Subscription
+from models.sweep import Sweep
+from models.task import Task
+from models.template import Template
 from models.token import Token
+from models.upload import Upload
 from models.wait import Wait
 from models.webhook import Webhook
 from models.workflow import Version, Workflow
@@ -37,14 +47,28 @@ large_data = _table(LargeData)
 loop_items = _table(LoopItem)
 members = _table(Member)
 notices = _table(Notice)
+notifications = _table(Notification)
+projects = _table(Project)
+pulses = _table(Pulse)
+raised_checks = _table(RaisedCheck)
+record_changes = _table(RecordChange)
+record_types = _table(RecordType)
+record_values = _table(RecordValue)
+records = _table(Record)
 runs = _table(Run)
 schedules = _table(Schedule)
 signal_receipts = _table(SignalReceipt)
 signals = _table(Signal)
 steps = _table(Step)
+subscriptions = _table(Subscription)
+sweeps = _table(Sweep)
+tasks = _table(Task)
+templates = _table(Template)
 tokens = _table(Token)
+uploads = _table(Upload)
 verdicts = _table(Verdict)
 versions = _table(Version)
 waits = _table(Wait)
 webhooks = _table(Webhook)
+worker_beats = _table(WorkerBeat)
 workflows = _table(Workflow)

@@ -23,6 +23,12 @@ class Workflow(Owned, Base):
     paused_at: Mapped[datetime | None]
     # From the published version, so that retention compiles nothing. Null keeps them for good.
     keep_runs_seconds: Mapped[int | None]
+    # Unlike a pause, this makes a rule deaf: nothing is staged or held for it.
+    switched_off: Mapped[bool] = mapped_column(default=False)
+    is_rule: Mapped[bool] = mapped_column(default=False)  # of the draft
+    system: Mapped[bool] = mapped_column(
+        default=False
+    )  # it can be switched off and copied, no more
     demo: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[CreatedAt]
     updated_at: Mapped[CreatedAt]

@@ -14,6 +14,7 @@ from console.pages import (
     members,
     pausing,
     profile,
+    records,
     recovery,
     roles,
     runs,
@@ -48,6 +49,7 @@ _PAGES = (
     versions,
     workflow_settings,
     workflows,
+    *records.PAGES,
 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.roles import roles_of
 from jobs.accounts.slugs import check_slug
@@ -29,6 +30,7 @@ def add_member(email: str, role: str, organisation_slug: str = DEFAULT_ORGANISAT
         if organisation is None:
             db.session.add(organisation := Organisation(slug=organisation_slug))
             db.session.flush()
+        lock_organisation(organisation.id)
         _check_role(organisation.id, role)
         member = Member(
             organisation_id=organisation.id,

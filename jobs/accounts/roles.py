@@ -15,19 +15,19 @@ from models.role import BUILT_IN_ROLES, Permission, Role
 class RoleSummary:
     slug: str
     name: str
-    permissions: frozenset[Permission]
+    permissions: frozenset[str]
     built_in: bool
 
 
 def roles_of(organisation_id: int) -> dict[str, RoleSummary]:
     roles = [RoleSummary(slug, slug.title(), held, True) for slug, held in BUILT_IN_ROLES.items()]
     for role in db.session.scalars(Role.within(organisation_id).order_by(Role.name)):
-        held = frozenset(each for each in Permission if each in role.permissions)
+        held = frozenset(role.permissions)
         roles.append(RoleSummary(role.slug, role.name, held, False))
     return {role.slug: role for role in roles}
 
 
-def add_role(admin: Member, name: str, permissions: Iterable[Permission]) -> Role:
+def add_role(admin: Member, name: str, permissions: Iterable[str]) -> Role:
     require(admin, Permission.MANAGE_MEMBERS)
     slug = slug_for(name)
     with transaction():
@@ -43,7 +43,7 @@ def add_role(admin: Member, name: str, permissions: Iterable[Permission]) -> Rol
     return role
 
 
-def change_role_permissions(admin: Member, slug: str, permissions: Iterable[Permission]) -> None:
+def change_role_permissions(admin: Member, slug: str, permissions: Iterable[str]) -> None:
     with transaction():
         get_custom_role(admin, slug).permissions = sorted(permissions)
 

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from pydantic import SecretStr, ValidationError
 
+from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
 from jobs.connectors.connection_types import CONNECTION_TYPES
@@ -34,6 +35,7 @@ def save_connection(member: Member, slug: str, written: Mapping[str, Any]) -> St
     kind, fields = _read(written)
     secrets = {k: v.get_secret_value() for k, v in fields.items() if isinstance(v, SecretStr)}
     with transaction():
+        lock_organisation(member.organisation_id)
         stored = _find(member, slug) or StoredConnection(
             organisation_id=member.organisation_id, slug=slug
         )

@@ -9,6 +9,7 @@ from datetime import datetime
 from itertools import count
 from typing import Any
 
+from cachetools import TTLCache
 from sqlalchemy import (
     Connection,
     Executable,
@@ -37,6 +38,7 @@ from models.tables import runs, steps
 
 # Each turn costs a statement, so with many workflows a turn is not cut smaller than this.
 _SMALLEST_TURN = 8
+_SET_ASIDE_SECONDS = 60
 
 _NOW = bindparam("now", type_=Moment)
 _IS_IDLE = (runs.c.status == RunStatus.QUEUED) | (runs.c.status == RunStatus.WAITING)
@@ -112,6 +114,13 @@ class Turns:
     def __init__(self) -> None:
         self._tick = count(1)
         self._last_served: dict[int, int] = {}
+        self._aside: TTLCache[int, bool] = TTLCache(maxsize=10_000, ttl=_SET_ASIDE_SECONDS)
+
+    def set_aside(self, workflow_id: int) -> None:
+        self._aside[workflow_id] = True
+
+    def without_set_aside(self, workflow_ids: Collection[int]) -> set[int]:
+        return {each for each in workflow_ids if each not in self._aside}
 
     def in_order(self, workflow_ids: Collection[int]) -> list[int]:
         return sorted(workflow_ids, key=lambda id: self._last_served.get(id, 0))

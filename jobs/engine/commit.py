@@ -20,7 +20,7 @@ def commit(results: Sequence[Result], room: int, turns: Turns) -> list[Claim]:
     try:
         return _exchange(results, room, turns)
     except Exception as error:
-        if is_away(error) or not results:
+        if is_away(error):
             raise
     # One result that cannot be written must not take the batch down with it.
     for result in results:
@@ -30,16 +30,34 @@ def commit(results: Sequence[Result], room: int, turns: Turns) -> list[Claim]:
             if is_away(error):
                 raise
             _exchange([_unwritable(result, error)], 0, turns)
-    return _exchange([], room, turns)
+    return _claim_from_a_sound_workflow(room, turns)
 
 
 def _exchange(results: Sequence[Result], room: int, turns: Turns) -> list[Claim]:
     # Asked first, so that a worker with nothing to do never takes SQLite's write lock.
-    due_workflows = set(workflows_with_due_steps(db.session.connection()) if room else ())
+    due_workflows = _due_workflows(turns) if room else set()
     if not results and not due_workflows:
         return []
     with transaction() as connection:
         return claim(connection, settle(connection, results), due_workflows, room, turns)
+
+
+def _due_workflows(turns: Turns) -> set[int]:
+    return turns.without_set_aside(workflows_with_due_steps(db.session.connection()))
+
+
+def _claim_from_a_sound_workflow(room: int, turns: Turns) -> list[Claim]:
+    """A version that this release cannot compile, as in a rolling upgrade, stops no other."""
+    for workflow_id in turns.in_order(_due_workflows(turns)):
+        try:
+            with transaction() as connection:
+                return claim(connection, [], {workflow_id}, room, turns)
+        except Exception as error:
+            if is_away(error):
+                raise
+            log.exception("Workflow %s cannot run here, and is set aside for now.", workflow_id)
+            turns.set_aside(workflow_id)
+    return []
 
 
 def _unwritable(result: Result, error: Exception) -> Result:

@@ -9,12 +9,13 @@ from sqlalchemy import Connection, bindparam, select
 
 from jobs.engine.listeners import Listener
 from jobs.engine.start import NewRun, Parentage, start_runs
+from jobs.flow.conditions import why_false
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import StepError
 from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.event import EventKind, EventStatus, VerdictKind
-from models.run import RunStatus
+from models.run import UNFINISHED
 from models.settings import settings
 from models.tables import events, runs, verdicts
 
@@ -24,7 +25,7 @@ _GIVE_A_RUN = (VerdictKind.STARTED, VerdictKind.BLOCKED)
 _KEEP_THEIR_KEY = (VerdictKind.STARTED, VerdictKind.PENDING, VerdictKind.PAUSED)
 
 _insert_events = bulk_insert(
-    events, "organisation_id kind status payload actor_id created_at processed_at".split()
+    events, "organisation_id kind status payload actor_id record_id created_at processed_at".split()
 )
 _insert_verdicts = bulk_insert(
     verdicts,
@@ -36,7 +37,7 @@ _FIRST_DELIVERY = select(verdicts.c.event_id, verdicts.c.run_id).where(
 _UNFINISHED_RUN = (
     select(runs.c.id)
     .where(runs.c.workflow_id == bindparam("workflow_id"), runs.c.position.is_(None))
-    .where(runs.c.status.in_([status for status in RunStatus if not status.is_final]))
+    .where(runs.c.status.in_(UNFINISHED))
     .where(runs.c.trigger_node == bindparam("node"))
     .limit(1)
 )
@@ -51,6 +52,11 @@ class Delivery:
     payload: dict[str, Any] | None
     actor_id: int | None = None  # the person behind it, if there is one
     key: str | None = None  # from `delivery_key`: deliveries that share one start a single run
+    record_id: int | None = None
+    depth: int = 0
+    blocked_because: str | None = (
+        None  # its run, if it is to have one, is recorded and never starts
+    )
     parentage: Parentage | None = None
     replay_of_id: int | None = None
     event_id: int | None = None
@@ -93,14 +99,10 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
     # A person's run is created all the same, and waits for automation as a queued run.
     if not settings().automation_enabled and delivery.kind is not EventKind.MANUAL:
         return VerdictKind.PENDING, "Automation is switched off."
-    if condition := getattr(listener.node.settings.fixed, "condition", None):
-        scope = listener.scope(delivery.payload or {})
-        try:
-            if not condition.holds(scope):
-                reason = f"{condition.source} is false ({condition.explain(scope)})."
-                return VerdictKind.CONDITION_FALSE, reason
-        except StepError as error:
-            return VerdictKind.CONDITION_ERROR, error.message
+    if unmet := condition_verdict(delivery):
+        return unmet
+    if delivery.blocked_because:
+        return VerdictKind.BLOCKED, delivery.blocked_because
     if listener.paused:
         return VerdictKind.PAUSED, "The workflow was paused."
     if getattr(listener.node.settings.fixed, "overlap", None) == "skip":
@@ -108,6 +110,20 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
         if unfinished := connection.execute(_UNFINISHED_RUN, trigger).scalar():
             return VerdictKind.OVERLAP, f"Run {unfinished} had not finished."
     return VerdictKind.STARTED, None
+
+
+def condition_verdict(delivery: Delivery) -> tuple[VerdictKind, str] | None:
+    """None when the trigger's condition holds, or it has none."""
+    condition = getattr(delivery.listener.node.settings.fixed, "condition", None)
+    if condition is None:
+        return None
+    scope = delivery.listener.scope(delivery.payload or {})
+    try:
+        if condition.holds(scope):
+            return None
+        return VerdictKind.CONDITION_FALSE, why_false(condition, scope)
+    except StepError as error:
+        return VerdictKind.CONDITION_ERROR, error.message
 
 
 def _event_row(delivery: Delivery) -> dict[str, Any]:
@@ -118,6 +134,7 @@ def _event_row(delivery: Delivery) -> dict[str, Any]:
         "status": EventStatus.PENDING if pending else EventStatus.PROCESSED,
         "payload": delivery.payload,
         "actor_id": delivery.actor_id,
+        "record_id": delivery.record_id,
         "created_at": now,
         "processed_at": None if pending else now,
     }
@@ -150,6 +167,8 @@ def _new_run(delivery: Delivery) -> NewRun:
         actor_id=delivery.actor_id or listener.owner_id,
         language=listener.language,
         timezone=listener.timezone,
+        record_id=delivery.record_id,
+        depth=delivery.depth,
         parentage=delivery.parentage,
         replay_of_id=delivery.replay_of_id,
         blocked_because=delivery.reason if delivery.verdict is VerdictKind.BLOCKED else None,
@@ -159,7 +178,12 @@ def _new_run(delivery: Delivery) -> NewRun:
 def _title(delivery: Delivery) -> str | None:
     template = delivery.listener.program.graph.title
     if template is None:
-        return None
+        record = delivery.record_id and delivery.payload and delivery.payload["record"]
+        return (
+            " ".join(dict.fromkeys(as_text(record[key]) for key in ("number", "title")))
+            if record
+            else None
+        )
     try:
         title = as_text(template.evaluate(delivery.listener.scope(delivery.payload or {})))
     except StepError:

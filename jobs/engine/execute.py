@@ -1,4 +1,4 @@
-"""Makes one attempt at a claimed step. It touches no database, and never raises."""
+"""Makes one attempt at a claimed step. Only a local node touches the database."""
 
 import logging
 import traceback
@@ -15,6 +15,8 @@ from jobs.flow.backoff import quota_delay
 from jobs.flow.declaration import Context, Credentials, EffectClass
 from jobs.flow.expressions import Scope
 from jobs.flow.failures import (
+    INTERRUPTED,
+    FatalError,
     PermanentError,
     QuotaError,
     RefusedError,
@@ -23,18 +25,30 @@ from jobs.flow.failures import (
     UnsentError,
 )
 from jobs.flow.outcomes import Done
+from jobs.refusals import Refusal
 from models import clock
+from models.database import is_away
 from models.settings import settings
 from models.step import StepReason, StepStatus
 
 log = logging.getLogger(__name__)
 
 
+def begin(claim: Claim) -> Result:
+    """What a worker does with a step that it has claimed."""
+    if claim.node.type.effect is EffectClass.LOCAL:
+        return Result(claim, StepStatus.RUNNING, is_local=True)
+    return execute(claim)
+
+
 def execute(claim: Claim) -> Result:
+    """Raises only when the database goes away under a local node."""
     attempt = _Attempt(claim)
     try:
         outcome = attempt.make()
     except Exception as error:
+        if is_away(error):
+            raise
         outcome = attempt.recover(error)
     outcome.input, outcome.idempotency_key = attempt.input, attempt.key
     return outcome
@@ -50,16 +64,18 @@ class _Attempt:
 
     def make(self) -> Result:
         claim, node = self.claim, self.claim.node
-        if claim.run.status.is_final:
-            return result.given_up(claim, StepReason.RUN_CANCELLED)
         if claim.takeovers >= FAILS_AT_TAKEOVER:
             message = f"The worker died {claim.takeovers} times while it was running this step."
             raise PermanentError("worker_lost", message, hint="Check the workers' memory and logs.")
         if node.spec.disabled:
             return result.passed_over(claim, StepReason.DISABLED)
-        context = Context(_scope(claim), "", node.spec.timeout)
+        context = Context(
+            _scope(claim), "", node.spec.timeout, template=claim.template, acting=claim.actor
+        )
         if claim.ending and node.type.resume:
             return result.succeeded(claim, node.type.resume(claim.ending, context))
+        if claim.run.record_id and claim.needs.record and claim.record is None:
+            raise FatalError("record_gone", "The entity no longer exists")
         if (only_when := node.spec.only_when) and not only_when.holds(context.scope):
             left_out = context.say(en="Left out by its condition", fr="Écarté par sa condition")
             summary = context.explain(left_out, only_when)
@@ -69,12 +85,16 @@ class _Attempt:
     def _run_node(self, context: Context) -> Result:
         claim, node = self.claim, self.claim.node
         assert node.type.run
+        if node.type.permission:
+            context.actor.require(node.type.permission)
         rendered = node.settings.render(context.scope)
-        self.input = rendered if node.type.effect.does_io else None
+        self.input = rendered if node.type.effect.acts_outside else None
         node_settings = node.settings.validate(rendered)
         self._acts_once = node.type.effect is EffectClass.ONCE or node.type.acts_once(node_settings)
         if self._acts_once and claim.takeovers:
-            raise _interrupted("The worker stopped while this step was running.")
+            raise _interrupted(node.type.interrupted)
+        if claim.run.status.is_final:  # cancelled while a worker that has since died held this step
+            return result.given_up(claim, StepReason.RUN_CANCELLED)
         if node.connection_slug:
             context.connection = self._credentials = _credentials(claim)
             if held_back := _held_back_by_quota(claim):
@@ -88,6 +108,8 @@ class _Attempt:
 
     def recover(self, raised: Exception) -> Result:
         claim = self.claim
+        if isinstance(raised, Refusal):
+            raised = PermanentError(raised.code, raised.message)
         error = raised if isinstance(raised, StepError) else self._unexpected(raised)
         error.message, error.hint = self._redact([error.message, error.hint])
         if isinstance(error, RefusedError):
@@ -112,7 +134,7 @@ class _Attempt:
         effects = [
             replace(each, description=self._redact(each.description)) for each in done.effects
         ]
-        return Done(done.port, self._redact(done.data), effects)
+        return replace(done, data=self._redact(done.data), effects=effects)
 
     def _redact(self, value: Any) -> Any:
         return redact(value, self._credentials) if self._credentials else value
@@ -121,6 +143,10 @@ class _Attempt:
 def _scope(claim: Claim) -> Scope:
     run = claim.run
     values: dict[str, Any] = {"trigger": claim.trigger, "data": claim.data}
+    if claim.record:
+        values["record"] = claim.record
+    if actions := claim.program.graph.actions:
+        values["actions"] = [claim.data.get(name, {}) for name in actions]
     if run.position is not None:
         values |= {"item": claim.item, "index": run.position}
     if claim.needs.run:
@@ -153,6 +179,6 @@ def _held_back_by_quota(claim: Claim) -> Result | None:
     return result.postponed(claim, error, until)
 
 
-def _interrupted(cause: str) -> PermanentError:
+def _interrupted(cause: str) -> FatalError:
     hint = "It may or may not have had its effect. Check the other side before you run it again."
-    return PermanentError("interrupted", cause, hint=hint)
+    return FatalError(INTERRUPTED, cause, hint=hint)

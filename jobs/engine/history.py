@@ -14,6 +14,7 @@ from jobs.refusals import NotFound
 from models import clock
 from models.columns import MAX_ID
 from models.database import db
+from models.file import File
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, newest_first
 from models.role import Permission
@@ -30,6 +31,7 @@ class RunFilter:
     status: RunStatus | None = None
     test: bool | None = None
     parent_id: int | None = None
+    record_id: int | None = None
     search: str = ""  # an id, or part of a title
 
 
@@ -42,6 +44,8 @@ def list_runs(
         query = query.where(Run.position.is_(None))
     else:
         query = query.filter_by(parent_id=wanted.parent_id)
+    if wanted.record_id is not None:
+        query = query.filter_by(record_id=min(wanted.record_id, MAX_ID))
     if wanted.status:
         query = query.filter_by(status=wanted.status)
     if wanted.test is not None:
@@ -103,3 +107,15 @@ def whole_data(member: Member, run_id: int, node: str) -> Any:
         return run.event.payload
     step = get_step(run, node)
     return db.session.get_one(LargeData, (run.id, node)).data if step.data_too_large else step.data
+
+
+def files_of(run: Run) -> Sequence[File]:
+    """What its steps produced."""
+    return db.session.scalars(select(File).filter_by(run_id=run.id).order_by(File.id)).all()
+
+
+def get_produced_file(member: Member, run_id: int, file_id: int) -> File:
+    query = select(File).filter_by(run_id=get_run(member, run_id).id, id=min(file_id, MAX_ID))
+    if file := db.session.scalar(query):
+        return file
+    raise NotFound("not_found", f"Run {run_id} has no such file.")

@@ -6,12 +6,21 @@ from typing import Any
 from cachetools import TTLCache
 from sqlalchemy import Table, func, select
 
-from jobs.engine.lease import Claim
+from jobs.engine import acting
+from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim
 from jobs.engine.waiting.report import report_on_children
-from jobs.flow.endings import ChildrenEnded
+from jobs.flow.endings import ChildrenEnded, Signalled
 from models.bulk import Bulk, matching
 from models.database import db
-from models.tables import connections, events, failed_attempts, large_data, loop_items, steps
+from models.tables import (
+    connections,
+    events,
+    failed_attempts,
+    large_data,
+    loop_items,
+    signals,
+    steps,
+)
 
 Key = tuple[Any, ...]
 
@@ -40,6 +49,7 @@ _payloads = _Lookup(events, ["id"], events.c.payload)
 _step_data = _Lookup(
     steps, ["run_id", "node"], func.coalesce(_whole.scalar_subquery(), steps.c.data)
 )
+_signal_payloads = _Lookup(signals, ["id"], signals.c.payload)
 _items = _Lookup(loop_items, ["run_id", "node", "position"], loop_items.c.value)
 _connections = Bulk(
     connections,
@@ -50,11 +60,17 @@ _connections = Bulk(
 
 def load_inputs(claims: Sequence[Claim]) -> None:
     shared_by_iterations.expire()
+    # Loading may be what kills workers, and a step that is about to fail for that needs nothing.
+    claims = [claim for claim in claims if claim.takeovers < FAILS_AT_TAKEOVER]
     starting = [claim for claim in claims if claim.ending is None]
     _load_triggers(starting)
     _load_data(starting)
     _load_items(starting)
     _load_connections(starting)
+    acting.load_actors(starting)
+    acting.load_run_records(starting)
+    acting.load_templates(starting)
+    _load_signals(claims)
     for claim in claims:
         if isinstance(claim.ending, ChildrenEnded):
             claim.ending = report_on_children(*claim.key)
@@ -77,8 +93,7 @@ def _load_data(claims: Sequence[Claim]) -> None:
         for node in claim.needs.nodes
         if node not in claim.data
     ]
-    # A Retry can change an outer step's data, so what a retried loop reads is not kept.
-    shared = {key for claim, key in lacking if key[0] != claim.run.id and not claim.run.retries}
+    shared = {key for claim, key in lacking if key[0] != claim.run.id}
     found = _through_cache(_step_data, {key for _, key in lacking}, shared)
     for claim, key in lacking:
         if found.get(key) is not None:
@@ -93,7 +108,9 @@ def _run_holding(claim: Claim, node: str) -> int:
 def _through_cache(lookup: _Lookup, keys: set[Key], shared: set[Key]) -> dict[Key, Any]:
     cached = {key: value for key in shared if (value := shared_by_iterations.get(key)) is not None}
     loaded = lookup(keys - cached.keys())
-    shared_by_iterations.update({key: loaded[key] for key in shared & loaded.keys()})
+    # Nothing changes once written, except that a Retry replaces what a failed step left.
+    lasting = [key for key in shared & loaded.keys() if loaded[key] and "error" not in loaded[key]]
+    shared_by_iterations.update({key: loaded[key] for key in lasting})
     return cached | loaded
 
 
@@ -106,6 +123,13 @@ def _load_items(claims: Sequence[Claim]) -> None:
     found = _items(wanted.values())
     for claim, key in wanted.items():
         claim.item = found.get(key)
+
+
+def _load_signals(claims: Sequence[Claim]) -> None:
+    endings = [claim.ending for claim in claims if isinstance(claim.ending, Signalled)]
+    payloads = _signal_payloads((ending.signal_id,) for ending in endings)
+    for ending in endings:
+        ending.payload = payloads.get((ending.signal_id,))
 
 
 def _load_connections(claims: Sequence[Claim]) -> None:

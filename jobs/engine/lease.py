@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Subquery, bindparam, update
 
 from jobs.engine.program import Program
+from jobs.flow.declaration import Actor, PublishedTemplate
 from jobs.flow.endings import Ending
 from jobs.flow.graph import Needs, Node
 from models import clock
@@ -43,6 +44,9 @@ class RunFacts:
     parent_node: str | None
     position: int | None
     outer_runs: dict[str, int] | None
+    actor_id: int
+    record_id: int | None
+    depth: int
     retries: list[RetryRecord] | None
     status: RunStatus
 
@@ -66,6 +70,9 @@ class Claim:
     trigger: dict[str, Any] | None = None
     data: dict[str, Any] = field(default_factory=dict)
     item: Any = None
+    record: dict[str, Any] | None = None
+    actor: Actor | None = None
+    template: PublishedTemplate | None = None
     connection: Row[Any] | None = None
     last_request: Any = None  # after a Retry, the failed attempt that last reached the outside
 

@@ -8,14 +8,18 @@ from sqlalchemy import bindparam, select
 from jobs.engine.program import Program, program_of
 from jobs.flow.expressions import Scope
 from jobs.flow.graph import Node
+from jobs.refusals import Conflict
 from models import clock
-from models.database import db
+from models.database import db, once_per_transaction
+from models.event import EventKind
 from models.tables import members, versions, workflows
+from models.workflow import Workflow
 
 PUBLISHED = (
     select(
         workflows.c.published_version_id,
         workflows.c.paused_at,
+        workflows.c.switched_off,
         versions.c.owner_id,
         members.c.language,
         members.c.timezone,
@@ -35,13 +39,20 @@ class Listener:
     language: str
     timezone: str
 
+    def takes(self, kind: EventKind) -> bool:
+        """Whether it is the sort of trigger that an event of this kind was made for."""
+        when = getattr(self.node.settings.fixed, "when", None)
+        by_when = when if when in ("schedule", "manual") else None
+        return kind == (by_when or self.node.type.name.removeprefix("trigger."))
+
     def scope(self, payload: dict[str, Any]) -> Scope:
-        return Scope({"trigger": payload}, clock.now(), self.language, self.timezone)
+        record = {"record": payload["record"]} if payload.get("record") else {}
+        return Scope({"trigger": payload, **record}, clock.now(), self.language, self.timezone)
 
 
-def listeners_in(published: Any, trigger_type: str) -> dict[str, Listener]:
+def listeners_in(published: Any, trigger_type: str | None = None) -> dict[str, Listener]:
     """By node, from a row of `PUBLISHED`."""
-    if published is None:
+    if published is None or published.switched_off:
         return {}
     program = program_of(published.published_version_id)
     owner = published.owner_id, published.language, published.timezone
@@ -51,6 +62,19 @@ def listeners_in(published: Any, trigger_type: str) -> dict[str, Listener]:
     }
 
 
-def listeners_of(workflow_id: int, trigger_type: str) -> dict[str, Listener]:
+def listeners_of(workflow_id: int, trigger_type: str | None = None) -> dict[str, Listener]:
     published = db.session.execute(_OF_WORKFLOW, {"workflow_id": workflow_id}).first()
     return listeners_in(published, trigger_type)
+
+
+def listener_at(workflow_id: int, node: str) -> Listener | None:
+    listeners = once_per_transaction(("listeners", workflow_id), lambda: listeners_of(workflow_id))
+    return listeners.get(node)
+
+
+def require_running(workflow: Workflow) -> None:
+    """For what a person asks of it. Other inputs get a verdict instead."""
+    if workflow.switched_off or (workflow.paused_at and workflow.is_rule):
+        raise Conflict("paused" if workflow.paused_at else "inactive", "This rule is inactive.")
+    if workflow.paused_at:
+        raise Conflict("paused", f"'{workflow.name}' is paused. Resume it first.")

@@ -1,7 +1,7 @@
 """A run's running totals, read and changed only under its row lock.
 
-Lock order, everywhere: runs by ascending id, then their steps, waits and approvals. Only a parent
-ever locks its children, whose ids are higher.
+Lock order: runs by ascending id, then their steps, waits and approvals, then records. A parent that
+cancels or reopens its children locks them late, and the rare deadlock repeats that transaction.
 """
 
 from collections.abc import Iterable, Iterator
@@ -51,7 +51,10 @@ class Progress:
         self.status = RunStatus.FAILED if self.error else RunStatus.SUCCEEDED
         self.finished_at = clock.now()
         if self.error and self.error["code"] not in (CALL_FAILED, ITERATION_FAILED):
-            self.failure_to_review = f"{self.error['node']}:{self.error['code']}"
+            self.put_up_for_review(self.error)
+
+    def put_up_for_review(self, failure: Failure) -> None:
+        self.error, self.failure_to_review = failure, f"{failure['node']}:{failure['code']}"
 
     def row(self) -> dict[str, Any]:
         tally = to_builtins(self.tally)
@@ -61,7 +64,9 @@ class Progress:
 Locked = dict[int, Progress]
 
 _COLUMNS = Progress.__slots__
-_CHANGING = _COLUMNS[_COLUMNS.index("status") :]
+_CHANGING = (
+    "status open_steps waiting_steps tally error failure_to_review started_at finished_at".split()
+)
 
 _lock = Bulk(
     runs,
@@ -76,14 +81,19 @@ _lock = Bulk(
 _save = bulk_update(runs, ["id"], _CHANGING)
 
 
-@contextmanager
-def locked_runs(connection: Connection, run_ids: Iterable[int]) -> Iterator[Locked]:
-    """Saves on the way out those that changed. Most steps of a chain change nothing."""
+def lock_runs(connection: Connection, run_ids: Iterable[int]) -> Locked:
     locked = {
         row.id: Progress(*row) for row in _lock(connection, ({"id": i} for i in set(run_ids)))
     }
     for run in locked.values():
         run.tally = convert(run.tally, Tally)
+    return locked
+
+
+@contextmanager
+def locked_runs(connection: Connection, run_ids: Iterable[int]) -> Iterator[Locked]:
+    """Saves on the way out those that changed. Most steps of a chain change nothing."""
+    locked = lock_runs(connection, run_ids)
     before = {run_id: run.row() for run_id, run in locked.items()}
     yield locked
     _save(connection, (row for run in locked.values() if (row := run.row()) != before[run.id]))

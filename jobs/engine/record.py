@@ -1,6 +1,7 @@
 """Writes results to their steps. A result whose lease has passed to another worker is refused."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from msgspec import Raw
@@ -10,7 +11,7 @@ from jobs.engine.lease import still_held
 from jobs.engine.result import Result
 from models.bulk import Bulk, bulk_insert
 from models.step import MAX_INLINE_BYTES
-from models.tables import connections, failed_attempts, large_data, steps
+from models.tables import connections, failed_attempts, files, large_data, steps
 from models.values import dumps
 
 # Room for the largest body that a request or a response may have, and for its escaping.
@@ -47,6 +48,8 @@ def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
         accepted.append(result)
         if row["data_too_large"]:
             connection.execute(insert(large_data), _owned_row(result, data=result.data))
+        for position, file in enumerate(result.files):
+            connection.execute(insert(files), _owned_row(result, position=position, **asdict(file)))
         if result.quota_until and result.claim.connection:
             _postpone_connection(connection, result)
     _insert_failed_attempts(connection, (_failed_attempt(r) for r in accepted if r.attempt_failed))

@@ -29,8 +29,10 @@ _IS_KEPT = or_(
 )
 
 
-def reopen(connection: Connection, run: Any, program: Program, retry: RetryRecord) -> None:
-    """`run` has the columns of a run that has ended, and none of its steps may still be running."""
+def reopen(connection: Connection, run: Any, offered: Program, by: str, newest: bool) -> None:
+    """On the offered version if it fits. `run` has the columns of one whose steps have ended."""
+    before = program_of(run.version_id)
+    program = offered if offered is before or not misfit_of(connection, run, offered) else before
     with locked_runs(connection, [run.id]) as locked:
         progress, now = locked[run.id], clock.now()
         own = steps.c.run_id == run.id
@@ -52,13 +54,13 @@ def reopen(connection: Connection, run: Any, program: Program, retry: RetryRecor
         progress.error = progress.failure_to_review = progress.finished_at = None
         if not first.ready:  # the new version does without the step that failed
             progress.conclude()
-    versions = {"from_version": program_of(run.version_id).number, "version": program.number}
+    retry = RetryRecord(
+        at=now.isoformat(), by=by, from_version=before.number, version=program.number, newest=newest
+    )
     connection.execute(
         update(runs)
         .where(runs.c.id == run.id)
-        .values(
-            version_id=program.version_id, retries=[*(run.retries or ()), {**retry, **versions}]
-        )
+        .values(version_id=program.version_id, retries=[*(run.retries or ()), retry])
         .values(cancel_cause=None, cancelled_by=None)
     )
     bell.ring(bell.STEPS)
@@ -74,20 +76,15 @@ def reopen_children(
         if child.status is RunStatus.FAILED or child.cancel_cause is CancelCause.PARENT
     ]
     for child in reopening:
-        program = program_of(child.version_id)
-        if child.position is not None:
-            offered = parents
-        else:
-            offered = newest_program(connection, child) if retry["newest"] else program
-        if offered is not program and not misfit_of(connection, child, offered):
-            program = offered
-        reopen(connection, child, program, retry)
+        is_iteration = child.position is not None
+        offered = parents if is_iteration else offered_program(connection, child, retry["newest"])
+        reopen(connection, child, offered, retry["by"], retry["newest"])
     return len(reopening)
 
 
-def newest_program(connection: Connection, run: Any) -> Program:
+def offered_program(connection: Connection, run: Any, newest: bool) -> Program:
     published = select(workflows.c.published_version_id).where(workflows.c.id == run.workflow_id)
-    return program_of(connection.execute(published).scalar() or run.version_id)
+    return program_of((newest and connection.scalar(published)) or run.version_id)
 
 
 def misfit_of(connection: Connection, run: Any, program: Program) -> str | None:
@@ -95,14 +92,14 @@ def misfit_of(connection: Connection, run: Any, program: Program) -> str | None:
     tree = unsuccessful_tree(run.id)
     same_workflow = select(tree.c.id).where(tree.c.workflow_id == run.workflow_id)
     kept = select(steps.c.node, steps.c.port).where(steps.c.run_id.in_(same_workflow), _IS_KEPT)
-    # A step that has children has begun its work, whatever became of it.
-    begun = select(runs.c.parent_node).where(runs.c.parent_id.in_(same_workflow))
     finished = [
         (run.trigger_node, None),
         *((row.node, row.port) for row in connection.execute(kept.distinct())),
-        *((node, None) for node in connection.execute(begun.distinct()).scalars()),
     ]
-    return misfit(program_of(run.version_id).graph, program.graph, finished)
+    begun = select(runs.c.parent_node).where(runs.c.parent_id.in_(same_workflow)).distinct()
+    return misfit(
+        program_of(run.version_id).graph, program.graph, finished, connection.scalars(begun).all()
+    )
 
 
 def unsuccessful_tree(run_id: int) -> CTE:

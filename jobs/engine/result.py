@@ -9,9 +9,9 @@ from jobs.engine.lease import Claim
 from jobs.flow.backoff import LONGEST_POSTPONEMENT, backoff
 from jobs.flow.document import OnError
 from jobs.flow.endings import Ending
-from jobs.flow.failures import PermanentError, StepError
+from jobs.flow.failures import FatalError, PermanentError, StepError
 from jobs.flow.graph import ERROR_PORT
-from jobs.flow.outcomes import Done, Effect, Request
+from jobs.flow.outcomes import Done, Effect, ProducedFile, Request
 from models import clock
 from models.step import Failure, StepReason, StepStatus
 
@@ -22,6 +22,8 @@ class Result:
     status: StepStatus  # RUNNING when it is to be tried again at `due_at`, or has a `request`
     _: KW_ONLY
     request: Request | None = None
+    is_local: bool = False  # its node has yet to run, inside the transaction that settles it
+    files: Sequence[ProducedFile] = ()
     ending: Ending | None = None  # of a wait that opens: what it resumes with, unless it is woken
     port: str | None = None
     reason: StepReason | None = None
@@ -38,7 +40,7 @@ class Result:
 
     @property
     def fails_run(self) -> bool:
-        return self.status is StepStatus.FAILED and self.claim.node.spec.on_error is OnError.STOP
+        return self.status is StepStatus.FAILED and self.port is None
 
     @property
     def attempt_failed(self) -> bool:
@@ -46,7 +48,14 @@ class Result:
 
 
 def succeeded(claim: Claim, done: Done) -> Result:
-    return Result(claim, StepStatus.SUCCEEDED, port=done.port, data=done.data, effects=done.effects)
+    return Result(
+        claim,
+        StepStatus.SUCCEEDED,
+        port=done.port,
+        data=done.data,
+        effects=done.effects,
+        files=done.files,
+    )
 
 
 def passed_over(claim: Claim, reason: StepReason, summary: str | None = None) -> Result:
@@ -62,7 +71,7 @@ def given_up(claim: Claim, reason: StepReason) -> Result:
 def failed(claim: Claim, error: StepError) -> Result:
     """Fails the step for good. Its policy decides which port, if any, stays live."""
     ports = {OnError.CONTINUE: claim.node.type.pass_through, OnError.BRANCH: ERROR_PORT}
-    port = ports.get(claim.node.spec.on_error)
+    port = None if isinstance(error, FatalError) else ports.get(claim.node.spec.on_error)
     failure = _failure(claim, error)
     data = dict(error.data)
     if port:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from jobs.engine import steps
 from jobs.engine.give_up import give_up_waits
 from jobs.engine.lease import Claim
+from jobs.engine.local import run_local_steps
 from jobs.engine.progress import Locked, locked_runs
 from jobs.engine.record import record
 from jobs.engine.requests import carry_out
@@ -15,6 +16,7 @@ from jobs.engine.waiting import approvals
 from jobs.engine.waiting.signals import receive_signals
 from jobs.engine.waiting.wake import close_waits
 from jobs.flow.endings import TimeUp
+from jobs.flow.failures import INTERRUPTED
 from jobs.flow.readiness import advance
 from models import clock
 from models.step import StepReason, StepStatus
@@ -30,7 +32,11 @@ def settle(connection: Connection, results: Sequence[Result]) -> list[Claim]:
         # A signal that has been committed wins over the clock, even if no match has run yet.
         receive_signals(connection, locked, timed_out)
         # Failures go first, since no wait opens after one.
-        successors = _apply(connection, locked, [each for each in results if not each.request])
+        ended = [each for each in results if not (each.request or each.is_local)]
+        ended += run_local_steps(
+            connection, locked, [each.claim for each in results if each.is_local]
+        )
+        successors = _apply(connection, locked, ended)
         asking = [each for each in results if each.request]
         successors += _apply(connection, locked, carry_out(connection, locked, asking))
         give_up_waits(
@@ -49,6 +55,8 @@ def _apply(connection: Connection, locked: Locked, results: Sequence[Result]) ->
     for result in record(connection, [_unless_cancelled(each, locked) for each in results]):
         claim, run = result.claim, locked[result.claim.run.id]
         if run.status.is_final:
+            if result.error and result.error["code"] == INTERRUPTED:
+                run.put_up_for_review(result.error)  # cancelled or not, someone has to check
             continue
         if result.status is StepStatus.WAITING:
             run.waiting_steps += 1

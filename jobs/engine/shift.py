@@ -14,12 +14,11 @@ from threading import Event
 from jobs.engine import lease
 from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
-from jobs.engine.execute import execute
+from jobs.engine.execute import begin
 from jobs.engine.inputs import load_inputs
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
 from jobs.engine.waiting.delivery import deliver_notices
-from models import clock
 from models.database import db, is_away, transaction
 from models.settings import settings
 
@@ -67,7 +66,10 @@ class Shift:
                 if not (is_away(error) and self._held):
                     raise
                 # Results stay in hand, so a deadlock or an outage repeats the commit, not the node.
-                log.warning("The database is away; %d steps are held.", len(self._held))
+                cause = str(error).splitlines()[0]
+                log.warning(
+                    "%d steps are held, and their commit is repeated: %s", len(self._held), cause
+                )
                 time.sleep(_AWAY_PAUSE_SECONDS)
             finally:
                 db.session.rollback()
@@ -105,7 +107,7 @@ class Shift:
             if claim.node.type.effect.does_io:
                 self._pool.submit(self._execute_on_pool, claim)
             else:
-                self._uncommitted.append(execute(claim))
+                self._uncommitted.append(begin(claim))
 
     def _can_start(self) -> bool:
         # The suspect is last in line, and goes once every other result has been committed.
@@ -114,7 +116,7 @@ class Shift:
         return self._unstarted[0] is not self._suspect or len(self._held) == 1
 
     def _execute_on_pool(self, claim: Claim) -> None:
-        self._arriving.put(execute(claim))
+        self._arriving.put(begin(claim))
 
     def _collect_results(self) -> None:
         with suppress(Empty):
@@ -127,7 +129,6 @@ class Shift:
         if time.monotonic() - self._renewed_at < settings().lease_seconds / 4:
             return
         with transaction() as connection:
-            clock.synchronise(connection)
             kept = lease.renew(connection, self._held)
         self._renewed_at = time.monotonic()
         # What was taken over before it started here is now another worker's to run.

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from jobs import bell
 from jobs.engine import steps
 from jobs.engine.program import Program
+from jobs.flow.failures import BLOCKED
 from jobs.flow.readiness import Advance, Tally, begin
 from models import clock
 from models.bulk import bulk_insert, new_ids
@@ -42,14 +43,17 @@ class NewRun:
     actor_id: int
     language: str
     timezone: str
+    record_id: int | None = None
+    depth: int = 0
     parentage: Parentage | None = None
     replay_of_id: int | None = None
     blocked_because: str | None = None  # such a run is recorded, and never starts
 
 
 _AS_GIVEN = (
-    "trigger_node trigger_kind event_id title actor_id language timezone replay_of_id".split()
-)
+    "trigger_node trigger_kind event_id title actor_id language timezone "
+    "record_id depth replay_of_id"
+).split()
 _WORKED_OUT = (
     "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "
     "started_at finished_at"
@@ -95,9 +99,7 @@ def _run_row(new: NewRun, first: Advance, tally: Tally, now: datetime) -> dict[s
     if new.parentage:
         row |= {name: getattr(new.parentage, name) for name in Parentage.__slots__}
     if new.blocked_because:
-        error = Failure(
-            code="blocked", message=new.blocked_because, hint=None, node=new.trigger_node
-        )
+        error = Failure(code=BLOCKED, message=new.blocked_because, hint=None, node=new.trigger_node)
         row |= {"status": RunStatus.BLOCKED, "error": error, "finished_at": now}
     elif not first.ready:  # a trigger that leads nowhere
         row |= {"status": RunStatus.SUCCEEDED, "started_at": now, "finished_at": now}

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
 from jobs.flow.expressions import Expression, Scope
+from jobs.flow.failures import FatalError
 from jobs.flow.fields import Settings
 from jobs.flow.outcomes import Done, Outcome
 from jobs.flow.surroundings import Surroundings
@@ -18,9 +19,14 @@ class EffectClass(StrEnum):
     """What a node does outside its run, which decides what happens after an interruption."""
 
     PURE = "pure"  # nothing: it runs again
-    LOCAL = "local"  # only in Runwell's database, in the step's own commit: it runs again
+    REQUEST = "request"  # it asks the engine, which acts in the step's own commit: it runs again
+    LOCAL = "local"  # it runs inside the step's own commit, so it was rolled back: it runs again
     IDEMPOTENT = "idempotent"  # it carries the step's key: it runs again with the same request
     ONCE = "once"  # it cannot be repeated safely: the step fails as `interrupted`
+
+    @property
+    def acts_outside(self) -> bool:
+        return self.does_io or self is EffectClass.LOCAL
 
     @property
     def does_io(self) -> bool:
@@ -37,6 +43,35 @@ class Credentials:
     secrets: Mapping[str, str] = field(repr=False)
 
 
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """On whose behalf something is done: a person themselves, or a run that acts as them."""
+
+    organisation_id: int
+    id: int
+    email: str
+    language: str
+    timezone: str
+    holds: Callable[[str], bool]  # a permission
+    run_id: int | None = None
+    record_id: int | None = None  # the run's
+    depth: int = 0
+
+    def require(self, permission: str) -> None:
+        if not self.holds(permission):
+            message = f"the acting user no longer holds {permission}"
+            hint = f"Give {self.email} a role with that permission, and retry."
+            raise FatalError("permission_revoked", message, hint=hint)
+
+
+@dataclass(frozen=True, slots=True)
+class PublishedTemplate:
+    slug: str
+    name: str
+    version: int
+    text: str
+
+
 @dataclass(slots=True)
 class Context:
     """All that a node's function is given, beside its settings."""
@@ -45,6 +80,14 @@ class Context:
     idempotency_key: str
     timeout: timedelta
     connection: Credentials | None = None
+    template: PublishedTemplate | None = None
+    acting: Actor | None = None
+
+    @property
+    def actor(self) -> Actor:
+        """For a node that declares a permission."""
+        assert self.acting
+        return self.acting
 
     def say(self, *, en: str, fr: str) -> str:
         """The sentence in the language of the workflow's owner."""
@@ -77,6 +120,13 @@ class NodeType(Generic[S]):
     effect: EffectClass = EffectClass.PURE
     # Whether these settings make an idempotent node one that must act only once.
     acts_once: Callable[[S], bool] = lambda settings: False
+    interrupted: str = "The worker stopped while this step was running."
+    # What the run's acting member must hold when the step runs.
+    permission: str | None = None
+    # Whether it changes the run's record, which is then read under its lock.
+    changes_record: bool = False
+    # Whether its `template` setting names a stored template, which may read anything in scope.
+    uses_template: bool = False
     # The types that its `connection` setting may name.
     connection_types: tuple[str, ...] = ()
     # Faults that only the organisation can reveal: each a setting and a sentence.

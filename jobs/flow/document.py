@@ -10,7 +10,7 @@ from jobs.flow.fields import BareExpression, Duration, LateTemplate, Settings, T
 
 MAX_NODES = 1000
 # Keys of the format that this release cannot honour. Ignoring one would mislead its author.
-NOT_BUILT = frozenset({"concurrency", "pinned", "rule", "test"})
+NOT_BUILT = frozenset({"concurrency", "pinned", "test"})
 
 
 class OnError(StrEnum):

@@ -11,7 +11,8 @@ class TimeUp(Struct, tag="time_up"):
 
 class Signalled(Struct, tag="signalled"):
     key: str
-    payload: Any
+    signal_id: int
+    payload: Any = None  # read when the step resumes, so that it is not copied for each waiter
 
 
 class Decided(Struct, tag="decided"):
@@ -26,6 +27,7 @@ class ChildFailure(Struct):
     run_id: int
     position: int | None
     message: str
+    blocked: bool
 
 
 class ChildrenEnded(Struct, tag="children_ended", omit_defaults=True):

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+BLOCKED = "blocked"
+INTERRUPTED = "interrupted"
 # These only pass on the failure of a child run, which is where a person has to look.
 CALL_FAILED = "call_failed"
 ITERATION_FAILED = "iteration_failed"
@@ -29,6 +31,10 @@ class StepError(Exception):
 
 class PermanentError(StepError):
     """Another attempt would fail in the same way."""
+
+
+class FatalError(PermanentError):
+    """A person has to look, so it fails the run whatever the step's `on_error` says."""
 
 
 class RefusedError(PermanentError):

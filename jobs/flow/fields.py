@@ -40,6 +40,10 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
+class FixedSettings(Settings):
+    """A trigger's. There is no run yet to render them for, so every one is verbatim."""
+
+
 def _scalar_as_text(value: Any) -> Any:
     return as_text(value) if isinstance(value, int | Decimal) else value
 
@@ -48,6 +52,26 @@ def _as_name(text: str) -> str:
     if not re.fullmatch(NAME_PATTERN, text):
         raise ValueError(NAME_RULE)
     return text
+
+
+def _as_event_name(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", text):
+        raise ValueError(
+            "An event type is up to 100 letters, digits, dots, hyphens and underscores."
+        )
+    return text
+
+
+def names_in(written: Any) -> Any:
+    if isinstance(written, list):  # a template among them may give null, or several
+        return [
+            name
+            for each in written
+            for name in (names_in(each) if each is None or isinstance(each, str | list) else [each])
+        ]
+    if written is None or isinstance(written, str):
+        return (written or "").replace(",", " ").split()
+    return written
 
 
 def _compiled_by(compile_source: Callable[[str], Expression]) -> PlainValidator:
@@ -77,4 +101,7 @@ BareExpression = Annotated[Expression, _compiled_by(compile_expression), _AS_WRI
 LateTemplate = Annotated[Expression, _compiled_by(compile_template), _AS_WRITTEN, VERBATIM]
 Name = Annotated[str, AfterValidator(_as_name)]
 SignalKey = Annotated[Text, Field(min_length=1, max_length=MAX_SIGNAL_KEY)]
+EventName = Annotated[Text, AfterValidator(_as_event_name)]
+# Addresses, roles or fields: a list, or text with commas between them.
+Names = Annotated[list[str], BeforeValidator(names_in)]
 ConnectionSlug = Annotated[str | None, VERBATIM]

@@ -1,13 +1,19 @@
 """Whether a run that failed on one version can carry on under another."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
 
-from jobs.flow.graph import Graph
+from jobs.flow.graph import Graph, Node
 
 
-def misfit(old: Graph, new: Graph, finished: Iterable[tuple[str, str | None]]) -> str | None:
+def misfit(
+    old: Graph,
+    new: Graph,
+    finished: Iterable[tuple[str, str | None]],
+    with_children: Collection[str],
+) -> str | None:
     """Why the finished steps, each with the port it took, do not fit `new`. None if they do."""
-    for name, port in finished:
+    for name, port in [*finished, *((name, None) for name in with_children)]:
         node = new.nodes.get(name)
         if node is None or name not in old.nodes:
             return f"'{name}' has already run, and is not in the new version."
@@ -18,4 +24,10 @@ def misfit(old: Graph, new: Graph, finished: Iterable[tuple[str, str | None]]) -
         # A new condition or approval ahead of it could no longer stop it, nor what follows it.
         if set(new.incoming_of(name)) - set(old.incoming_of(name)):
             return f"'{name}' has already run, and the new version changes what leads to it."
+        if name in with_children and _work_of(node) != _work_of(old.nodes[name]):
+            return f"'{name}' has already started runs under its old settings. Replay instead."
     return None
+
+
+def _work_of(node: Node) -> dict[str, Any]:
+    return {key: value for key, value in node.spec.settings.items() if key != "concurrency"}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any, Self
@@ -10,10 +9,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from jobs.flow.expressions import as_text
+from jobs.flow.expressions.moments import read_date
 from jobs.flow.fields import Name, Settings, Text
 from jobs.flow.suggestions import did_you_mean
 from jobs.refusals import Invalid
 
+MAX_TEXT = 100_000
 EMAIL_ADDRESS = re.compile(r"[^@\s\x00-\x1f<>,;]{1,64}@[^@\s\x00-\x1f<>,;]{1,255}")
 
 
@@ -26,6 +27,7 @@ class FieldType(StrEnum):
     BOOLEAN = "boolean"
     EMAIL = "email"
     CHOICE = "choice"
+    LINK = "link"
 
 
 class FormField(Settings):
@@ -41,6 +43,12 @@ class FormField(Settings):
     def _is_consistent(self) -> Self:
         if (self.type is FieldType.CHOICE) != bool(self.options):
             raise ValueError("A field has 'options' if, and only if, its type is 'choice'.")
+        return self
+
+    @model_validator(mode="after")
+    def _is_not_a_link(self) -> Self:
+        if self.type is FieldType.LINK:
+            raise ValueError("Only a record's field can be a link.")
         return self
 
     @property
@@ -65,22 +73,41 @@ def read_answers(form: Sequence[FormField], given: Any) -> dict[str, Any]:
     for name in given.keys() - names:
         message = f"The form has no field '{name}'.{did_you_mean(name, names)}"
         raise Invalid("invalid_input", message, field=name)
-    return {field.name: _read_answer(field, given.get(field.name)) for field in form}
+    return {
+        field.name: read_answer(field, _or_default(field, given.get(field.name))) for field in form
+    }
 
 
-def _read_answer(field: FormField, answer: Any) -> Any:
-    if answer is None or (isinstance(answer, str) and not answer.strip()):
-        answer = field.default
+def read_answer(field: FormField, answer: Any) -> Any:
+    """A link is left as it is, an id or a record's number, for the caller to look up."""
     try:
-        if answer is None:
+        if _is_blank(answer):
             if field.required:
                 raise ValueError("is required")
             return None
+        if field.type is FieldType.LINK and isinstance(answer, dict):
+            answer = answer.get("id", answer)
+        if field.type is FieldType.LINK and type(answer) is int:
+            return answer
         if isinstance(answer, list | dict):
             raise ValueError("must be a single value")
         return _READERS[field.type](field, as_text(answer))
     except ValueError as error:
         raise Invalid("invalid_input", f"'{field.name}' {error}.", field=field.name) from None
+
+
+def _is_blank(answer: Any) -> bool:
+    return answer is None or (isinstance(answer, str) and not answer.strip())
+
+
+def _or_default(field: FormField, answer: Any) -> Any:
+    return field.default if _is_blank(answer) else answer
+
+
+def _text(field: FormField, text: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise ValueError(f"has {MAX_TEXT:,} characters at most")
+    return text.replace("\r\n", "\n")  # as a browser sends each line break
 
 
 def _number(field: FormField, text: str) -> int | Decimal:
@@ -91,7 +118,7 @@ def _number(field: FormField, text: str) -> int | Decimal:
 
 def _date(field: FormField, text: str) -> str:
     try:
-        return date.fromisoformat(text.strip()).isoformat()
+        return read_date(text).isoformat()[:10]
     except ValueError:
         raise ValueError("must be a date such as 2027-03-31") from None
 
@@ -119,12 +146,13 @@ def _choice(field: FormField, text: str) -> str:
 
 
 _READERS: dict[FieldType, Callable[[FormField, str], Any]] = {
-    FieldType.TEXT: lambda field, text: text,
-    FieldType.LONG_TEXT: lambda field, text: text,
+    FieldType.TEXT: _text,
+    FieldType.LONG_TEXT: _text,
     FieldType.NUMBER: _number,
     FieldType.MONEY: _number,
     FieldType.DATE: _date,
     FieldType.BOOLEAN: _boolean,
     FieldType.EMAIL: _email,
     FieldType.CHOICE: _choice,
+    FieldType.LINK: lambda field, text: text.strip(),
 }

@@ -1,7 +1,7 @@
 """A workflow compiled for running. It never changes, so every run of a version shares one."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -12,6 +12,7 @@ from jobs.flow.declaration import Catalogue, NodeType
 from jobs.flow.document import Document, NodeSpec, OnError
 from jobs.flow.expressions import Expression
 from jobs.flow.rendering import CompiledSettings
+from jobs.flow.rules import Rule, as_graph_document, is_rule
 
 ERROR_PORT = "error"
 
@@ -37,6 +38,10 @@ class Node:
     @property
     def connection_slug(self) -> str | None:
         return self.spec.settings.get("connection") if self.type.connection_types else None
+
+    @property
+    def template_slug(self) -> str | None:
+        return self.spec.settings.get("template") if self.type.uses_template else None
 
     @property
     def may_pass_through(self) -> bool:
@@ -68,13 +73,20 @@ class Needs:
     trigger: bool
     run: bool
     item: bool
+    record: bool
     nodes: frozenset[str]
 
 
 class Graph:
-    def __init__(self, nodes: Mapping[str, Node], title: Expression | None = None) -> None:
+    def __init__(
+        self,
+        nodes: Mapping[str, Node],
+        title: Expression | None = None,
+        actions: Sequence[str] | None = None,
+    ) -> None:
         self.nodes = nodes
         self.title = title
+        self.actions = actions  # for a rule, the name of each by position
         self.triggers = [node for node in nodes.values() if node.type.is_trigger]
         self.incoming = Counter(target for node in nodes.values() for _, target in node.connections)
         self._targets = {name: [t for _, t in node.connections] for name, node in nodes.items()}
@@ -137,20 +149,39 @@ class Graph:
     def reachable_from(self, names: Iterable[str]) -> set[str]:
         return _closure(names, self._targets)
 
-    def listening(self, type_name: str) -> list[Node]:
-        return [n for n in self.triggers if n.type.name == type_name and not n.spec.disabled]
+    def listening(self, type_name: str | None = None) -> list[Node]:
+        return [
+            n for n in self.triggers if type_name in (None, n.type.name) and not n.spec.disabled
+        ]
+
+    def as_data_read(self, read: tuple[str, ...]) -> tuple[str, ...]:
+        """A rule's `actions.0.count` is `data.<its first action>.count`."""
+        if read[0] != "actions" or self.actions is None:
+            return read
+        by_position = {str(number): name for number, name in enumerate(self.actions)}
+        return ("data", *(by_position.get(position, position) for position in read[1:2]), *read[2:])
 
     def needs(self, name: str) -> Needs:
         if name not in self._needs:
-            reads = {read[:2] for _, each in self.nodes[name].expressions() for read in each.reads}
-            named = {read[1] for read in reads if read[0] == "data" and len(read) == 2}
-            self._needs[name] = Needs(
-                trigger=any(read[0] == "trigger" for read in reads),
-                run=any(read[0] == "run" for read in reads),
-                item=any(read[0] == "item" for read in reads),
-                nodes=frozenset(self.ancestors(name) if ("data",) in reads else named),
-            )
+            self._needs[name] = self._work_out_needs(self.nodes[name])
         return self._needs[name]
+
+    def _work_out_needs(self, node: Node) -> Needs:
+        reads = {
+            self.as_data_read(read)[:2] for _, each in node.expressions() for read in each.reads
+        }
+        if node.type.uses_template:
+            reads |= {("trigger",), ("data",), ("run",), ("item",), ("record",)}
+        roots = {read[0] for read in reads}
+        named = {read[1] for read in reads if read[0] == "data" and len(read) == 2}
+        return Needs(
+            trigger="trigger" in roots,
+            run="run" in roots,
+            item="item" in roots,
+            # Each action of a rule fails once its record is gone, whether it reads it or not.
+            record="record" in roots or self.actions is not None,
+            nodes=frozenset(self.ancestors(node.name) if ("data",) in reads else named),
+        )
 
 
 def _closure(start: Iterable[str], neighbours: Mapping[str, list[str]]) -> set[str]:
@@ -163,9 +194,16 @@ def _closure(start: Iterable[str], neighbours: Mapping[str, list[str]]) -> set[s
     return seen
 
 
-def build_graph(written: Mapping[str, Any], catalogue: Catalogue) -> Graph:
-    """For a document that has passed validation."""
-    document = Document.model_validate(written)
+def read_document(written: dict[str, Any]) -> tuple[Document, list[str] | None]:
+    """For one that has passed validation. For a rule, also gives the names of its actions."""
+    if not is_rule(written):
+        return Document.model_validate(written), None
+    rule = Rule.model_validate(written["rule"])
+    return Document.model_validate(as_graph_document(written, rule)), rule.action_names
+
+
+def build_graph(written: dict[str, Any], catalogue: Catalogue) -> Graph:
+    document, actions = read_document(written)
     specs = {name: NodeSpec.model_validate(node) for name, node in document.nodes.items()}
     nodes = {name: Node(name, spec, catalogue[spec.type]) for name, spec in specs.items()}
-    return Graph(nodes, document.title)
+    return Graph(nodes, document.title, actions)

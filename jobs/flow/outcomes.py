@@ -17,6 +17,13 @@ class Effect:
     simulated: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class ProducedFile:
+    name: str
+    type: str
+    content: bytes
+
+
 @dataclass(slots=True)
 class Done:
     """The node finished. A port of None ends its branch. `data["summary"]` is its sentence."""
@@ -24,6 +31,7 @@ class Done:
     port: str | None
     data: Mapping[str, Any] = field(default_factory=dict)
     effects: Sequence[Effect] = ()
+    files: Sequence[ProducedFile] = ()
 
 
 @dataclass(frozen=True, slots=True)

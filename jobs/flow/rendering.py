@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from jobs.flow.complaints import Path, code_of, complaint, dotted
 from jobs.flow.expressions import BadExpression, Expression, Scope, compile_template, is_template
 from jobs.flow.failures import PermanentError
-from jobs.flow.fields import VERBATIM, Settings
+from jobs.flow.fields import VERBATIM, FixedSettings, Settings
 
 
 class CompiledSettings:
@@ -84,7 +84,7 @@ def _verbatim_keys(model: type[Settings]) -> set[str]:
     return {
         field.alias or name
         for name, field in model.model_fields.items()
-        if VERBATIM in field.metadata
+        if VERBATIM in field.metadata or issubclass(model, FixedSettings)
     }
 
 

@@ -1,7 +1,13 @@
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any, TypeGuard
 
+from jobs.flow.expressions import is_template
+from jobs.flow.fields import names_in
+from jobs.flow.record_types import Definition
 from jobs.flow.suggestions import did_you_mean
+
+Problems = Iterator[tuple[str, str]]  # each a setting and a sentence
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,9 +19,47 @@ class Surroundings:
     roles: frozenset[str] = frozenset()
     # slug: why it cannot be called, or None if it can
     workflows: Mapping[str, str | None] = field(default_factory=dict)
+    record_types: Mapping[str, Definition] = field(default_factory=dict)
+    projects: frozenset[str] = frozenset()
+    templates: frozenset[str] = frozenset()
+    own_record_type: str | None = None  # of the runs' record, if the triggers agree on one
+
+    def people_faults(self, written: Mapping[str, Any], setting: str) -> Problems:
+        people = written.get(setting)
+        for entry in people if isinstance(people, list) else [people]:
+            for name in names_in(entry) if is_literal(entry) else ():
+                if problem := unknown_person(name, self.members | self.roles):
+                    yield setting, problem
+
+    def name_faults(
+        self, written: Mapping[str, Any], setting: str, noun: str, known: Collection[str]
+    ) -> Problems:
+        name = written.get(setting)
+        if is_literal(name) and name not in known:
+            yield setting, f"There is no {noun} '{name}'.{did_you_mean(name, known)}"
+
+    def record_faults(self, written: Mapping[str, Any], *naming_fields: str) -> Problems:
+        """Checks `record`, `project`, and the settings whose items or keys are fields."""
+        yield from self.name_faults(written, "record", "record type", self.record_types)
+        yield from self.name_faults(written, "project", "project", self.projects)
+        definition = self.definition_for(written)
+        for setting in naming_fields if definition else ():
+            names = written.get(setting)
+            for name in names if isinstance(names, list | dict) else ():
+                if definition and is_literal(name) and (problem := definition.unknown_field(name)):
+                    yield setting, problem
+
+    def definition_for(self, written: Mapping[str, Any]) -> Definition | None:
+        """Of the type that a node names, or else of the run's own record if it acts on that."""
+        slug = written.get("record") or (None if "id" in written else self.own_record_type)
+        return self.record_types.get(slug) if isinstance(slug, str) else None
 
 
-def unknown_approver(name: str, known: Collection[str]) -> str | None:
+def is_literal(written: Any) -> TypeGuard[str]:
+    return isinstance(written, str) and not is_template(written)
+
+
+def unknown_person(name: str, known: Collection[str]) -> str | None:
     """`known` holds the roles, and the addresses of active members."""
     if name.lower() in known:
         return None

@@ -1,20 +1,14 @@
-from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.endings import Decided, TimeUp
-from jobs.flow.expressions import as_text, is_template
-from jobs.flow.fields import Settings, Text
+from jobs.flow.expressions import as_text
+from jobs.flow.fields import Names, Settings, Text
 from jobs.flow.forms import Form
 from jobs.flow.outcomes import AskPeople, Done
-from jobs.flow.surroundings import Surroundings, unknown_approver
 from jobs.nodes.wait_cap import CappedDuration
-
-
-def _as_names(written: Any) -> Any:
-    return written.replace(",", " ").split() if isinstance(written, str) else written
 
 
 def _as_lines(details: Any) -> str:
@@ -28,7 +22,7 @@ class ApprovalSettings(Settings):
     details: Annotated[str, BeforeValidator(_as_lines)] = Field(
         "", max_length=100_000, description="Text, or a map of labels to values."
     )
-    approvers: Annotated[list[str], BeforeValidator(_as_names)] = Field(
+    approvers: Names = Field(
         default_factory=list,
         min_length=1,
         description="Members' addresses, and roles. By default, the owner and the admins.",
@@ -57,14 +51,6 @@ def conclude(ending: Decided | TimeUp, context: Context) -> Done:
     return Done("approved" if ending.approved else "rejected", data | {"summary": summary})
 
 
-def check(written: Mapping[str, Any], surroundings: Surroundings) -> Iterator[tuple[str, str]]:
-    approvers = written.get("approvers")
-    for entry in approvers if isinstance(approvers, list) else [approvers]:
-        for name in _as_names(entry) if isinstance(entry, str) and not is_template(entry) else ():
-            if problem := unknown_approver(name, surroundings.members | surroundings.roles):
-                yield "approvers", problem
-
-
 node = NodeType(
     name="approval",
     label="Approval",
@@ -75,8 +61,8 @@ node = NodeType(
     resume=conclude,
     ports=("approved", "rejected", "expired"),
     pass_through=None,
-    effect=EffectClass.LOCAL,
-    check=check,
+    effect=EffectClass.REQUEST,
+    check=lambda written, surroundings: surroundings.people_faults(written, "approvers"),
     outputs={
         "by": "The address of the member who decided.",
         "at": "When they decided.",

@@ -1,16 +1,14 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field
 
 from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.endings import ChildrenEnded
-from jobs.flow.expressions import is_template
-from jobs.flow.failures import CALL_FAILED, PermanentError
+from jobs.flow.failures import BLOCKED, CALL_FAILED, PermanentError
 from jobs.flow.fields import Settings, Text
 from jobs.flow.outcomes import CallWorkflow, Done
-from jobs.flow.suggestions import did_you_mean
-from jobs.flow.surroundings import Surroundings
+from jobs.flow.surroundings import Problems, Surroundings, is_literal
 
 
 class CallSettings(Settings):
@@ -24,6 +22,8 @@ def call(settings: CallSettings, context: Context) -> CallWorkflow:
 
 def conclude(ending: ChildrenEnded, context: Context) -> Done:
     run_id = ending.first_run_id
+    if ending.first_failure and ending.first_failure.blocked:  # so it is reviewed here
+        raise PermanentError(BLOCKED, ending.first_failure.message)
     if ending.first_failure:
         message = f"The called run {run_id} failed: {ending.first_failure.message}"
         raise PermanentError(CALL_FAILED, message)
@@ -40,14 +40,10 @@ def conclude(ending: ChildrenEnded, context: Context) -> Done:
     return Done("out", {"run_id": run_id, "output": ending.outputs[0], "summary": summary})
 
 
-def check(written: Mapping[str, Any], surroundings: Surroundings) -> Iterator[tuple[str, str]]:
+def check(written: Mapping[str, Any], surroundings: Surroundings) -> Problems:
+    yield from surroundings.name_faults(written, "workflow", "workflow", surroundings.workflows)
     slug = written.get("workflow")
-    if not isinstance(slug, str) or is_template(slug):
-        return
-    if slug not in surroundings.workflows:
-        hint = did_you_mean(slug, surroundings.workflows)
-        yield "workflow", f"There is no workflow '{slug}'.{hint}"
-    elif problem := surroundings.workflows[slug]:
+    if is_literal(slug) and (problem := surroundings.workflows.get(slug)):
         yield "workflow", problem
 
 
@@ -59,7 +55,7 @@ node = NodeType(
     settings=CallSettings,
     run=call,
     resume=conclude,
-    effect=EffectClass.LOCAL,
+    effect=EffectClass.REQUEST,
     check=check,
     outputs={"run_id": "The called run.", "output": "The data of its last steps, by node."},
     gist=lambda written: str(written.get("workflow", "")),

@@ -34,11 +34,12 @@ class LoopSettings(Settings):
         ge=1,
         le=1000,
         description="How many iterations may be unfinished at once, waiting ones included. "
-        "Without it, 10 work at a time, and one that waits makes room for the next.",
+        "Without it, 10 work at a time, and one that waits, if only for a call or a loop of its "
+        "own, makes room for the next.",
     )
 
 
-def iterate(settings: LoopSettings, context: Context) -> Iterate | Done:
+def iterate(settings: LoopSettings, context: Context) -> Iterate:
     items = settings.items.evaluate(context.scope)
     if not isinstance(items, list):
         message = f"A loop needs a list, and {settings.items.source} is {kind_of(items)}."
@@ -47,7 +48,7 @@ def iterate(settings: LoopSettings, context: Context) -> Iterate | Done:
     if len(items) > MAX_ITEMS:
         message = f"The list has {len(items):,} items, and a loop takes {MAX_ITEMS:,} at most."
         raise PermanentError("too_many_items", message, hint="Loop over `| batch(1000)` instead.")
-    return Iterate(items, settings.concurrency) if items else conclude(ChildrenEnded(), context)
+    return Iterate(items, settings.concurrency)
 
 
 def conclude(ending: ChildrenEnded, context: Context) -> Done:
@@ -86,7 +87,7 @@ node = NodeType(
     ports=("each", "done"),
     body_port="each",
     pass_through="done",
-    effect=EffectClass.LOCAL,
+    effect=EffectClass.REQUEST,
     outputs={
         "count": "How many items there were.",
         "succeeded": "How many iterations succeeded.",

@@ -34,7 +34,7 @@ node = NodeType(
     icon="radio",
     settings=SignalSettings,
     run=send,
-    effect=EffectClass.LOCAL,
+    effect=EffectClass.REQUEST,
     outputs={"count": "How many steps were waiting for the key when it was sent."},
     gist=lambda written: f"{written.get('action', 'resume')} {written.get('key', '')}",
 )

@@ -1,14 +1,12 @@
-from typing import Annotated
-
 from pydantic import Field
 
 from jobs.flow.declaration import NodeType
-from jobs.flow.fields import VERBATIM, Settings
+from jobs.flow.fields import FixedSettings
 from jobs.flow.forms import Form
 
 
-class ManualSettings(Settings):
-    form: Annotated[Form, VERBATIM] = Field(
+class ManualSettings(FixedSettings):
+    form: Form = Field(
         default_factory=list,
         description="The fields to ask for. Without a form, any JSON is taken as the input.",
     )
@@ -20,5 +18,8 @@ node = NodeType(
     description="Starts a run from the Run button, the API or the command line.",
     icon="mouse-pointer-click",
     settings=ManualSettings,
-    outputs={"input": "The answers to the form, or the JSON that was given."},
+    outputs={
+        "input": "The answers to the form, or the JSON that was given.",
+        "record": "The record, if it was started on one.",
+    },
 )

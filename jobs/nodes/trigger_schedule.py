@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from jobs.flow.declaration import NodeType
-from jobs.flow.fields import VERBATIM, Duration, Settings
+from jobs.flow.fields import Duration, FixedSettings
 from jobs.flow.recurrence import Cron, Interval, Recurrence, read_cron
 from jobs.flow.zones import zone_name
 from models.settings import settings
@@ -18,20 +18,24 @@ def _is_a_second_or_more(every: timedelta) -> timedelta:
     return every
 
 
-class ScheduleSettings(Settings):
-    cron: Annotated[Annotated[str, AfterValidator(read_cron)] | None, VERBATIM] = Field(
+def zone_or_default(name: str | None) -> ZoneInfo:
+    return ZoneInfo(name) if name else settings().timezone
+
+
+class ScheduleSettings(FixedSettings):
+    cron: Annotated[str, AfterValidator(read_cron)] | None = Field(
         None, description="Five fields, such as `0 9 * * 1-5` for 09:00 on weekdays."
     )
-    every: Annotated[Annotated[Duration, AfterValidator(_is_a_second_or_more)] | None, VERBATIM] = (
-        Field(None, description="An interval such as `15m`, counted from publishing.")
+    every: Annotated[Duration, AfterValidator(_is_a_second_or_more)] | None = Field(
+        None, description="An interval such as `15m`, counted from publishing."
     )
-    timezone: Annotated[Annotated[str, AfterValidator(zone_name)] | None, VERBATIM] = Field(
+    timezone: Annotated[str, AfterValidator(zone_name)] | None = Field(
         None, description="The cron line's zone, such as `Europe/Paris`. By default, TIMEZONE."
     )
-    missed: Annotated[Literal["latest", "all", "skip"], VERBATIM] = Field(
+    missed: Literal["latest", "all", "skip"] = Field(
         "latest", description="Which occurrences run, of those that passed while Runwell was down."
     )
-    overlap: Annotated[Literal["allow", "skip"], VERBATIM] = Field(
+    overlap: Literal["allow", "skip"] = Field(
         "allow", description="Whether to start while an earlier run is unfinished."
     )
 
@@ -43,7 +47,7 @@ class ScheduleSettings(Settings):
 
     @property
     def recurrence(self) -> Recurrence:
-        zone = ZoneInfo(self.timezone) if self.timezone else settings().timezone
+        zone = zone_or_default(self.timezone)
         return Interval(self.every, zone) if self.every else Cron(self.cron or "", zone)
 
 

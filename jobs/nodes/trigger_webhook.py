@@ -1,24 +1,22 @@
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from jobs.flow.declaration import NodeType
-from jobs.flow.fields import VERBATIM, BareExpression, ConnectionSlug, LateTemplate, Settings
+from jobs.flow.fields import BareExpression, ConnectionSlug, FixedSettings, LateTemplate
 
 
-class WebhookSettings(Settings):
-    provider: Annotated[
-        Literal["github", "stripe", "shopify", "slack", "standard"] | None, VERBATIM
-    ] = Field(None, description="Whose signature and delivery identifier to expect.")
+class WebhookSettings(FixedSettings):
+    provider: Literal["github", "stripe", "shopify", "slack", "standard"] | None = Field(
+        None, description="Whose signature and delivery identifier to expect."
+    )
     connection: ConnectionSlug = Field(
         None, description="The `secret` that requests are signed with."
     )
-    delivery_id: Annotated[LateTemplate | None, VERBATIM] = Field(
+    delivery_id: LateTemplate | None = Field(
         None, description="A template. Requests that give the same value start one run."
     )
-    condition: Annotated[BareExpression | None, VERBATIM] = Field(
-        None, description="A run starts only when this holds."
-    )
+    condition: BareExpression | None = Field(None, description="A run starts only when this holds.")
 
     @model_validator(mode="after")
     def _can_check_signatures(self) -> Self:

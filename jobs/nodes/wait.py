@@ -78,6 +78,8 @@ node = NodeType(
     run=sleep,
     resume=wake,
     ports=("elapsed", "signal"),
+    # With no deadline, a plain `next` must mean the signal, or the branch would end silently.
+    more_ports=lambda written: ("signal",) if written.keys() == {"signal"} else (),
     pass_through="elapsed",
     outputs={"payload": "What the signal carried, or null."},
     gist=gist,

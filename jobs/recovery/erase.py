@@ -2,14 +2,24 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, delete, exists, select, tuple_, update
 
 from jobs.engine import notices
+from models.bulk import Bulk
 from models.notice import NoticeKind
-from models.tables import events, runs, verdicts
+from models.tables import events, loop_items, runs, verdicts
 
 # Runs to a transaction: few enough that other writers are never kept waiting for long.
 BATCH = 200
+
+
+_ITEM_KEY = ("run_id", "node", "position")
+# With their iterations, or the last transaction would delete a whole list at once.
+_erase_items = Bulk(
+    loop_items,
+    _ITEM_KEY,
+    lambda rows: delete(loop_items).where(tuple_(*loop_items.c[_ITEM_KEY]).in_(select(rows))),
+)
 
 
 def erase_some(connection: Connection, top_ids: Collection[int]) -> None:
@@ -27,6 +37,14 @@ def erase_some(connection: Connection, top_ids: Collection[int]) -> None:
         connection,
         NoticeKind.CHILDREN,
         ((run.organisation_id, run.parent_id, run.parent_node) for run in awaited),
+    )
+    _erase_items(
+        connection,
+        (
+            {"run_id": r.parent_id, "node": r.parent_node, "position": r.position}
+            for r in gone
+            if r.position is not None
+        ),
     )
     event_ids = {run.event_id for run in gone if run.position is None}
     started_them = verdicts.c.event_id.in_(event_ids) & verdicts.c.run_id.in_(level)

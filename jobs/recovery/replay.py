@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from jobs.accounts.permissions import require
 from jobs.engine.dispatch import Delivery, dispatch
 from jobs.engine.history import get_run
-from jobs.engine.listeners import Listener, listeners_of
+from jobs.engine.listeners import Listener, listeners_of, require_running
 from jobs.recovery.review import mark_reviewed
 from jobs.refusals import Conflict
 from models.database import db, transaction
@@ -59,6 +59,7 @@ def replay(member: Member, run_id: int) -> int:
         _listener(run),
         run.event.payload,
         actor_id=member.id,
+        record_id=run.record_id,
         replay_of_id=run.id,
         event_id=run.event_id,
         verdict=VerdictKind.STARTED,
@@ -81,10 +82,9 @@ def _listener(run: Run) -> Listener:
         raise Conflict("is_iteration", "An iteration cannot be replayed apart from its loop's run.")
     if not run.status.is_final:
         raise Conflict("not_finished", "This run has not finished. Cancel it first, or wait.")
-    listener = listeners_of(run.workflow_id, f"trigger.{run.trigger_kind}").get(run.trigger_node)
-    if listener is None:
+    require_running(run.workflow)
+    listener = listeners_of(run.workflow_id).get(run.trigger_node)
+    if listener is None or not listener.takes(run.trigger_kind):
         message = f"The published version no longer has the trigger '{run.trigger_node}'."
         raise Conflict("trigger_gone", message)
-    if listener.paused:
-        raise Conflict("paused", f"'{run.workflow.name}' is paused. Resume it first.")
     return listener

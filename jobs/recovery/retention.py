@@ -1,6 +1,6 @@
 """The nightly deletion of what is old. A run that has not finished is never deleted."""
 
-import time
+import logging
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
@@ -9,46 +9,40 @@ from sqlalchemy import Connection, delete, exists, select
 
 from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
 from models import clock
-from models.database import db, transaction
-from models.event import Verdict, VerdictKind
+from models.database import carrying_on, db, transaction
+from models.event import Event, Verdict, VerdictKind
 from models.organisation import Organisation
 from models.run import Run, RunStatus
 from models.signal import Signal
+from models.upload import Upload
 from models.workflow import Workflow
+
+log = logging.getLogger(__name__)
 
 # However old a run is, there is this long to read how it ended.
 KEPT_AFTER_FINISHING = timedelta(days=7)
 KEEP_EVENTS = timedelta(days=30)
-# How long one job goes on before it lets the other duties have their turn.
-_TURN_SECONDS = 0.2
+KEEP_UPLOADS = timedelta(days=1)
 
 # An input with one of these verdicts is waiting for someone, or lives as long as its run.
 _NOT_BY_AGE = (VerdictKind.PENDING, VerdictKind.PAUSED, VerdictKind.STARTED)
 
-Chore = Callable[[Connection], bool]  # deletes a batch, and says whether it found any
 
-# What is left of tonight's work. If the process dies, the next job simply starts from the top.
-_chores: list[Chore] = []
-
-
-def apply_retention() -> bool:
-    """Returns whether there is more."""
-    if not _chores:
-        _chores.extend(_tonights_chores())
-    turn_ends = time.monotonic() + _TURN_SECONDS
-    while _chores and time.monotonic() < turn_ends:
-        with transaction() as connection:
-            if not _chores[-1](connection):
-                _chores.pop()
-    return bool(_chores)
-
-
-def _tonights_chores() -> Iterator[Chore]:
-    for organisation_id in db.session.scalars(select(Organisation.id)):
-        yield partial(_expire_signals, organisation_id)
+def retention() -> Iterator[None]:
+    """Yields after each batch. Each chore deletes one, and says whether it found any."""
+    chores: list[Callable[[Connection], bool]] = []
     for workflow_id in db.session.scalars(select(Workflow.id)):
-        yield partial(_expire_verdicts, workflow_id)
-        yield partial(_expire_runs, workflow_id)
+        chores += [partial(_expire_runs, workflow_id), partial(_expire_verdicts, workflow_id)]
+    chores += (
+        partial(_expire_signals, each) for each in db.session.scalars(select(Organisation.id))
+    )
+    for chore in [*chores, _expire_unheard_events, _expire_uploads]:
+        found = True
+        while found:
+            found = False
+            with carrying_on(log, "Retention passed over a fault."), transaction() as connection:
+                found = chore(connection)
+            yield
 
 
 def _expire_runs(workflow_id: int, connection: Connection) -> bool:
@@ -98,3 +92,13 @@ def _expire_signals(organisation_id: int, connection: Connection) -> bool:
         .where(Signal.created_at < cutoff)
     )
     return bool(connection.execute(delete(Signal).where(Signal.id.in_(old.limit(BATCH)))).rowcount)
+
+
+def _expire_unheard_events(connection: Connection) -> bool:
+    old = select(Event.id).where(Event.unheard_at < clock.now() - KEEP_EVENTS).limit(BATCH)
+    return bool(connection.execute(delete(Event).where(Event.id.in_(old))).rowcount)
+
+
+def _expire_uploads(connection: Connection) -> bool:
+    old = select(Upload.id).where(Upload.created_at < clock.now() - KEEP_UPLOADS).limit(1)
+    return bool(connection.execute(delete(Upload).where(Upload.id.in_(old))).rowcount)

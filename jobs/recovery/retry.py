@@ -1,26 +1,26 @@
 """Retry: a failed run carries on from where it stopped, and repeats nothing that succeeded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists, func, select
 
 from jobs.accounts.permissions import require
 from jobs.engine.history import get_run
-from jobs.engine.program import Program, program_of
-from jobs.engine.progress import locked_runs
-from jobs.engine.reopen import misfit_of, newest_program, reopen, unsuccessful_tree
+from jobs.engine.listeners import require_running
+from jobs.engine.progress import lock_runs
+from jobs.engine.reopen import misfit_of, offered_program, reopen, unsuccessful_tree
 from jobs.refusals import Conflict
-from models import clock
 from models.database import db, transaction
 from models.member import Member
 from models.role import Permission
-from models.run import RetryRecord, Run, RunStatus
+from models.run import UNFINISHED, Run, RunStatus
 from models.tables import steps, waits
 
 
 @dataclass(frozen=True, slots=True)
 class RetryPlan:
-    """What Retry would do. `newest` is None when neither run has a newer version."""
+    """What Retry would do. `newest` is None when no workflow involved has a newer version."""
 
     run: Run  # the one asked about or, if its failure has spread, the ancestor that it reached
     newest: int | None
@@ -33,8 +33,8 @@ def plan_retry(member: Member, run_id: int) -> RetryPlan:
     lineage = _lineage(get_run(member, run_id))
     top = _run_to_reopen(connection, lineage)
     # The failure may be in a called workflow, and so may the version that mends it.
-    for run in lineage[: lineage.index(top) + 1]:
-        newest = newest_program(connection, run)
+    for run in [*lineage[: lineage.index(top) + 1], *_failed_callees(lineage[0])]:
+        newest = offered_program(connection, run, newest=True)
         if newest.version_id != run.version_id:
             return RetryPlan(top, newest.number, misfit_of(connection, run, newest))
     return RetryPlan(top, None, None)
@@ -45,23 +45,22 @@ def retry(member: Member, run_id: int, *, newest: bool = False) -> int:
     require(member, Permission.MANAGE_RUNS)
     lineage_ids = [run.id for run in _lineage(get_run(member, run_id))]
     with transaction() as connection:
-        with locked_runs(connection, lineage_ids):
-            db.session.expire_all()
+        lock_runs(connection, lineage_ids)
+        db.session.expire_all()  # to read them again under their locks
         plan = plan_retry(member, run_id)
         if newest and plan.misfit:
             raise Conflict("does_not_fit", f"Version {plan.newest} does not fit. {plan.misfit}")
-        program = _program(connection, plan.run, newest)
-        record = RetryRecord(
-            at=clock.now().isoformat(), by=member.email, from_version=0, version=0, newest=newest
-        )
-        reopen(connection, plan.run, program, record)
+        offered = offered_program(connection, plan.run, newest)
+        reopen(connection, plan.run, offered, member.email, newest)
         return plan.run.id
 
 
-def _program(connection: Connection, run: Run, newest: bool) -> Program:
-    offered = newest_program(connection, run)
-    fits = newest and not misfit_of(connection, run, offered)
-    return offered if fits else program_of(run.version_id)
+def _failed_callees(run: Run) -> Sequence[Run]:
+    """One for each version."""
+    tree = unsuccessful_tree(run.id)
+    failed = select(func.min(Run.id)).where(Run.id.in_(select(tree.c.id)), Run.position.is_(None))
+    one_each = failed.where(Run.status == RunStatus.FAILED).group_by(Run.version_id)
+    return db.session.scalars(select(Run).where(Run.id.in_(one_each)).order_by(Run.id)).all()
 
 
 def _lineage(run: Run) -> list[Run]:
@@ -72,26 +71,29 @@ def _lineage(run: Run) -> list[Run]:
 def _run_to_reopen(connection: Connection, lineage: list[Run]) -> Run:
     """A child whose parent is still waiting for it reopens alone. Otherwise its parent does."""
     if lineage[0].status is not RunStatus.FAILED:
-        raise Conflict("not_failed", "Only failed runs can be retried.")
+        failed = "errored" if lineage[0].workflow.is_rule else "failed"
+        raise Conflict("not_failed", f"Only {failed} runs can be retried.")
     if lineage[-1].expiring:
         raise Conflict("expired", "This run is past its retention, and is being deleted.")
-    for run in lineage:
+    top = next(run for run in lineage if run.parent_id is None or _is_awaited(connection, run))
+    for run in lineage[: lineage.index(top) + 1]:
         if run.status is not RunStatus.FAILED:
             went_on = "has ended without it" if run.status.is_final else "is still going"
             raise Conflict("parent_moved_on", f"Run {run.id}, which started this one, {went_on}.")
-        if run.workflow.paused_at:
-            raise Conflict("paused", f"'{run.workflow.name}' is paused. Resume it first.")
-        awaited = exists().where(waits.c.run_id == run.parent_id, waits.c.node == run.parent_node)
-        if run.parent_id is None or connection.execute(select(awaited)).scalar():
-            break
-    if _is_still_stopping(connection, run):
+        require_running(run.workflow)
+    if _is_still_stopping(connection, top):
         raise Conflict("still_stopping", "Some of its steps are still ending. Try again shortly.")
-    return run
+    return top
+
+
+def _is_awaited(connection: Connection, child: Run) -> bool:
+    waiting = exists().where(waits.c.run_id == child.parent_id, waits.c.node == child.parent_node)
+    return connection.execute(select(waiting)).scalar_one()
 
 
 def _is_still_stopping(connection: Connection, run: Run) -> bool:
     tree = unsuccessful_tree(run.id)
-    unfinished = tree.c.status.in_([status for status in RunStatus if not status.is_final])
+    unfinished = tree.c.status.in_(UNFINISHED)
     in_flight = exists().where(steps.c.run_id == tree.c.id, steps.c.lease.is_not(None))
     return (
         connection.execute(select(tree.c.id).where(unfinished | in_flight).limit(1)).first()

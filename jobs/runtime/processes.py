@@ -23,7 +23,7 @@ _PORT_PATIENCE_SECONDS = 3
 
 
 def run_workers(app: Flask) -> None:
-    supervise(app, _workers())
+    supervise(app, _workers(app))
 
 
 def run_everything(app: Flask, ready: Callable[[str], None]) -> None:
@@ -31,7 +31,7 @@ def run_everything(app: Flask, ready: Callable[[str], None]) -> None:
     _require_free_port()
     children: Children = {
         "web": partial(serve, app, LOOPBACK),
-        **_workers(),
+        **_workers(app),
         "scheduler": keep_time,
     }
     if settings().redis_url:
@@ -53,10 +53,10 @@ def run_everything(app: Flask, ready: Callable[[str], None]) -> None:
     supervise(app, children, announce)
 
 
-def _workers() -> Children:
+def _workers(app: Flask) -> Children:
     """Duties have a process of their own, so that a backlog of steps delays none."""
-    steps = {f"steps-{n + 1}": work_on_steps for n in range(settings().step_workers)}
-    return {**steps, "duties": work_on_duties}
+    steps = {f"steps-{n + 1}": partial(work_on_steps, app) for n in range(settings().step_workers)}
+    return {**steps, "duties": partial(work_on_duties, app)}
 
 
 def _after(redis: PrivateRedis, main: Callable[[], None]) -> None:

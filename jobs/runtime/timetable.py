@@ -1,28 +1,27 @@
-"""The duties, when each is rung, and the job that answers a ring."""
+"""The timetable: each duty, and when it is rung."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
-
-from sqlalchemy import select, update
-from sqlalchemy.exc import IntegrityError
 
 from jobs import bell
-from jobs.engine.claim import Turns, workflows_with_due_steps
-from jobs.engine.shift import Shift
+from jobs.engine.claim import workflows_with_due_steps
 from jobs.engine.waiting.delivery import has_notices
 from jobs.flow.recurrence import Cron
-from jobs.recovery.retention import apply_retention
-from jobs.runtime.stopping import stopping
-from jobs.triggers.pending import dispatch_pending_events
+from jobs.health.pulses import take_pulse
+from jobs.records.checks import daily_checks
+from jobs.recovery.retention import retention
+from jobs.triggers.outbox import has_pending_events, process_outbox
 from jobs.triggers.schedule import fire_due_schedules
-from models import clock
-from models.database import db, transaction
-from models.duty import DutyRecord
+from jobs.triggers.sweeps import continue_sweeps, has_sweeps
+from models.database import db
 from models.settings import settings
+
+# How long one job goes on with a long duty before it lets the others have their turn.
+_TURN_SECONDS = 0.2
+# Unfinished work that is older than this was finished by another process, so it starts afresh.
+_STALE_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +30,35 @@ class Duty:
     perform: Callable[[], bool]
     every: timedelta | None = None
     cron: str = ""  # in TIMEZONE
+    # For one that is also rung when work arrives: whether there is some, should that ring be lost.
+    is_wanted: Callable[[], bool] = lambda: False
+    always: bool = False  # even with automation off
 
     def next_after(self, moment: datetime) -> datetime:
         if self.every:
             return moment + self.every
         return next(Cron(self.cron, settings().timezone).after(moment))
+
+
+class InTurns:
+    """Performs a generator of batches a short turn at a time. After an error, it starts again."""
+
+    def __init__(self, begin: Callable[[], Iterator[None]]) -> None:
+        self._begin = begin
+        self._rest: Iterator[None] | None = None
+        self._left_at = 0.0
+
+    def __call__(self) -> bool:
+        began = time.monotonic()
+        work = (
+            self._rest if self._rest and began - self._left_at < _STALE_SECONDS else self._begin()
+        )
+        self._rest = None
+        for _ in work:
+            if time.monotonic() - began > _TURN_SECONDS:
+                self._rest, self._left_at = work, time.monotonic()
+                return True
+        return False
 
 
 def _announce_due_steps() -> bool:
@@ -48,47 +71,9 @@ def _announce_due_steps() -> bool:
 DUTIES = {
     "due_steps": Duty(_announce_due_steps, every=timedelta(seconds=1)),
     "schedules": Duty(fire_due_schedules, every=timedelta(seconds=1)),
-    bell.PENDING_EVENTS: Duty(dispatch_pending_events, every=timedelta(seconds=10)),
-    "retention": Duty(apply_retention, cron="30 3 * * *"),
+    bell.OUTBOX: Duty(process_outbox, every=timedelta(seconds=10), is_wanted=has_pending_events),
+    bell.SWEEPS: Duty(continue_sweeps, every=timedelta(seconds=10), is_wanted=has_sweeps),
+    "pulse": Duty(take_pulse, every=timedelta(seconds=30), always=True),
+    "retention": Duty(InTurns(retention), cron="30 3 * * *"),
+    "daily_checks": Duty(InTurns(daily_checks), cron="0 6 * * *"),
 }
-
-
-def answer(work: str, rung: bool = True) -> None:
-    """The one RQ job. The SQL fallback calls it too, with `rung` false."""
-    try:
-        if not settings().automation_enabled:
-            return
-        clock.synchronise(db.session.connection())
-        if work == bell.STEPS:
-            Shift(*_equipment(), stopping).work()
-        elif DUTIES[work].perform():
-            bell.ring_now(work)  # back of the line, so that one long duty delays no other
-        else:
-            _record(work, rung)
-    finally:
-        db.session.remove()
-
-
-def overdue_duties(grace: timedelta) -> list[str]:
-    """This is also how a night on which Runwell was down is made up for."""
-    last_ran = {record.name: record.ran_at for record in db.session.scalars(select(DutyRecord))}
-    db.session.remove()
-    return [
-        name
-        for name, duty in DUTIES.items()
-        if name not in last_ran or duty.next_after(last_ran[name]) + grace <= clock.now()
-    ]
-
-
-def _record(name: str, rung: bool) -> None:
-    times = {"ran_at": clock.now()} | ({"rung_at": clock.now()} if rung else {})
-    # Two workers that each record a duty's very first run collide, and either will do.
-    with suppress(IntegrityError), transaction() as connection:
-        if not connection.execute(update(DutyRecord).filter_by(name=name).values(times)).rowcount:
-            db.session.add(DutyRecord(name=name, **times))
-
-
-@cache
-def _equipment() -> tuple[ThreadPoolExecutor, Turns]:
-    """Outlives each job, so that threads are reused and turns stay fair."""
-    return ThreadPoolExecutor(settings().worker_threads, "step"), Turns()

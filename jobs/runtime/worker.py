@@ -6,14 +6,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
+from flask import Flask
 from redis import RedisError
 from rq import Queue, SimpleWorker
 from rq.exceptions import DequeueTimeout
 from rq.job import Job
 
 from jobs import bell
+from jobs.health.beats import beating
+from jobs.runtime.answer import answer, overdue_duties
 from jobs.runtime.stopping import pause, stop_on_signals, stopping
-from jobs.runtime.timetable import DUTIES, answer, overdue_duties
+from jobs.runtime.timetable import DUTIES
 from models.database import db, is_away
 from models.settings import settings
 
@@ -29,16 +32,18 @@ _SCHEDULER_GRACE = timedelta(seconds=1.5)
 Fallback = Callable[[bool], None]  # told whether the bell can be heard
 
 
-def work_on_steps() -> None:
-    _work([bell.STEPS], lambda hearing: answer(bell.STEPS, rung=False))
+def work_on_steps(app: Flask) -> None:
+    with beating(app, "steps"):
+        _work([bell.STEPS], lambda hearing: answer(bell.STEPS, rung=False))
 
 
-def work_on_duties() -> None:
+def work_on_duties(app: Flask) -> None:
     def catch_up(hearing: bool) -> None:
         for name in overdue_duties(_SCHEDULER_GRACE if hearing else timedelta()):
             answer(name, rung=False)
 
-    _work(list(DUTIES), catch_up)
+    with beating(app, "duties"):
+        _work(list(DUTIES), catch_up)
 
 
 def _work(kinds: Sequence[str], ask_sql: Fallback) -> None:

@@ -6,7 +6,7 @@ from jobs.accounts.permissions import require
 from jobs.refusals import NotFound
 from models.columns import MAX_ID
 from models.database import db
-from models.event import Event, Verdict, VerdictKind
+from models.event import Event, EventStatus, Verdict, VerdictKind
 from models.file import File
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, newest_first
@@ -15,11 +15,25 @@ from models.workflow import Workflow
 
 
 def list_events(
-    member: Member, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+    member: Member,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+    *,
+    status: EventStatus | None = None,
+    outbox_only: bool = False,
+    record_id: int | None = None,
 ) -> Page[Event]:
     require(member, Permission.VIEW_RUNS)
     with_verdicts = selectinload(Event.verdicts).selectinload(Verdict.workflow)
     query = Event.within(member.organisation_id).options(with_verdicts)
+    if status:
+        query = query.filter_by(status=status)
+    if status and status is not EventStatus.PROCESSED:
+        query = query.where(Event.unprocessed())
+    elif outbox_only:  # a webhook that waits or has failed shows in the outbox too
+        query = query.where(Event.topic.is_not(None))
+    if record_id is not None:
+        query = query.filter_by(record_id=min(record_id, MAX_ID))
     return newest_first(query, Event.id, cursor, limit)
 
 

@@ -5,43 +5,88 @@ from typing import Any
 
 from jobs.accounts.permissions import require
 from jobs.engine.dispatch import Delivery, dispatch
-from jobs.engine.listeners import Listener, listeners_of
+from jobs.engine.listeners import Listener, listeners_of, require_running
 from jobs.flow.forms import read_answers
+from jobs.records.kinds import kind_of
+from jobs.records.lists import record_with_id
+from jobs.records.staging import subscriptions_to, topic_of, trigger_payload, why_deaf
+from jobs.records.views import view_of
 from jobs.refusals import Conflict, Invalid
-from models.database import transaction
-from models.event import EventKind
+from models.database import db, transaction
+from models.event import EventKind, Origin
 from models.member import Member
+from models.record import Record
 from models.role import Permission
 from models.workflow import Workflow
 
 MAX_INPUTS = 1000
 
 
-def manual_trigger(workflow: Workflow) -> Listener | None:
-    """Its form is `node.settings.fixed.form`."""
-    return next(iter(listeners_of(workflow.id, "trigger.manual").values()), None)
+def manual_trigger(workflow: Workflow, record: Record | None = None) -> Listener | None:
+    """For a record, its type's button if there is one. The form is `node.settings.fixed.form`."""
+    listeners = listeners_of(workflow.id)
+    buttons = [
+        listeners.get(each.node) for each in _buttons(record) if each.workflow_id == workflow.id
+    ]
+    plain = [each for each in listeners.values() if each.node.type.name == "trigger.manual"]
+    return next(filter(None, [*buttons, *plain]), None)
 
 
-def start_manually(member: Member, workflow: Workflow, inputs: Sequence[Any]) -> list[int]:
+def workflows_menu(member: Member, record: Record) -> list[Workflow]:
+    """What the member can start from the record's page."""
+    if not (member.can(Permission.START_RUNS) and member.can(Permission.VIEW_WORKFLOWS)):
+        return []
+    workflow_ids = dict.fromkeys(each.workflow_id for each in _buttons(record))
+    return [db.session.get_one(Workflow, workflow_id) for workflow_id in workflow_ids]
+
+
+def start_manually(
+    member: Member, workflow: Workflow, inputs: Sequence[Any], record_id: int | None = None
+) -> list[int]:
     """Starts one run for each input, or none at all."""
     require(member, Permission.START_RUNS)
     if not 0 < len(inputs) <= MAX_INPUTS:
         raise Invalid("invalid_input", f"Give from 1 to {MAX_INPUTS:,} inputs at a time.")
-    if workflow.published_version_id is None:
-        raise Conflict("not_published", f"Publish '{workflow.slug}' before you run it.")
-    listener = manual_trigger(workflow)
-    if listener is None:
-        message = f"'{workflow.slug}' has no 'trigger.manual' node, so it cannot be run by hand."
-        raise Conflict("no_manual_trigger", message)
-    if listener.paused:
-        raise Conflict("paused", f"'{workflow.name}' is paused. Resume it first.")
+    record = None if record_id is None else record_with_id(member, record_id)
+    listener = _listener(workflow, record)
+    about = (
+        trigger_payload(view_of(record), member.email, Origin.API, event="manual") if record else {}
+    )
     deliveries = [
-        Delivery(EventKind.MANUAL, listener, {"input": answers}, member.id)
+        Delivery(
+            EventKind.MANUAL, listener, about | {"input": answers}, member.id, record_id=record_id
+        )
         for answers in _read_inputs(listener, inputs)
     ]
+    if record and len(inputs) > 1:
+        raise Invalid("invalid_input", "A run on a record takes one 'input'.")
     with transaction() as connection:
         dispatch(connection, deliveries)
+    if deliveries[0].run_id is None:  # its verdict is kept
+        raise Conflict(str(deliveries[0].verdict), f"No run was started. {deliveries[0].reason}")
     return [delivery.run_id for delivery in deliveries if delivery.run_id]
+
+
+def _listener(workflow: Workflow, record: Record | None) -> Listener:
+    if workflow.published_version_id is None:
+        raise Conflict("not_published", f"Publish '{workflow.slug}' before you run it.")
+    require_running(workflow)
+    if listener := manual_trigger(workflow, record):
+        return listener
+    if record:
+        message = f"'{workflow.slug}' has no button for this {kind_of(record).slug}."
+    else:
+        message = f"'{workflow.slug}' has no 'trigger.manual' node, so it cannot be run by hand"
+        message += ". A rule's button needs its 'record'." if workflow.is_rule else "."
+    raise Conflict("no_manual_trigger", message)
+
+
+def _buttons(record: Record | None) -> list[Any]:
+    if record is None:
+        return []
+    slug = kind_of(record).slug
+    on_type = subscriptions_to(record.organisation_id, topic_of("manual", slug))
+    return [each for each in on_type if not why_deaf(each, slug, record.project, ())]
 
 
 def _read_inputs(listener: Listener, inputs: Sequence[Any]) -> Iterator[Any]:

@@ -1,33 +1,35 @@
 """Fires schedules. An occurrence and the move to the next are one transaction, so it fires once."""
 
+import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
 
 from sqlalchemy import Connection, bindparam, select
 
-from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.dispatch import dispatch
 from jobs.engine.listeners import Listener, listeners_of
-from jobs.flow.graph import Graph
+from jobs.flow.graph import Graph, Node
 from jobs.flow.recurrence import Recurrence
+from jobs.triggers.sweeps import begin_sweep, occurrence
 from models import clock
-from models.database import db, transaction
-from models.event import EventKind, VerdictKind
+from models.database import carrying_on, db, transaction
+from models.event import VerdictKind
 from models.schedule import Schedule
 from models.workflow import Workflow
 
-TRIGGER = "trigger.schedule"
+log = logging.getLogger(__name__)
 
 # An occurrence counts as missed when it is this late. A restart takes less.
 _MISSED_AFTER = timedelta(minutes=1)
 # Or this late, if the next one is due as well. The duty itself can be a second or two late.
 _OVERTAKEN_AFTER = timedelta(seconds=5)
-_SCHEDULES_AT_ONCE = 20
-_OCCURRENCES_AT_ONCE = 500
+_SCHEDULES_AT_ONCE = 100
+_OCCURRENCES_AT_ONCE = 200
 
 _DUE = (
-    select(Schedule)
+    select(Schedule.id)
     .where(Schedule.next_at <= bindparam("now"))
     .order_by(Schedule.next_at)
     .limit(_SCHEDULES_AT_ONCE)
@@ -41,12 +43,16 @@ class Upcoming:
     times: list[datetime]
 
 
+def scheduled_triggers(graph: Graph) -> list[Node]:
+    return [node for node in graph.listening() if getattr(node.settings.fixed, "recurrence", None)]
+
+
 def keep_schedules(workflow: Workflow, graph: Graph) -> None:
     """At publishing. A schedule whose rule is unchanged keeps its place."""
     now = clock.now()
     owned = Schedule.within(workflow.organisation_id).filter_by(workflow_id=workflow.id)
     stored = {each.node: each for each in db.session.scalars(owned.with_for_update())}
-    for node in graph.listening(TRIGGER):
+    for node in scheduled_triggers(graph):
         recurrence: Recurrence = node.settings.fixed.recurrence
         schedule = stored.pop(node.name, None) or Schedule(
             organisation_id=workflow.organisation_id, workflow_id=workflow.id, node=node.name
@@ -62,7 +68,7 @@ def keep_schedules(workflow: Workflow, graph: Graph) -> None:
 
 def upcoming(workflow: Workflow, count: int = 5) -> list[Upcoming]:
     """The published version's schedules, each with its next times."""
-    listeners = listeners_of(workflow.id, TRIGGER)
+    listeners = listeners_of(workflow.id)
     owned = Schedule.within(workflow.organisation_id).filter_by(workflow_id=workflow.id)
     return [
         Upcoming(each.node, recurrence.in_words(), list(islice(_from(each, recurrence), count)))
@@ -72,21 +78,25 @@ def upcoming(workflow: Workflow, count: int = 5) -> list[Upcoming]:
 
 
 def fire_due_schedules() -> bool:
-    """Returns whether there may be more."""
-    now = clock.now()
-    if not db.session.scalar(_DUE, {"now": now}):
-        return False
-    with transaction() as connection:
-        locked = _DUE.with_for_update(skip_locked=True).execution_options(populate_existing=True)
-        schedules = db.session.scalars(locked, {"now": now}).all()
-        for schedule in schedules:
-            _fire(connection, schedule, now)
-    return bool(schedules)
+    """Returns whether there may be more. Each commits alone, so a fault stops no other."""
+    fired = False
+    for schedule_id in db.session.scalars(_DUE, {"now": clock.now()}).all():
+        with (
+            carrying_on(log, f"Schedule {schedule_id} could not fire."),
+            transaction() as connection,
+        ):
+            now = clock.now()
+            due = select(Schedule).filter_by(id=schedule_id).where(Schedule.next_at <= now)
+            locked = due.with_for_update(skip_locked=True).execution_options(populate_existing=True)
+            if schedule := db.session.scalar(locked):
+                _fire(connection, schedule, now)
+                fired = True
+    return fired
 
 
 def _fire(connection: Connection, schedule: Schedule, now: datetime) -> None:
-    listener = listeners_of(schedule.workflow_id, TRIGGER).get(schedule.node)
-    if listener is None:  # its workflow is being deleted
+    listener = listeners_of(schedule.workflow_id).get(schedule.node)
+    if listener is None:  # it is switched off or being deleted, and switching on enters it again
         db.session.delete(schedule)
         return
     recurrence = _recurrence(listener)
@@ -96,23 +106,29 @@ def _fire(connection: Connection, schedule: Schedule, now: datetime) -> None:
     policy = listener.node.settings.fixed.missed
     was_down = now - due[0] > (_OVERTAKEN_AFTER if len(due) > 1 else _MISSED_AFTER)
     if policy == "all" or not was_down:
-        deliveries = [_occurrence(listener, moment) for moment in due]
+        missed, firing = [], due
     elif schedule.next_at <= now:  # after a long gap, one trace stands for many
-        reason = f"The {len(due)} occurrences from this one on passed while Runwell was down."
-        deliveries = [_occurrence(listener, due[0], missed=reason)]
+        missed, firing = due[:1], []
     else:
-        reason = f"It passed while Runwell was down, and 'missed' is '{policy}'."
-        deliveries = [_occurrence(listener, moment, missed=reason) for moment in due]
-        if policy == "latest":
-            deliveries[-1] = _occurrence(listener, due[-1])
-    for delivery in deliveries:  # one by one, so that `overlap` sees the run before
-        dispatch(connection, [delivery])
-
-
-def _occurrence(listener: Listener, moment: datetime, missed: str | None = None) -> Delivery:
-    payload = {"planned_at": moment.astimezone(_recurrence(listener).zone).isoformat()}
-    verdict = VerdictKind.MISSED if missed else None
-    return Delivery(EventKind.SCHEDULE, listener, payload, verdict=verdict, reason=missed)
+        missed, firing = (due[:-1], due[-1:]) if policy == "latest" else (due, [])
+    passed = (
+        "It"
+        if len(missed) + len(firing) == len(due)
+        else f"The {len(due)} occurrences from this one on"
+    )
+    reason = f"{passed} passed while Runwell was down, and 'missed' is '{policy}'."
+    dispatch(
+        connection,
+        [
+            replace(occurrence(listener, each), verdict=VerdictKind.MISSED, reason=reason)
+            for each in missed
+        ],
+    )
+    for moment in firing:  # one by one, so that `overlap` sees the run before
+        if getattr(listener.node.settings.fixed, "record", None):
+            begin_sweep(listener, moment)
+        else:
+            dispatch(connection, [occurrence(listener, moment)])
 
 
 def _recurrence(listener: Listener) -> Recurrence:

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
 from jobs.flow.reading import read_json
+from jobs.flow.rules import is_rule
 from jobs.flow.source import write_source
 from jobs.flow.validation import Checked, check
 from jobs.nodes.catalogue import CATALOGUE
@@ -14,7 +16,6 @@ from jobs.workflows.surroundings import surroundings_of
 from models import clock
 from models.database import db, transaction
 from models.member import Member
-from models.organisation import Organisation
 from models.role import Permission
 from models.workflow import Workflow
 
@@ -92,8 +93,7 @@ def _store(
 ) -> Workflow:
     source = source.replace("\r\n", "\n")
     with transaction():
-        # A workflow that is new has no row to lock, so two who create it queue on this one.
-        db.session.get(Organisation, member.organisation_id, with_for_update={"key_share": True})
+        lock_organisation(member.organisation_id)
         workflow = find_workflow(member.organisation_id, slug, lock=True)
         if revision is not None:
             check_revision(workflow, revision)
@@ -103,9 +103,12 @@ def _store(
             )
             db.session.add(workflow)
         if source != workflow.draft:
+            require_own(workflow)
             workflow.draft, workflow.updated_at = source, clock.now()
             workflow.draft_revision += 1
             workflow.name = checked.name or workflow.name
+            if isinstance(checked.document, dict):
+                workflow.is_rule = is_rule(checked.document)
             workflow.demo = False  # once edited it is theirs, and outlives the demo
     return workflow
 
@@ -116,6 +119,12 @@ def check_revision(workflow: Workflow | None, revision: int) -> None:
         raise Conflict("slug_taken", message, field="slug")
     if workflow and revision != workflow.draft_revision:
         raise Conflict("stale_draft", "Someone else has changed this draft since you opened it.")
+
+
+def require_own(workflow: Workflow) -> None:
+    if workflow.system:
+        message = "A system rule cannot be changed or deleted. Switch it off, and change a copy."
+        raise Conflict("system_rule", message)
 
 
 def has_unpublished_changes(workflow: Workflow) -> bool:

@@ -13,7 +13,7 @@ from models.database import db
 from models.member import Member
 from models.paging import capped_count
 from models.role import Permission
-from models.run import Run, RunStatus
+from models.run import UNFINISHED, Run, RunStatus
 from models.workflow import Version, Workflow
 
 STRIP_LENGTH = 20
@@ -53,7 +53,7 @@ def overviews_of(member: Member, workflows: Sequence[Workflow]) -> list[Overview
 
 def count_runs(workflow: Workflow) -> RunCounts:
     runs = select(Run.id).where(_listed_under(workflow.id))
-    unfinished = Run.status.in_(status for status in RunStatus if not status.is_final)
+    unfinished = Run.status.in_(UNFINISHED)
     return RunCounts(capped_count(runs), capped_count(runs.where(unfinished)))
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import Select, select, update
 
 from jobs import bell
 from jobs.accounts.permissions import require
+from jobs.engine.listeners import require_running
 from jobs.refusals import Conflict
 from jobs.workflows.library import get_workflow
 from models import clock
@@ -46,8 +47,7 @@ def count_held(workflow: Workflow) -> int:
 def start_held(member: Member, slug: str, event_ids: Collection[int] | None = None) -> int:
     """All of them, unless some are named. They start shortly, in the order in which they came."""
     workflow = get_workflow(member, slug)
-    if workflow.paused_at:
-        raise Conflict("paused", f"'{workflow.name}' is paused. Resume it first.")
+    require_running(workflow)
     reason = f"{member.email} started it after the pause."
     return _release(member, workflow, event_ids, kind=VerdictKind.PENDING, reason=reason)
 
@@ -76,8 +76,15 @@ def _release(
             released = connection.scalars(change.returning(Verdict.event_id)).all()
             if kind is VerdictKind.PENDING:
                 pending = update(Event).where(Event.id.in_(released))
-                connection.execute(pending.values(status=EventStatus.PENDING, processed_at=None))
-                bell.ring(bell.PENDING_EVENTS)
+                connection.execute(
+                    pending.values(
+                        status=EventStatus.PENDING,
+                        processed_at=None,
+                        dispatches=0,
+                        requeued_at=clock.now(),
+                    )
+                )
+                bell.ring(bell.OUTBOX)
         total += len(released)
         if len(released) < _BATCH:
             return total

@@ -6,13 +6,13 @@ from sqlalchemy import func, select
 
 from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
-from jobs.flow.document import Document
-from jobs.flow.graph import Graph
+from jobs.flow.graph import Graph, read_document
 from jobs.flow.validation import Fault
 from jobs.refusals import Invalid
 from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import check_revision, check_source
 from jobs.workflows.library import get_workflow, webhooks_of
+from jobs.workflows.rules import keep_subscriptions
 from models.database import db, transaction
 from models.member import Member
 from models.role import Permission
@@ -64,10 +64,12 @@ def publish(
         db.session.add(version)
         db.session.flush()
         workflow.published_version_id = version.id
-        keep_runs = Document.model_validate(checked.document).keep_runs
+        keep_runs = read_document(checked.document)[0].keep_runs
         workflow.keep_runs_seconds = None if keep_runs is None else int(keep_runs.total_seconds())
         _give_webhooks_addresses(workflow, checked.graph)
         keep_schedules(workflow, checked.graph)
+        keep_subscriptions(workflow, checked.graph)
+        workflow.switched_off &= workflow.is_rule
     return version
 
 

@@ -7,6 +7,7 @@ from jobs.connectors.connections import get_connection
 from jobs.engine.program import program_of
 from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
 from jobs.refusals import Conflict
+from jobs.workflows.drafts import require_own
 from jobs.workflows.library import get_workflow
 from models.database import db, transaction
 from models.event import Verdict
@@ -21,6 +22,7 @@ def delete_workflow(member: Member, slug: str) -> None:
     require(member, Permission.PUBLISH_WORKFLOWS)
     with transaction():
         workflow = get_workflow(member, slug, lock=True)
+        require_own(workflow)
         workflow.published_version_id = None  # so that no new run starts meanwhile
         workflow_id = workflow.id
     while True:

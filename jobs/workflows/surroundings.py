@@ -9,7 +9,10 @@ from jobs.accounts.roles import roles_of
 from jobs.connectors.connections import connections_of
 from jobs.engine.program import program_of
 from jobs.flow.surroundings import Surroundings
+from jobs.records.kinds import kinds_of
+from jobs.records.projects import project_names
 from models.database import db
+from models.template import Template
 from models.workflow import Workflow
 
 
@@ -19,6 +22,11 @@ def surroundings_of(organisation_id: int, publishing: Collection[str]) -> Surrou
         members=frozenset(member.email for member in active_members(organisation_id)),
         roles=frozenset(roles_of(organisation_id)),
         workflows=_Callees(organisation_id, publishing),
+        record_types={slug: kind.definition for slug, kind in kinds_of(organisation_id).items()},
+        projects=frozenset(project_names(organisation_id)),
+        templates=frozenset(
+            db.session.scalars(select(Template.slug).filter_by(organisation_id=organisation_id))
+        ),
     )
 
 

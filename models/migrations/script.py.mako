@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from models.columns import BigId, Json, Moment, Prose
+from models.columns import BigId, Json, Moment, Prose, SortKey
 
 revision = ${repr(up_revision)}
 down_revision = ${repr(down_revision)}

@@ -1,6 +1,6 @@
 from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
-from jobs.engine.execute import execute
+from jobs.engine.execute import begin
 from jobs.engine.inputs import load_inputs
 from jobs.engine.waiting.delivery import deliver_notices
 
@@ -22,4 +22,4 @@ class Hand:
         return claims
 
     def finish(self, *claims, room=100):
-        return self.commit([execute(claim) for claim in claims], room)
+        return self.commit([begin(claim) for claim in claims], room)

@@ -9,6 +9,7 @@ from wtforms import SelectChoice
 from models.approval import ApprovalStatus
 from models.event import EventKind, VerdictKind
 from models.member import Language
+from models.record import ChangeKind
 from models.role import Permission
 from models.run import RunStatus
 from models.step import StepReason, StepStatus
@@ -78,6 +79,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         EventKind.MANUAL: Look("Manual", "mouse-pointer-click"),
         EventKind.WEBHOOK: Look("Webhook", "webhook"),
         EventKind.SCHEDULE: Look("Scheduled", "calendar-clock"),
+        EventKind.RECORD: Look("Record", "database"),
         EventKind.CALLED: Look("Called", "workflow"),
     },
     VerdictKind: {
@@ -94,6 +96,11 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         VerdictKind.OVERLAP: Look("Overlap", "circle-minus"),
         VerdictKind.MISSED: Look("Missed", "triangle-alert", "warn"),
     },
+    ChangeKind: {
+        ChangeKind.CREATED: Look("Created", "file-plus"),
+        ChangeKind.UPDATED: Look("Updated", "file-pen"),
+        ChangeKind.DELETED: Look("Deleted", "trash-2"),
+    },
     Permission: {
         Permission.VIEW_WORKFLOWS: Look("View workflows", note="Drafts, versions and addresses."),
         Permission.EDIT_WORKFLOWS: Look("Edit workflows", note="Create them and change drafts."),
@@ -102,6 +109,21 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         Permission.START_RUNS: Look("Start runs", note="Run a workflow by hand."),
         Permission.MANAGE_RUNS: Look("Manage runs", note="Retry, replay, cancel and review them."),
         Permission.SEND_SIGNALS: Look("Send signals", note="Resume or cancel waiting runs by key."),
+        Permission.VIEW_RECORDS: Look("View records", note="And export them."),
+        Permission.EDIT_RECORDS: Look("Edit records", note="Create, change and import them."),
+        Permission.DELETE_RECORDS: Look("Delete records", note="Their history is kept."),
+        Permission.MANAGE_RECORD_TYPES: Look("Manage record types", note="Also projects."),
+        Permission.SEND_EVENTS: Look("Send events", note="Raise business events that rules hear."),
+        Permission.MANAGE_TASKS: Look("Manage tasks", note="Create, see and reassign anyone’s."),
+        Permission.SEND_NOTIFICATIONS: Look(
+            "Send notifications", note="From the runs that act as them."
+        ),
+        Permission.CREATE_DOCUMENTS: Look(
+            "Create documents", note="From the runs that act as them."
+        ),
+        Permission.MANAGE_TEMPLATES: Look(
+            "Manage templates", note="Write and publish documents’ text."
+        ),
         Permission.MANAGE_CONNECTIONS: Look("Manage connections", note="Add and replace secrets."),
         Permission.MANAGE_MEMBERS: Look("Manage members", note="Invite people and give any role."),
     },

@@ -10,7 +10,7 @@ from jobs.accounts.roles import roles_of
 from jobs.engine.lease import Claim, StepKey
 from jobs.flow.failures import PermanentError
 from jobs.flow.outcomes import AskPeople
-from jobs.flow.surroundings import unknown_approver
+from jobs.flow.surroundings import unknown_person
 from models.approval import ApprovalStatus
 from models.bulk import Bulk, matching
 from models.database import db
@@ -49,7 +49,7 @@ def _approvers(claim: Claim, request: AskPeople) -> list[str]:
     if not request.approvers:
         return [db.session.get_one(Version, claim.program.version_id).owner.email, "admin"]
     known = {*roles_of(organisation_id), *(each.email for each in active_members(organisation_id))}
-    problems = [unknown_approver(name, known) for name in request.approvers]
+    problems = [unknown_person(name, known) for name in request.approvers]
     # One approver who has left must not stop the others from being asked.
     if all(problems):
         raise PermanentError("unknown_approver", f"Nobody can decide. {problems[0]}")

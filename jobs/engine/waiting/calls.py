@@ -9,7 +9,7 @@ from jobs.engine.reopen import reopen_children
 from jobs.engine.start import Parentage
 from jobs.flow.failures import PermanentError
 from jobs.flow.outcomes import CallWorkflow
-from models.event import EventKind, VerdictKind
+from models.event import EventKind
 from models.tables import runs, workflows
 
 MAX_DEPTH = 10
@@ -17,7 +17,7 @@ MAX_DEPTH = 10
 _BY_SLUG = PUBLISHED.where(
     workflows.c.organisation_id == bindparam("organisation"), workflows.c.slug == bindparam("slug")
 )
-_CALLER = select(runs.c.actor_id, runs.c.callers).where(runs.c.id == bindparam("run"))
+_CALLER = select(runs.c.callers).where(runs.c.id == bindparam("run"))
 _CHILD = select(runs).where(
     runs.c.parent_id == bindparam("run"), runs.c.parent_node == bindparam("node")
 )
@@ -35,13 +35,15 @@ def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
         _listener(connection, claim, request.slug),
         {"input": request.input},
         # Calling a workflow lends the caller none of its owner's permissions.
-        actor_id=caller.actor_id,
+        actor_id=claim.run.actor_id,
+        depth=claim.run.depth,
         parentage=Parentage(claim.run.id, claim.node.name, callers=callers),
     )
     if len(callers) > MAX_DEPTH:
         chain = " → ".join([*callers, request.slug])
-        delivery.verdict = VerdictKind.BLOCKED
-        delivery.reason = f"Blocked: calls nest {MAX_DEPTH} deep at most, and this was {chain}."
+        delivery.blocked_because = (
+            f"Blocked: calls nest {MAX_DEPTH} deep at most, and this was {chain}."
+        )
     dispatch(connection, [delivery])
 
 

@@ -82,6 +82,8 @@ def start_iterations(connection: Connection, wait: Any, room: int) -> int:
             actor_id=parent.actor_id,
             language=parent.language,
             timezone=parent.timezone,
+            record_id=parent.record_id,
+            depth=parent.depth,
             parentage=replace(parentage, position=position),
         )
         for position in sorted(set(positions) - {run.position for run in earlier})

@@ -56,7 +56,9 @@ def _count(report: ChildrenEnded, child: Any) -> None:
         report.cancelled += 1
     else:
         report.failed += 1
-        failure = ChildFailure(child.id, child.position, child.error["message"])
+        failure = ChildFailure(
+            child.id, child.position, child.error["message"], child.status is RunStatus.BLOCKED
+        )
         report.first_failure = report.first_failure or failure
 
 

@@ -119,13 +119,15 @@ def receive_signals(connection: Connection, locked: Locked, keys: Collection[Ste
     matches = matches_for(connection, keys)
     if not matches:
         return
-    wanted = select(signals).where(signals.c.id.in_({match.signal_id for match in matches}))
+    wanted = select(*signals.c["id", "key", "cancels"]).where(
+        signals.c.id.in_({match.signal_id for match in matches})
+    )
     by_id = {signal.id: signal for signal in connection.execute(wanted)}
     for signal in [signal for signal in by_id.values() if signal.cancels]:
         reached = {match.run_id for match in matches if match.signal_id == signal.id}
         cancel(connection, [locked[run_id] for run_id in reached], CancelCause.SIGNAL, signal.key)
     endings = {
-        (match.run_id, match.node): Signalled(signal.key, signal.payload)
+        (match.run_id, match.node): Signalled(signal.key, signal.id)
         for match in matches
         if not (signal := by_id[match.signal_id]).cancels
     }

@@ -6,16 +6,18 @@ from typing import Any
 
 from jobs.flow.declaration import Catalogue
 from jobs.flow.graph import Graph
+from jobs.flow.rules import as_graph_document, expand, is_rule
 from jobs.flow.source import BadSource, read_source
 from jobs.flow.suggestions import did_you_mean
 from jobs.flow.surroundings import Surroundings
 from jobs.flow.validation.fault import Fault
 from jobs.flow.validation.nodes import node_faults
 from jobs.flow.validation.reads import read_faults
-from jobs.flow.validation.shape import read_shape
+from jobs.flow.validation.rule import read_rule
+from jobs.flow.validation.shape import Shape, read_shape
 from jobs.flow.validation.wiring import wiring_faults
 
-__all__ = ["Checked", "Fault", "Surroundings", "check"]
+__all__ = ["Checked", "Fault", "Surroundings", "check", "check_document"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +37,51 @@ def check(text: str, catalogue: Catalogue, surroundings: Surroundings | None = N
         source = read_source(text)
     except BadSource as error:
         return Checked(None, [Fault(error.code, error.message, line=error.line)], Graph({}))
-    shape = read_shape(source.document, catalogue)
+    graph, faults = check_document(source.document, catalogue, surroundings)
+    located = [
+        replace(f, line=source.line_of(f.written_at or f.path)) for f in dict.fromkeys(faults)
+    ]
+    return Checked(source.document, sorted(located, key=lambda f: f.line or 0), graph)
+
+
+def check_document(
+    written: Any, catalogue: Catalogue, surroundings: Surroundings | None
+) -> tuple[Graph, list[Fault]]:
+    if is_rule(written):
+        return _check_rule(written, catalogue, surroundings)
+    return _check_graph(read_shape(written, catalogue), catalogue, surroundings)
+
+
+def _check_rule(
+    written: dict[str, Any], catalogue: Catalogue, surroundings: Surroundings | None
+) -> tuple[Graph, list[Fault]]:
+    rule, faults = read_rule(written)
+    if rule is None:
+        return Graph({}), faults
+    shape = read_shape(as_graph_document(written, rule), catalogue)
+    shape.graph.actions = rule.action_names
+    graph, faults = _check_graph(shape, catalogue, surroundings)
+    place = expand(rule).place_in_rule
+    return graph, [replace(fault, written_at=place(fault.path)) for fault in faults]
+
+
+def _check_graph(
+    shape: Shape, catalogue: Catalogue, surroundings: Surroundings | None
+) -> tuple[Graph, list[Fault]]:
+    if surroundings:
+        surroundings = replace(surroundings, own_record_type=_record_type_of(shape.graph))
     faults = list(shape.faults)
     for node in shape.graph.nodes.values():
         faults += node_faults(node, surroundings)
     faults += wiring_faults(shape)
-    faults += read_faults(shape, catalogue)
+    faults += read_faults(shape, catalogue, surroundings)
     faults += _owner_faults(shape.owner, surroundings)
-    located = [replace(fault, line=source.line_of(fault.path)) for fault in dict.fromkeys(faults)]
-    return Checked(source.document, sorted(located, key=lambda f: f.line or 0), shape.graph)
+    return shape.graph, faults
+
+
+def _record_type_of(graph: Graph) -> str | None:
+    named = {slug for n in graph.triggers if isinstance(slug := n.spec.settings.get("record"), str)}
+    return named.pop() if len(named) == 1 else None
 
 
 def _owner_faults(owner: str | None, surroundings: Surroundings | None) -> Iterator[Fault]:

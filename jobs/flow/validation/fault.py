@@ -11,6 +11,7 @@ class Fault:
     message: str
     path: Path = ()
     line: int | None = None
+    written_at: Path | None = None  # in a rule, since `path` is then in the graph that it becomes
 
     @property
     def node(self) -> str | None:

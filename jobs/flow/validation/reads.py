@@ -1,37 +1,52 @@
 """Faults in what expressions read."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from jobs.flow.declaration import Catalogue
 from jobs.flow.graph import Node
 from jobs.flow.suggestions import did_you_mean
+from jobs.flow.surroundings import Surroundings
 from jobs.flow.validation.fault import Fault
 from jobs.flow.validation.shape import Shape
 
 Read = tuple[str, ...]
+Roots = dict[str, Collection[str] | None]  # each name in scope, with its keys where they are known
 
 _RUN_KEYS = ("id", "workflow", "version", "test", "created_at", "url")
 
 
-def read_faults(shape: Shape, catalogue: Catalogue) -> Iterator[Fault]:
+def read_faults(
+    shape: Shape, catalogue: Catalogue, surroundings: Surroundings | None
+) -> Iterator[Fault]:
+    graph = shape.graph
     trigger_keys = {key for kind in catalogue.values() if kind.is_trigger for key in kind.outputs}
-    if title := shape.graph.title:
-        for read in sorted(title.reads):
-            if problem := _scope_problem(read, {"trigger": trigger_keys}):
-                yield Fault("bad_read", problem, ("title",))
-    for node in shape.graph.nodes.values():
-        roots: dict[str, Collection[str] | None] = {"trigger": trigger_keys}
+    definition = surroundings.definition_for({}) if surroundings else None
+    record_keys = definition.keys if definition else None
+    at_the_start: Roots = {"trigger": trigger_keys}
+    if any("record" in node.type.outputs for node in graph.triggers) or not shape.wiring_is_known:
+        at_the_start["record"] = record_keys
+
+    def problem_with(read: Read, roots: Roots) -> str | None:
+        if read[:2] == ("trigger", "record"):
+            return _key_problem(read, 2, record_keys)
+        return _scope_problem(read, roots)
+
+    for read in sorted(graph.title.reads) if graph.title else ():
+        if problem := problem_with(read, at_the_start):
+            yield Fault("bad_read", problem, ("title",))
+    for node in graph.nodes.values():
+        roots = dict(at_the_start)
         if not node.type.is_trigger:
             roots |= {"data": None, "run": _RUN_KEYS}
-        if node.name in shape.graph.loop_of or not shape.wiring_is_known:
+        if node.name in graph.loop_of or not shape.wiring_is_known:
             roots |= {"item": None, "index": None}
         for path, expression in node.expressions():
-            for read in sorted(expression.reads):
-                if problem := _scope_problem(read, roots) or _data_problem(read, node, shape):
+            for read in sorted(map(graph.as_data_read, expression.reads)):
+                if problem := problem_with(read, roots) or _data_problem(read, node, shape):
                     yield Fault("bad_read", problem, ("nodes", node.name, *path))
 
 
-def _scope_problem(read: Read, roots: Mapping[str, Collection[str] | None]) -> str | None:
+def _scope_problem(read: Read, roots: Roots) -> str | None:
     root = read[0]
     if root in ("item", "index") and root not in roots:
         return f"'{root}' can be read only in a loop's body."
@@ -52,6 +67,8 @@ def _data_problem(read: Read, reader: Node, shape: Shape) -> str | None:
     if read[0] != "data" or len(read) == 1:
         return None
     name = read[1]
+    if name not in shape.names and name in (shape.graph.actions or ()):
+        return None  # an inactive action, whose data is missing, as a skipped one's is
     if name not in shape.names:
         return f"There is no node '{name}' to read.{did_you_mean(name, shape.names)}"
     source = shape.graph.nodes.get(name)

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from models.columns import BigId, Json, Moment, Prose
+from models.columns import BigId, Json, Moment, Prose, SortKey
 
 revision = "0001"
 down_revision = None
@@ -26,17 +26,58 @@ def upgrade() -> None:
         sa.Column("actor_id", BigId, nullable=True),
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("processed_at", Moment(), nullable=True),
+        sa.Column("record_id", BigId, nullable=True),
+        sa.Column("topic", Prose(), nullable=True),
+        sa.Column("record_type", Prose(), nullable=True),
+        sa.Column("origin", sa.String(32), nullable=True),
+        sa.Column("depth", BigId, server_default="0", nullable=False),
+        sa.Column("emitted_by_run_id", BigId, nullable=True),
+        sa.Column("external_id", Prose(), nullable=True),
+        sa.Column("dispatches", BigId, server_default="0", nullable=False),
+        sa.Column("requeued_at", Moment(), nullable=True),
+        sa.Column("lease_until", Moment(), nullable=True),
+        sa.Column("error", Prose(), nullable=True),
+        sa.Column("unheard_at", Moment(), nullable=True),
         sa.Column("organisation_id", BigId, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_events"),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "ix_events_of_record",
+        "events",
+        ["record_id", "id"],
+        postgresql_where=sa.text("record_id IS NOT NULL"),
+        sqlite_where=sa.text("record_id IS NOT NULL"),
+    )
     op.create_index("ix_events_organisation_id_id", "events", ["organisation_id", "id"])
     op.create_index(
-        "ix_events_pending",
+        "ix_events_outbox",
         "events",
-        ["id"],
-        postgresql_where=sa.text("status = 'pending'"),
-        sqlite_where=sa.text("status = 'pending'"),
+        ["organisation_id", "id"],
+        postgresql_where=sa.text("topic IS NOT NULL"),
+        sqlite_where=sa.text("topic IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_events_unheard",
+        "events",
+        ["unheard_at"],
+        postgresql_where=sa.text("unheard_at IS NOT NULL"),
+        sqlite_where=sa.text("unheard_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_events_unprocessed",
+        "events",
+        ["status", "id"],
+        postgresql_where=sa.text("status <> 'processed'"),
+        sqlite_where=sa.text("status <> 'processed'"),
+    )
+    op.create_index(
+        "uq_events_external",
+        "events",
+        ["organisation_id", "external_id"],
+        unique=True,
+        postgresql_where=sa.text("external_id IS NOT NULL"),
+        sqlite_where=sa.text("external_id IS NOT NULL"),
     )
 
     op.create_table(
@@ -53,6 +94,28 @@ def upgrade() -> None:
     op.create_index("ix_notices_due_at", "notices", ["due_at"])
 
     op.create_table(
+        "notifications",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("member_id", BigId, nullable=False),
+        sa.Column("message", Prose(), nullable=False),
+        sa.Column("record_id", BigId, nullable=True),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("read_at", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_notifications"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_notifications_member_id_id", "notifications", ["member_id", "id"])
+    op.create_index(
+        "ix_notifications_unread",
+        "notifications",
+        ["member_id", "id"],
+        postgresql_where=sa.text("read_at IS NULL"),
+        sqlite_where=sa.text("read_at IS NULL"),
+    )
+
+    op.create_table(
         "organisations",
         sa.Column("id", BigId, nullable=False),
         sa.Column("slug", Prose(), nullable=False),
@@ -61,6 +124,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_organisations"),
         sa.UniqueConstraint("slug", name="uq_organisations_slug"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "pulses",
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.Column("minute", Moment(), nullable=False),
+        sa.Column("finished", BigId, nullable=False),
+        sa.Column("failed", BigId, nullable=False),
+        sa.Column("queue_seconds", BigId, nullable=False),
+        sa.PrimaryKeyConstraint("organisation_id", "minute", name="pk_pulses"),
     )
     op.create_table(
         "signals",
@@ -85,6 +157,40 @@ def upgrade() -> None:
     )
 
     op.create_table(
+        "tasks",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("title", Prose(), nullable=False),
+        sa.Column("description", Prose(), nullable=False),
+        sa.Column("assignee_id", BigId, nullable=False),
+        sa.Column("due_on", sa.Date(), nullable=True),
+        sa.Column("record_id", BigId, nullable=True),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("done_at", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_tasks"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_tasks_open",
+        "tasks",
+        ["assignee_id", "id"],
+        postgresql_where=sa.text("done_at IS NULL"),
+        sqlite_where=sa.text("done_at IS NULL"),
+    )
+    op.create_index("ix_tasks_organisation_id_id", "tasks", ["organisation_id", "id"])
+    op.create_index("ix_tasks_record_id", "tasks", ["record_id"])
+
+    op.create_table(
+        "worker_beats",
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("role", Prose(), nullable=False),
+        sa.Column("automation_enabled", sa.Boolean(), nullable=False),
+        sa.Column("started_at", Moment(), nullable=False),
+        sa.Column("beat_at", Moment(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_worker_beats"),
+    )
+    op.create_table(
         "connections",
         sa.Column("id", BigId, nullable=False),
         sa.Column("slug", Prose(), nullable=False),
@@ -102,23 +208,6 @@ def upgrade() -> None:
         sa.UniqueConstraint("organisation_id", "slug", name="uq_connections_organisation_id_slug"),
         sqlite_autoincrement=True,
     )
-    op.create_table(
-        "files",
-        sa.Column("id", BigId, nullable=False),
-        sa.Column("event_id", BigId, nullable=False),
-        sa.Column("position", BigId, nullable=False),
-        sa.Column("name", Prose(), nullable=False),
-        sa.Column("type", Prose(), nullable=False),
-        sa.Column("content", sa.LargeBinary(), nullable=False),
-        sa.Column("organisation_id", BigId, nullable=False),
-        sa.ForeignKeyConstraint(
-            ["event_id"], ["events.id"], name="fk_files_event_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name="pk_files"),
-        sqlite_autoincrement=True,
-    )
-    op.create_index("ix_files_event_id", "files", ["event_id"])
-
     op.create_table(
         "members",
         sa.Column("id", BigId, nullable=False),
@@ -142,6 +231,36 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "projects",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("demo", sa.Boolean(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_projects_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_projects"),
+        sa.UniqueConstraint("organisation_id", "slug", name="uq_projects_organisation_id_slug"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "record_types",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("definition", Json(), nullable=False),
+        sa.Column("last_number", BigId, nullable=False),
+        sa.Column("demo", sa.Boolean(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_record_types_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_record_types"),
+        sa.UniqueConstraint("organisation_id", "slug", name="uq_record_types_organisation_id_slug"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "roles",
         sa.Column("id", BigId, nullable=False),
         sa.Column("slug", Prose(), nullable=False),
@@ -156,6 +275,25 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "templates",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("draft", Prose(), nullable=False),
+        sa.Column("published", Prose(), nullable=True),
+        sa.Column("version", BigId, nullable=False),
+        sa.Column("demo", sa.Boolean(), nullable=False),
+        sa.Column("updated_at", Moment(), nullable=False),
+        sa.Column("published_at", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_templates_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_templates"),
+        sa.UniqueConstraint("organisation_id", "slug", name="uq_templates_organisation_id_slug"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "workflows",
         sa.Column("id", BigId, nullable=False),
         sa.Column("slug", Prose(), nullable=False),
@@ -165,6 +303,9 @@ def upgrade() -> None:
         sa.Column("published_version_id", BigId, nullable=True),
         sa.Column("paused_at", Moment(), nullable=True),
         sa.Column("keep_runs_seconds", BigId, nullable=True),
+        sa.Column("switched_off", sa.Boolean(), nullable=False),
+        sa.Column("is_rule", sa.Boolean(), nullable=False),
+        sa.Column("system", sa.Boolean(), nullable=False),
         sa.Column("demo", sa.Boolean(), nullable=False),
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("updated_at", Moment(), nullable=False),
@@ -177,6 +318,49 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "record_changes",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("type_id", BigId, nullable=False),
+        sa.Column("record_id", BigId, nullable=False),
+        sa.Column("revision", BigId, nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("operation", Prose(), nullable=True),
+        sa.Column("changes", Json(), nullable=False),
+        sa.Column("project", Prose(), nullable=True),
+        sa.Column("actor_id", BigId, nullable=False),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("event_ids", Json(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["type_id"], ["record_types.id"], name="fk_record_changes_type_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_record_changes"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_record_changes_record_id_id", "record_changes", ["record_id", "id"])
+
+    op.create_table(
+        "records",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("type_id", BigId, nullable=False),
+        sa.Column("number", Prose(), nullable=False),
+        sa.Column("project", Prose(), nullable=True),
+        sa.Column("revision", BigId, nullable=False),
+        sa.Column("search", Prose(), nullable=False),
+        sa.Column("fields", Json(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("updated_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(["type_id"], ["record_types.id"], name="fk_records_type_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_records"),
+        sa.UniqueConstraint("type_id", "number", name="uq_records_type_id_number"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_records_type_id_id", "records", ["type_id", "id"])
+    op.create_index("ix_records_type_id_project_id", "records", ["type_id", "project", "id"])
+
+    op.create_table(
         "runs",
         sa.Column("id", BigId, nullable=False),
         sa.Column("workflow_id", BigId, nullable=False),
@@ -188,6 +372,8 @@ def upgrade() -> None:
         sa.Column("title", Prose(), nullable=True),
         sa.Column("test", sa.Boolean(), nullable=False),
         sa.Column("error", Json(), nullable=True),
+        sa.Column("record_id", BigId, nullable=True),
+        sa.Column("depth", BigId, server_default="0", nullable=False),
         sa.Column("actor_id", BigId, nullable=False),
         sa.Column("language", Prose(), nullable=False),
         sa.Column("timezone", Prose(), nullable=False),
@@ -256,11 +442,32 @@ def upgrade() -> None:
     )
     op.create_index("ix_runs_event_id", "runs", ["event_id"])
     op.create_index(
+        "ix_runs_finished",
+        "runs",
+        ["finished_at"],
+        postgresql_where=sa.text("parent_id IS NULL AND finished_at IS NOT NULL"),
+        sqlite_where=sa.text("parent_id IS NULL AND finished_at IS NOT NULL"),
+    )
+    op.create_index(
         "ix_runs_listed",
         "runs",
         ["organisation_id", "id"],
         postgresql_where=sa.text("position IS NULL"),
         sqlite_where=sa.text("position IS NULL"),
+    )
+    op.create_index(
+        "ix_runs_of_record",
+        "runs",
+        ["record_id", "id"],
+        postgresql_where=sa.text("record_id IS NOT NULL"),
+        sqlite_where=sa.text("record_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_runs_recent_failures",
+        "runs",
+        ["organisation_id", "finished_at"],
+        postgresql_where=sa.text("failure_to_review IS NOT NULL"),
+        sqlite_where=sa.text("failure_to_review IS NOT NULL"),
     )
     op.create_index(
         "ix_runs_tests",
@@ -279,7 +486,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_runs_to_review",
         "runs",
-        ["organisation_id", "workflow_id", "failure_to_review", "finished_at"],
+        ["organisation_id", "workflow_id", "failure_to_review", "id", "finished_at"],
         postgresql_where=sa.text("failure_to_review IS NOT NULL"),
         sqlite_where=sa.text("failure_to_review IS NOT NULL"),
     )
@@ -313,6 +520,54 @@ def upgrade() -> None:
     op.create_index("ix_schedules_next_at", "schedules", ["next_at"])
 
     op.create_table(
+        "subscriptions",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("topic", Prose(), nullable=False),
+        sa.Column("record_type", Prose(), nullable=True),
+        sa.Column("project", Prose(), nullable=True),
+        sa.Column("watch", Json(), nullable=False),
+        sa.Column("priority", BigId, nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_subscriptions_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workflow_id"],
+            ["workflows.id"],
+            name="fk_subscriptions_workflow_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_subscriptions"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_subscriptions_organisation_id_topic", "subscriptions", ["organisation_id", "topic"]
+    )
+    op.create_index("ix_subscriptions_workflow_id", "subscriptions", ["workflow_id"])
+
+    op.create_table(
+        "sweeps",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("workflow_id", BigId, nullable=False),
+        sa.Column("node", Prose(), nullable=False),
+        sa.Column("planned_at", Moment(), nullable=False),
+        sa.Column("after_record_id", BigId, nullable=False),
+        sa.Column("examined", BigId, nullable=False),
+        sa.Column("matched", BigId, nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_sweeps_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workflow_id"], ["workflows.id"], name="fk_sweeps_workflow_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_sweeps"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "tokens",
         sa.Column("id", BigId, nullable=False),
         sa.Column("member_id", BigId, nullable=False),
@@ -333,6 +588,21 @@ def upgrade() -> None:
     )
     op.create_index("ix_tokens_member_id", "tokens", ["member_id"])
 
+    op.create_table(
+        "uploads",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("member_id", BigId, nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(["member_id"], ["members.id"], name="fk_uploads_member_id"),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_uploads_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_uploads"),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "verdicts",
         sa.Column("id", BigId, nullable=False),
@@ -468,6 +738,29 @@ def upgrade() -> None:
     op.create_index("ix_failed_attempts_run_id", "failed_attempts", ["run_id"])
 
     op.create_table(
+        "files",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("event_id", BigId, nullable=True),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("node", Prose(), nullable=True),
+        sa.Column("position", BigId, nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("type", Prose(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], name="fk_files_event_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_files_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_files"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_files_event_id", "files", ["event_id"])
+    op.create_index("ix_files_run_id", "files", ["run_id"])
+
+    op.create_table(
         "large_data",
         sa.Column("run_id", BigId, nullable=False),
         sa.Column("node", Prose(), nullable=False),
@@ -490,6 +783,34 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("run_id", "node", "position", name="pk_loop_items"),
     )
+    op.create_table(
+        "raised_checks",
+        sa.Column("record_id", BigId, nullable=False),
+        sa.Column("key", Prose(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name="fk_raised_checks_record_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("record_id", "key", name="pk_raised_checks"),
+    )
+    op.create_table(
+        "record_values",
+        sa.Column("record_id", BigId, nullable=False),
+        sa.Column("field", Prose(), nullable=False),
+        sa.Column("type_id", BigId, nullable=False),
+        sa.Column("key", SortKey(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name="fk_record_values_record_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("record_id", "field", name="pk_record_values"),
+    )
+    op.create_index(
+        "ix_record_values_type_id_field_key_record_id",
+        "record_values",
+        ["type_id", "field", "key", "record_id"],
+    )
+
     op.create_table(
         "signal_receipts",
         sa.Column("run_id", BigId, nullable=False),
@@ -515,6 +836,7 @@ def upgrade() -> None:
         sa.Column("takeovers", BigId, server_default="0", nullable=False),
         sa.Column("postponed_since", Moment(), nullable=True),
         sa.Column("ending", Json(), nullable=True),
+        sa.Column("record", Json(), nullable=True),
         sa.Column("port", Prose(), nullable=True),
         sa.Column("input", Json(), nullable=True),
         sa.Column("data", Json(), nullable=True),

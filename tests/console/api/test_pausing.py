@@ -1,4 +1,4 @@
-from jobs.triggers.pending import dispatch_pending_events
+from jobs.triggers.outbox import process_outbox
 from tests.support.driver import chain, node
 
 HOOKED = chain(trigger=node("trigger.webhook"))
@@ -19,7 +19,7 @@ def test_inputs_held_by_a_pause_are_started_or_dismissed(api, runwell, client):
     assert api("POST", dismiss, {"event_ids": ids[:1]}) == (200, {"count": 1})
     assert api.get("/workflows/flow")["held"] == 2
     assert api("POST", "/workflows/flow/held/start") == (200, {"count": 2})
-    dispatch_pending_events()
+    process_outbox()
     assert [run["event_id"] for run in api.get("/runs")["items"]] == [ids[2], ids[1]]
 
 

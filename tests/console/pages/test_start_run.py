@@ -25,11 +25,12 @@ def test_the_triggers_form_starts_a_run_with_exact_answers(ada, runwell):
 
 
 def test_every_type_of_field_has_a_control_that_may_be_left_empty(ada, runwell):
+    kinds = [kind for kind in FieldType if kind is not FieldType.LINK]
     options = {FieldType.CHOICE: ["a", "b"]}
-    form = [{"name": kind, "type": kind, "options": options.get(kind, [])} for kind in FieldType]
+    form = [{"name": kind, "type": kind, "options": options.get(kind, [])} for kind in kinds]
     runwell.publish(chain(trigger=node("trigger.manual", {"form": form})))
-    assert all(f'name="field-{kind}"' in ada.get(RUN).text for kind in FieldType)
-    assert input_of(runwell, ada.post(RUN)) == dict.fromkeys(FieldType) | {"boolean": False}
+    assert all(f'name="field-{kind}"' in ada.get(RUN).text for kind in kinds)
+    assert input_of(runwell, ada.post(RUN)) == dict.fromkeys(kinds) | {"boolean": False}
 
 
 def test_without_a_form_the_input_is_json(ada, runwell):

@@ -1,6 +1,8 @@
 from sqlalchemy.exc import OperationalError
 
 from jobs.engine import commit
+from jobs.engine.program import program_of
+from jobs.nodes.catalogue import CATALOGUE
 from tests.support.driver import chain, node, set_
 from tests.support.remote import Reply
 from tests.support.servers import eventually
@@ -48,3 +50,14 @@ def test_a_node_starts_only_after_the_commit_that_records_it(runwell, remote, ap
 
     seen = runwell.steps(run_id)["n2"].data["body"]
     assert seen == {"start": "succeeded", "n1": "succeeded", "n2": "running"}
+
+
+def test_a_version_that_cannot_be_compiled_stops_no_other_workflow(runwell, monkeypatch):
+    runwell.publish(chain(node("fail")), "newer")
+    runwell.publish(chain(set_()), "sound")
+    unknown, sound = runwell.start(slug="newer"), runwell.start(slug="sound")
+    program_of.cache_clear()
+    monkeypatch.delitem(CATALOGUE, "fail")
+    runwell.work()
+
+    assert [runwell.get(each).status for each in (unknown, sound)] == ["queued", "succeeded"]

@@ -242,3 +242,10 @@ def test_summaries_are_in_the_language_of_the_owner(runwell):
 def test_a_step_can_read_its_run(runwell):
     run_id = runwell.run(chain(set_(id="{{ run.id }}", of="{{ run.workflow }} {{ run.version }}")))
     assert runwell.steps(run_id)["n1"].data == {"id": run_id, "of": "flow 1"}
+
+
+def test_an_interruption_fails_the_run_whatever_the_steps_policy(runwell, remote):
+    remote.answer("/", Reply(500))
+    run_id = runwell.run(chain(post(remote, idempotent=False) | {"on_error": "continue"}, set_()))
+
+    assert (runwell.get(run_id).status, runwell.statuses(run_id)["n2"]) == ("failed", "skipped")

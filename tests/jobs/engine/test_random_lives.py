@@ -12,7 +12,7 @@ from sqlalchemy import select
 
 from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
-from jobs.engine.execute import execute
+from jobs.engine.execute import begin
 from jobs.engine.inputs import load_inputs
 from jobs.engine.waiting.decisions import decide
 from jobs.engine.waiting.delivery import deliver_notices
@@ -78,7 +78,7 @@ class Life:
     def work_a_little(self):
         self.rng.shuffle(self.held)
         batch = [self.held.pop() for _ in range(min(len(self.held), self.rng.randint(1, 4)))]
-        claims = commit([execute(claim) for claim in batch], self.rng.randint(0, 6), self.turns)
+        claims = commit([begin(claim) for claim in batch], self.rng.randint(0, 6), self.turns)
         assert not {claim.key for claim in claims} & self.kept.keys()
         load_inputs(claims)
         self.held += claims
@@ -111,7 +111,7 @@ class Life:
         self.kept = now
 
     def run_to_the_end(self):
-        commit([execute(claim) for claim in self.held], 0, self.turns)
+        commit([begin(claim) for claim in self.held], 0, self.turns)
         self.held = []
         for _ in range(200):
             self.runwell.pass_time(hours=10)

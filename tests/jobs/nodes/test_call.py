@@ -52,6 +52,7 @@ def test_workflows_that_call_each_other_are_blocked_with_the_chain_shown(runwell
         line += children
 
     assert [run.status for run in line] == ["failed"] * 11 + ["blocked"]
+    assert [run.failure_to_review for run in line if run.failure_to_review] == ["n1:blocked"]
     assert "flow → " + "a → b → " * 5 + "a." in line[0].error["message"]
 
 
@@ -107,7 +108,7 @@ def test_retrying_a_child_retries_its_root_and_can_use_the_childs_mended_version
     first_step_ended = runwell.steps(child.id)["n1"].finished_at
     runwell.publish(chain(set_(), set_(), trigger=CALLED), "child")
 
-    assert plan_retry(admin, child.id).newest == 2
+    assert [plan_retry(admin, each).newest for each in (child.id, run_id)] == [2, 2]
     assert retry(admin, child.id, newest=True) == run_id
     runwell.work()
     assert (runwell.get(run_id).status, runwell.children(run_id)) == ("succeeded", [child])

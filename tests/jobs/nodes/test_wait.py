@@ -100,3 +100,10 @@ def test_a_failure_gives_up_the_waits_of_its_run(runwell, failure_first):
         "run_failed",
     )
     assert ("behind" not in steps, list_waits(runwell.member).items) == (True, [])
+
+
+def test_with_no_deadline_a_plain_next_follows_the_signal(runwell):
+    run_id = runwell.run(chain(node("wait", {"signal": "go"}), set_()))
+    runwell.signal("go")
+    runwell.work()
+    assert runwell.statuses(run_id)["n2"] == "succeeded"

@@ -2,7 +2,7 @@ import pytest
 
 from jobs.recovery.replay import preview_replay, replay, replays_of
 from jobs.refusals import Conflict
-from jobs.workflows.pausing import pause
+from jobs.workflows.pausing import pause, resume
 from tests.support.driver import chain, loop, node, set_
 
 
@@ -41,6 +41,7 @@ def test_replay_says_why_it_is_refused(runwell, admin):
     pause(admin, "flow")
     with pytest.raises(Conflict, match="is paused"):
         replay(admin, finished)
+    resume(admin, "flow")
     runwell.publish(chain(trigger=node("trigger.webhook")))
     with pytest.raises(Conflict, match="no longer has the trigger"):
         replay(admin, finished)

@@ -4,10 +4,11 @@ import pytest
 from sqlalchemy import func, select
 
 from jobs.recovery import erase
-from jobs.recovery.retention import apply_retention
+from jobs.recovery.retention import retention
 from jobs.recovery.retry import retry
 from jobs.refusals import Conflict
-from jobs.runtime.timetable import DUTIES, answer, overdue_duties
+from jobs.runtime.answer import answer, overdue_duties
+from jobs.runtime.timetable import DUTIES
 from jobs.workflows.pausing import pause
 from models.database import db, transaction
 from models.tables import metadata
@@ -26,8 +27,7 @@ def rows_left():
 
 def after(runwell, **span):
     runwell.travel(**span)
-    while apply_retention():
-        pass
+    list(retention())
     return rows_left()
 
 

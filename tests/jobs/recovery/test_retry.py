@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from jobs.accounts.members import add_member
@@ -5,6 +7,7 @@ from jobs.engine.history import failed_attempts_of
 from jobs.recovery.retry import plan_retry, retry
 from jobs.refusals import Conflict, Forbidden
 from jobs.workflows.pausing import pause
+from models import clock
 from tests.support.driver import chain, loop, node, set_
 from tests.support.hand import Hand
 from tests.support.remote import Reply
@@ -178,3 +181,35 @@ def test_retry_says_why_it_is_refused(runwell, admin):
     pause(admin, "flow")
     with pytest.raises(Conflict, match="is paused"):
         retry(admin, failed)
+
+
+def test_a_call_that_has_its_child_does_not_fit_other_settings(runwell, admin):
+    for slug in ("wrong", "right"):
+        runwell.publish(chain(node("fail"), trigger=node("trigger.called")), slug)
+    run_id = runwell.run(chain(node("call", {"workflow": "wrong"})))
+    runwell.publish(chain(node("call", {"workflow": "right"})))
+
+    with pytest.raises(Conflict, match="Replay instead"):
+        retry(admin, run_id, newest=True)
+
+
+def test_a_retried_loop_keeps_its_items_even_if_the_list_is_now_empty(runwell, admin):
+    soon = (clock.now() + timedelta(hours=1)).isoformat()
+    run_id = runwell.run(loop(node("fail"), items="[1, 2] if now < trigger.input else []"), soon)
+    runwell.travel(hours=2)
+    retry(admin, run_id)
+    runwell.work()
+
+    assert runwell.get(run_id).error["code"] == "iteration_failed"
+
+
+def test_iterations_read_what_a_retried_outer_step_gives_now(runwell, remote, admin):
+    remote.answer("/", Reply(400), Reply(json="mended"))
+    document = loop(node("fail", only_when="data.fetch.body is not defined"))
+    document["nodes"]["start"]["next"] = "fetch"
+    document["nodes"]["fetch"] = post(remote, "/", on_error="continue", next="each")
+    run_id = runwell.run(document, [1])
+    retry(admin, run_id)
+    runwell.work()
+
+    assert runwell.get(run_id).status == "succeeded"

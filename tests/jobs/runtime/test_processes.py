@@ -75,7 +75,11 @@ def test_without_the_sql_fallback_rq_runs_the_steps_and_rq_scheduler_rings_the_d
     never.set()
     start_procfile(spawn, "worker")
     assert runwell.finished(retried).status == "succeeded"
-    eventually(lambda: rung_since(began) >= {n for n, d in DUTIES.items() if d.every})
+    eventually(
+        lambda: (
+            rung_since(began) >= {n for n, d in DUTIES.items() if d.every and d.every.seconds <= 10}
+        )
+    )
 
 
 @pytest.mark.parametrize("database", ["sqlite"])

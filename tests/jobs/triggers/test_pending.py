@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.triggers.pending import dispatch_pending_events
+from jobs.triggers.outbox import process_outbox
 from models.event import Event, Verdict
 from models.run import Run
 from tests.support.driver import chain
@@ -21,11 +21,11 @@ def pending(listen, client, configure):
 
 def test_an_input_waits_for_automation_and_then_starts_once(pending, client, configure, stored):
     assert client.post(pending, json={"id": 1}).json["verdict"] == "duplicate"
-    dispatch_pending_events()
+    process_outbox()
     assert stored(Run) == [] and stored(Event)[0].status == "pending"
     configure(AUTOMATION_ENABLED="true")
-    dispatch_pending_events()
-    dispatch_pending_events()
+    process_outbox()
+    process_outbox()
     [run] = stored(Run)
     assert (run.event.payload["body"], run.event.status) == ({"id": 1}, "processed")
     assert [verdict.kind for verdict in run.event.verdicts] == ["started"]
@@ -37,7 +37,7 @@ def test_an_input_whose_trigger_has_gone_is_blocked_and_can_be_sent_again(
 ):
     runwell.publish(chain())
     configure(AUTOMATION_ENABLED="true")
-    dispatch_pending_events()
+    process_outbox()
     assert [verdict.kind for verdict in stored(Verdict)] == ["blocked"]
     listen(**BY_ID)
     assert client.post(pending, json={"id": 1}).json["verdict"] == "started"

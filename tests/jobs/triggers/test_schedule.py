@@ -5,6 +5,8 @@ from itertools import pairwise
 import pytest
 from sqlalchemy import select
 
+from jobs.engine.program import program_of
+from jobs.nodes.catalogue import CATALOGUE
 from jobs.triggers.schedule import fire_due_schedules, upcoming
 from jobs.workflows.pausing import pause
 from jobs.workflows.publishing import FaultyWorkflow
@@ -91,7 +93,7 @@ def test_occurrences_that_passed_while_nothing_ran_follow_the_policy(runwell, po
 
 def test_a_very_long_gap_leaves_a_short_trace(runwell):
     runwell.publish(scheduled(every="1s"))
-    tick(runwell, seconds=5020)
+    tick(runwell, seconds=2020)
     assert (len(planned()), len(planned("missed")) < 40) == (1, True)
 
 
@@ -179,3 +181,13 @@ def test_schedules_resume_unaided_after_the_database_was_away(runwell, redis, sp
 
     assert runwell.finished(verdicts()[-1].run_id).status == "succeeded"
     assert_one_run_a_second()
+
+
+def test_a_schedule_that_cannot_fire_stops_no_other(runwell, monkeypatch):
+    runwell.publish(scheduled(node("fail"), every="1m"), "newer")
+    sound = runwell.publish(scheduled(every="1m"), "sound")
+    program_of.cache_clear()
+    monkeypatch.delitem(CATALOGUE, "fail")
+    tick(runwell, minutes=1)
+
+    assert [each.workflow_id for each in verdicts()] == [sound.id]

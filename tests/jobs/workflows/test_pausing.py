@@ -3,7 +3,7 @@ import pytest
 from jobs.engine.history import RunFilter, list_runs
 from jobs.refusals import Conflict
 from jobs.triggers.history import get_event
-from jobs.triggers.pending import dispatch_pending_events
+from jobs.triggers.outbox import process_outbox
 from jobs.workflows.drafts import save_draft
 from jobs.workflows.pausing import count_held, dismiss_held, pause, resume, start_held
 from tests.support.driver import chain, node, set_
@@ -31,9 +31,9 @@ def test_inputs_during_a_pause_are_held_until_someone_starts_or_dismisses_them(
 
     a, b, c, _ = (each["event_id"] for each in answers[:4])
     assert (dismiss_held(admin, "flow", [b]), start_held(admin, "flow", [b, c])) == (1, 1)
-    dispatch_pending_events()
+    process_outbox()
     assert (start_held(admin, "flow"), start_held(admin, "flow")) == (2, 0)
-    dispatch_pending_events()
+    process_outbox()
     assert (titles(admin), count_held(workflow)) == (["e", "c", "a", "d"], 0)
     assert [get_event(admin, each).verdicts[0].kind for each in (a, b)] == ["started", "dismissed"]
 

@@ -1,0 +1,49 @@
+"""Runs the nodes that change Runwell's own database, inside the transaction that settles them.
+
+So a step and its effect are saved together or not at all.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from jobs.engine import lease
+from jobs.engine.acting import load_records_afresh
+from jobs.engine.execute import execute
+from jobs.engine.lease import Claim
+from jobs.engine.progress import Locked
+from jobs.engine.result import Result, given_up
+from models.step import StepReason
+from models.tables import records
+
+
+def run_local_steps(
+    connection: Connection, locked: Locked, claims: Sequence[Claim]
+) -> list[Result]:
+    """One whose lease has been lost is dropped before it can change anything."""
+    held = lease.renew(connection, claims)
+    claims = [claim for claim in claims if claim.key in held]
+    # In order of id, so that two workers' batches do not deadlock over the same records.
+    if changing := {
+        c.run.record_id for c in claims if c.node.type.changes_record and c.run.record_id
+    }:
+        in_order = select(records.c.id).where(records.c.id.in_(changing)).order_by(records.c.id)
+        connection.execute(in_order.with_for_update(key_share=True)).all()
+    return [
+        given_up(claim, StepReason.RUN_CANCELLED)
+        if locked[claim.run.id].status.is_final
+        else _run(connection, claim)
+        for claim in claims
+    ]
+
+
+def _run(connection: Connection, claim: Claim) -> Result:
+    if claim.node.type.changes_record and claim.needs.record:
+        load_records_afresh([claim])  # under the lock, so that `record.count + 1` loses no count
+    savepoint = connection.begin_nested()
+    result = execute(claim)
+    if result.error:
+        savepoint.rollback()
+    else:
+        savepoint.commit()
+    return result

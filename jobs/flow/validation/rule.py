@@ -1,0 +1,36 @@
+"""Faults that only a rule can have. The rest are found in the graph that it becomes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from jobs.flow.complaints import code_of, complaint
+from jobs.flow.rules import EMIT_NODE, TRIGGER_NODE, Rule
+from jobs.flow.validation.fault import Fault
+
+
+def read_rule(written: dict[str, Any]) -> tuple[Rule | None, list[Fault]]:
+    try:
+        rule = Rule.model_validate(written["rule"])
+    except ValidationError as error:
+        return None, [
+            Fault(code_of(e), complaint(Rule, e), ("rule", *e["loc"])) for e in error.errors()
+        ]
+    faults = list(_faults(written, rule))
+    return None if faults else rule, faults
+
+
+def _faults(written: dict[str, Any], rule: Rule) -> Iterator[Fault]:
+    if "nodes" in written:
+        yield Fault("invalid_value", "A document has a 'rule' or 'nodes', not both.", ("nodes",))
+    uses = Counter([TRIGGER_NODE, EMIT_NODE, *rule.action_names])
+    for number, (name, action) in enumerate(zip(rule.action_names, rule.actions, strict=True)):
+        path = ("rule", "actions", number)
+        if uses[name] > 1:
+            yield Fault("bad_name", f"The id '{name}' is taken. Choose another.", (*path, "id"))
+        if "next" in (action.model_extra or {}):
+            yield Fault(
+                "misplaced_option", "Actions run in order, and take no 'next'.", (*path, "next")
+            )

@@ -1,0 +1,1 @@
+"""Whether work is moving, and what to do when it is not."""

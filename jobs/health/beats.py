@@ -1,0 +1,54 @@
+"""Each worker process says, every few seconds, that it is alive."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from threading import Event, Thread
+
+from flask import Flask
+from sqlalchemy import delete
+from sqlalchemy.exc import SQLAlchemyError
+
+from models import clock
+from models.database import db, transaction
+from models.health import WorkerBeat
+from models.settings import settings
+
+_EVERY_SECONDS = 10
+SILENT_AFTER = timedelta(seconds=3 * _EVERY_SECONDS)
+# One that died stays on Health for this long.
+_FORGOTTEN_AFTER = timedelta(minutes=15)
+
+
+@contextmanager
+def beating(app: Flask, role: str) -> Iterator[None]:
+    """On a thread of its own, since one job can last for as long as there are steps."""
+    name, started_at = f"{socket.gethostname()}:{os.getpid()}", clock.now()
+    stopped = Event()
+
+    def keep_beating() -> None:
+        while not stopped.is_set():
+            with app.app_context(), suppress(SQLAlchemyError):
+                beat(name, role, started_at)
+            stopped.wait(_EVERY_SECONDS)
+
+    thread = Thread(target=keep_beating, name="beat", daemon=True)
+    thread.start()
+    yield
+    stopped.set()
+    thread.join(1)
+    with suppress(SQLAlchemyError), transaction() as connection:
+        connection.execute(delete(WorkerBeat).filter_by(name=name))
+
+
+def beat(name: str, role: str, started_at: datetime) -> None:
+    now, enabled = clock.now(), settings().automation_enabled
+    with transaction() as connection:
+        connection.execute(delete(WorkerBeat).where(WorkerBeat.beat_at < now - _FORGOTTEN_AFTER))
+        db.session.merge(
+            WorkerBeat(
+                name=name, role=role, automation_enabled=enabled, started_at=started_at, beat_at=now
+            )
+        )

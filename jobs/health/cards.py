@@ -1,0 +1,160 @@
+"""The Health cards. One that is not well says what to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from sqlalchemy import select
+
+from jobs import bell
+from jobs.accounts.permissions import require
+from jobs.health.beats import SILENT_AFTER
+from jobs.health.pulses import oldest_due_step, oldest_pending_event
+from models import clock
+from models.database import db
+from models.duty import DutyRecord
+from models.event import Event, EventStatus
+from models.health import WorkerBeat
+from models.member import Member
+from models.paging import capped_count
+from models.role import Permission
+from models.run import Run, RunStatus
+from models.settings import settings
+
+STUCK_AFTER = timedelta(minutes=2)
+# The scheduler rings each second, so this much silence is no hiccup.
+_SCHEDULER_SILENT_AFTER = timedelta(seconds=30)
+
+
+class Condition(StrEnum):
+    OK = "ok"
+    DEGRADED = "degraded"
+    DOWN = "down"
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    name: str
+    status: Condition
+    summary: str
+    advice: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    cards: list[Card]
+    events: dict[EventStatus, int]  # each count stops just past `COUNT_CAP`
+    runs: dict[RunStatus, int]
+    oldest_pending_event: datetime | None
+    oldest_due_step: datetime | None
+    workers: Sequence[WorkerBeat]
+    duties: Sequence[DutyRecord]
+
+
+def health(member: Member) -> Health:
+    require(member, Permission.PUBLISH_WORKFLOWS)
+    organisation_id, workers = member.organisation_id, _workers()
+    duties = db.session.scalars(select(DutyRecord).order_by(DutyRecord.name)).all()
+    event_since, step_since = (
+        oldest_pending_event(organisation_id),
+        oldest_due_step(organisation_id),
+    )
+    all_events, listed_runs = (
+        Event.within(organisation_id),
+        Run.within(organisation_id).filter_by(position=None),
+    )
+    events = {
+        status: capped_count(
+            (
+                all_events
+                if status is EventStatus.PROCESSED
+                else all_events.where(Event.unprocessed())
+            ).filter_by(status=status)
+        )
+        for status in EventStatus
+    }
+    return Health(
+        cards=[
+            _engine(workers),
+            _broker(duties),
+            _processing(event_since, step_since, events[EventStatus.FAILED]),
+        ],
+        events=events,
+        runs={status: capped_count(listed_runs.filter_by(status=status)) for status in RunStatus},
+        oldest_pending_event=event_since,
+        oldest_due_step=step_since,
+        workers=workers,
+        duties=duties,
+    )
+
+
+def engine_card() -> Card:
+    """Cheap enough for a banner or a progress dialog. When it is down, runs stay queued."""
+    return _engine(_workers())
+
+
+def is_alive(worker: WorkerBeat) -> bool:
+    return clock.now() - worker.beat_at < SILENT_AFTER
+
+
+def _workers() -> Sequence[WorkerBeat]:
+    return db.session.scalars(select(WorkerBeat).order_by(WorkerBeat.role, WorkerBeat.name)).all()
+
+
+def _engine(workers: Sequence[WorkerBeat]) -> Card:
+    alive = [worker for worker in workers if is_alive(worker)]
+    working = [worker for worker in alive if worker.automation_enabled]
+    if not settings().automation_enabled or (alive and not working):
+        advice = "Set AUTOMATION_ENABLED=true and restart. Events and runs wait; nothing is lost."
+        return Card("engine", Condition.DOWN, "Automation is switched off", advice)
+    for role in ("steps", "duties"):
+        if not any(worker.role == role for worker in working):
+            summary = f"No worker for {role} is running" if working else "No worker is running"
+            advice = (
+                "Start `runwell worker`, or read its log. Events and runs wait; nothing is lost."
+            )
+            return Card("engine", Condition.DOWN, summary, advice)
+    return Card("engine", Condition.OK, f"{len(working)} workers are running")
+
+
+def _broker(duties: Sequence[DutyRecord]) -> Card:
+    later = "Work goes on meanwhile, a little later."
+    if not settings().redis_url:
+        return Card(
+            "broker",
+            Condition.DEGRADED,
+            "No Redis is set up",
+            f"Install Redis, or set REDIS_URL. {later}",
+        )
+    if not bell.is_reachable():
+        return Card(
+            "broker",
+            Condition.DEGRADED,
+            "Redis does not answer",
+            f"Start Redis, or check REDIS_URL. {later}",
+        )
+    rung = [duty.rung_at for duty in duties if duty.name == "due_steps" and duty.rung_at]
+    # With no worker to answer it, the scheduler's silence says nothing.
+    if engine_card().status is Condition.OK and not (
+        rung and clock.now() - rung[0] < _SCHEDULER_SILENT_AFTER
+    ):
+        return Card(
+            "broker",
+            Condition.DEGRADED,
+            "The scheduler is silent",
+            f"Start `runwell scheduler`. {later}",
+        )
+    return Card("broker", Condition.OK, "Redis answers")
+
+
+def _processing(event_since: datetime | None, step_since: datetime | None, failed: int) -> Card:
+    if any(since and clock.now() - since > STUCK_AFTER for since in (event_since, step_since)):
+        advice = (
+            "If the engine is down, mend that first. If it is busy, add workers or WORKER_THREADS."
+        )
+        return Card("processing", Condition.DOWN, "Backlog is stuck", advice)
+    if failed:
+        advice = "Open them in the Outbox, mend the cause, and press Requeue."
+        return Card("processing", Condition.DEGRADED, "Some events have failed", advice)
+    return Card("processing", Condition.OK, "Keeping up")

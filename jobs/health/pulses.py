@@ -1,0 +1,91 @@
+"""Reads each organisation's work minute by minute, so that charts need not count runs."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from sqlalchemy import case, delete, func, select
+from sqlalchemy.exc import IntegrityError
+
+from models import clock
+from models.database import db, transaction
+from models.event import Event, EventStatus
+from models.health import Pulse
+from models.organisation import Organisation
+from models.run import Run, RunStatus
+from models.tables import steps, workflows
+
+KEPT = timedelta(hours=24)
+_MINUTE = timedelta(minutes=1)
+
+
+def take_pulse() -> bool:
+    """Reads the minute that has just ended, unless that has been done."""
+    now = clock.now()
+    minute = now.replace(second=0, microsecond=0) - _MINUTE
+    failed = func.count(case((Run.status == RunStatus.FAILED, 1)))
+    ended = select(Run.organisation_id, func.count(), failed).group_by(Run.organisation_id)
+    ended = ended.where(
+        Run.parent_id.is_(None), Run.finished_at >= minute, Run.finished_at < minute + _MINUTE
+    )
+    counts = {id: (finished, failed) for id, finished, failed in db.session.execute(ended)}
+    read = select(Pulse.organisation_id).filter_by(organisation_id=Organisation.id, minute=minute)
+    pulses = []
+    for organisation_id in db.session.scalars(select(Organisation.id).where(~read.exists())).all():
+        waiting_since = min(
+            filter(
+                None, [now, oldest_due_step(organisation_id), oldest_pending_event(organisation_id)]
+            )
+        )
+        finished, failures = counts.get(organisation_id, (0, 0))
+        queue_seconds = int((now - waiting_since).total_seconds())
+        pulses.append(
+            Pulse(
+                organisation_id=organisation_id,
+                minute=minute,
+                finished=finished,
+                failed=failures,
+                queue_seconds=queue_seconds,
+            )
+        )
+    with suppress(IntegrityError), transaction() as connection:  # another worker got there first
+        db.session.add_all(pulses)
+        for pulse in pulses:
+            connection.execute(
+                delete(Pulse)
+                .filter_by(organisation_id=pulse.organisation_id)
+                .where(Pulse.minute < now - KEPT)
+            )
+    return False
+
+
+def oldest_due_step(organisation_id: int) -> datetime | None:
+    earliest = select(func.min(steps.c.due_at)).where(
+        steps.c.workflow_id == workflows.c.id, steps.c.due_at.is_not(None)
+    )
+    each = (
+        select(earliest.scalar_subquery())
+        .select_from(workflows)
+        .where(workflows.c.organisation_id == organisation_id)
+    )
+    return min(
+        (due for due in db.session.scalars(each) if due and due <= clock.now()), default=None
+    )
+
+
+def oldest_pending_event(organisation_id: int) -> datetime | None:
+    """When it began to wait. Those that are being processed count too."""
+    waiting = select(func.coalesce(Event.requeued_at, Event.created_at)).where(
+        Event.organisation_id == organisation_id, Event.unprocessed()
+    )
+    statuses = (EventStatus.PENDING, EventStatus.DISPATCHED, EventStatus.PROCESSING)
+    firsts = (
+        db.session.scalar(waiting.where(Event.status == each).order_by(Event.id).limit(1))
+        for each in statuses
+    )
+    return min(filter(None, firsts), default=None)
+
+
+def pulses_of(organisation_id: int) -> list[Pulse]:
+    """The last day's, oldest first. A minute in which no worker ran has none."""
+    recent = Pulse.within(organisation_id).where(Pulse.minute >= clock.now() - KEPT)
+    return list(db.session.scalars(recent.order_by(Pulse.minute)))

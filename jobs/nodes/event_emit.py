@@ -1,0 +1,49 @@
+from typing import Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.fields import EventName, Settings
+from jobs.flow.outcomes import Done, Effect
+from jobs.records.staging import Happening, stage, topic_of
+from jobs.records.views import load_records
+from models.database import db
+from models.role import Permission
+
+
+class EmitSettings(Settings):
+    event: EventName = Field(description="The event type.")
+    details: dict[str, Any] = Field(
+        default_factory=dict, description="What listeners read as `trigger.details`."
+    )
+
+
+def emit(settings: EmitSettings, context: Context) -> Done:
+    actor, name = context.actor, settings.event
+    record = next(iter(load_records([actor.record_id] if actor.record_id else [])), None)
+    happening = Happening(topic_of("event", name), record, details=settings.details)
+    [event_id] = stage(db.session.connection(), actor.organisation_id, actor, [happening])
+    if event_id is None:
+        unheard = context.say(
+            en=f"No rule listens to “{name}”.", fr=f"Aucune règle n’écoute « {name} »."
+        )
+        return Done("out", {"event_id": None, "summary": unheard})
+    summary = context.say(en=f"Emitted “{name}”.", fr=f"Événement « {name} » émis.")
+    return Done(
+        "out", {"event_id": event_id, "summary": summary}, [Effect("event", f"Emitted {name}")]
+    )
+
+
+node = NodeType(
+    name="event.emit",
+    label="Emit event",
+    description="Raises a business event about the run's record, one trace depth further down.",
+    icon="megaphone",
+    settings=EmitSettings,
+    run=emit,
+    effect=EffectClass.LOCAL,
+    permission=Permission.SEND_EVENTS,
+    outputs={"event_id": "The staged event, or null if no rule listens."},
+    gist=lambda written: as_text(written.get("event")),
+)

@@ -1,0 +1,46 @@
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.failures import PermanentError
+from jobs.flow.fields import Names, Settings, Text
+from jobs.flow.outcomes import Done, Effect
+from jobs.records.notifications import notify
+from jobs.records.people import members_named
+from models.role import Permission
+
+
+class NotifySettings(Settings):
+    users: Names = Field(description="Members' addresses, and roles.")
+    message: Text = Field(min_length=1, max_length=10_000, description="What they read.")
+
+
+def tell(settings: NotifySettings, context: Context) -> Done:
+    recipients = members_named(context.actor.organisation_id, settings.users)
+    if not recipients:
+        message = (
+            f"No active member is among the recipients ({', '.join(settings.users) or 'none'})."
+        )
+        hint = "Give someone the role, or mend the address, and retry."
+        raise PermanentError("no_recipients", message, hint=hint)
+    notify(context.actor, recipients, settings.message)
+    emails = [member.email for member in recipients]
+    names = ", ".join(emails[:3]) + (f" (+{len(emails) - 3})" if len(emails) > 3 else "")
+    summary = context.say(en=f"Notified {names}.", fr=f"Notification envoyée à {names}.")
+    effect = Effect("notification", f"Notified {names}: {settings.message[:200]}")
+    return Done("out", {"count": len(emails), "users": emails, "summary": summary}, [effect])
+
+
+node = NodeType(
+    name="notify",
+    label="Notify users",
+    description="Leaves a notification for members, in Runwell.",
+    icon="bell",
+    settings=NotifySettings,
+    run=tell,
+    effect=EffectClass.LOCAL,
+    permission=Permission.SEND_NOTIFICATIONS,
+    check=lambda written, surroundings: surroundings.people_faults(written, "users"),
+    outputs={"count": "How many members were notified.", "users": "Their addresses."},
+    gist=lambda written: as_text(written.get("message")),
+)

@@ -1,0 +1,48 @@
+from typing import Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.fields import Settings, Text
+from jobs.flow.outcomes import Done, Effect
+from jobs.records import changing
+from jobs.records.kinds import kind_named
+from jobs.records.projects import read_project
+from jobs.records.views import load_records, view_of
+from models.database import db
+from models.role import Permission
+
+
+class CreateSettings(Settings):
+    record: Text = Field(description="A record type.")
+    fields: dict[str, Any] = Field(default_factory=dict, description="A map of fields to values.")
+    project: Text | None = Field(None, description="The project that it belongs to.")
+
+
+def create(settings: CreateSettings, context: Context) -> Done:
+    actor = context.actor
+    kind = kind_named(actor.organisation_id, settings.record)
+    entry = changing.NewRecord(
+        changing.read_new_fields(kind, settings.fields),
+        read_project(actor.organisation_id, settings.project),
+    )
+    [record] = load_records(changing.create(db.session.connection(), actor, kind, [entry]))
+    summary = context.say(en=f"Created {record.number}.", fr=f"Fiche {record.number} créée.")
+    effect = Effect("record", f"Created {kind.slug} {record.number}")
+    return Done("out", {"id": record.id, "record": view_of(record), "summary": summary}, [effect])
+
+
+node = NodeType(
+    name="record.create",
+    label="Create record",
+    description="Creates a record. Like every change by a run, it sets off no rule.",
+    icon="file-plus",
+    settings=CreateSettings,
+    run=create,
+    effect=EffectClass.LOCAL,
+    permission=Permission.EDIT_RECORDS,
+    check=lambda written, surroundings: surroundings.record_faults(written, "fields"),
+    outputs={"id": "The new record's id.", "record": "The new record."},
+    gist=lambda written: as_text(written.get("record")),
+)

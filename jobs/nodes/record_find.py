@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.failures import PermanentError
+from jobs.flow.fields import Settings, Text
+from jobs.flow.outcomes import Done
+from jobs.records.kinds import kind_named
+from jobs.records.lists import Comparison, Filter, Selection, find_records
+from jobs.records.projects import read_project
+from jobs.records.views import views_of
+from models.role import Permission
+
+MAX_FOUND = 5000
+
+
+class FindSettings(Settings):
+    record: Text = Field(description="A record type.")
+    where: dict[str, Any] = Field(
+        default_factory=dict,
+        description="Fields, to values or comparisons: `{status: open, amount: {gte: 100}}`. "
+        "They are eq, ne, lt, lte, gt, gte and contains.",
+    )
+    project: Text | None = Field(None, description="Only records of this project.")
+    sort: Text = Field(
+        "", description="A field, with `-` before it to fall. By default, newest first."
+    )
+    limit: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_FOUND,
+        description=f"Takes the first so many. Without it, more than {MAX_FOUND:,} is an error.",
+    )
+
+
+def _filters(where: dict[str, Any]) -> Iterator[Filter]:
+    for field, wanted in where.items():
+        is_value = not isinstance(wanted, dict) or "id" in wanted  # a linked record is a map too
+        for comparison, value in ({"eq": wanted} if is_value else wanted).items():
+            if comparison not in list(Comparison):
+                message = f"Unknown comparison '{comparison}'. Use {', '.join(Comparison)}."
+                raise PermanentError("invalid_setting", message)
+            yield Filter(field, Comparison(comparison), value)
+
+
+def find(settings: FindSettings, context: Context) -> Done:
+    organisation_id = context.actor.organisation_id
+    selection = Selection(
+        filters=list(_filters(settings.where)),
+        project=read_project(organisation_id, settings.project),
+        sort=settings.sort,
+    )
+    page = find_records(
+        kind_named(organisation_id, settings.record), selection, limit=settings.limit or MAX_FOUND
+    )
+    if page.next and not settings.limit:
+        message = f"More than {MAX_FOUND:,} records match."
+        hint = "Narrow 'where', set a 'limit', or use a scheduled rule, which takes any number."
+        raise PermanentError("too_many_records", message, hint=hint)
+    found = list(views_of(page.items).values())
+    summary = context.say(en=f"Records found: {len(found)}.", fr=f"Fiches trouvées : {len(found)}.")
+    first = found[0] if found else None
+    return Done("out", {"count": len(found), "first": first, "records": found, "summary": summary})
+
+
+node = NodeType(
+    name="record.find",
+    label="Find records",
+    description="Finds the records of a type that meet some conditions.",
+    icon="search",
+    settings=FindSettings,
+    run=find,
+    effect=EffectClass.LOCAL,
+    permission=Permission.VIEW_RECORDS,
+    check=lambda written, surroundings: surroundings.record_faults(written, "where"),
+    outputs={
+        "count": "How many were found.",
+        "first": "The first, or null.",
+        "records": "All of them.",
+    },
+    gist=lambda written: as_text(written.get("record")),
+)

@@ -1,0 +1,32 @@
+"""The record that a node changes: one that it names, or else the run's own."""
+
+from typing import Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context
+from jobs.flow.failures import PermanentError
+from jobs.flow.fields import Settings, Text
+from jobs.records.changing import lock_record
+from jobs.records.kinds import kind_of
+from models.database import db
+
+
+class TargetSettings(Settings):
+    id: int | None = Field(
+        None, ge=1, description="A record's id. By default, the run's own record."
+    )
+    record: Text | None = Field(None, description="The type that it must have.")
+
+
+def lock_target(settings: TargetSettings, context: Context) -> Any:
+    # An `id` that renders to null must not fall back on the run's record.
+    record_id = settings.id if "id" in settings.model_fields_set else context.actor.record_id
+    if record_id is None:
+        raise PermanentError("no_record", "There is no record to change.", hint="Give its 'id'.")
+    record = lock_record(db.session.connection(), context.actor.organisation_id, record_id)
+    if settings.record and (slug := kind_of(record).slug) != settings.record:
+        raise PermanentError(
+            "wrong_record_type", f"Record {record.id} is a {slug}, not a {settings.record}."
+        )
+    return record

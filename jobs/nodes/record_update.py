@@ -1,0 +1,57 @@
+from typing import Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.outcomes import Done, Effect
+from jobs.nodes.record_target import TargetSettings, lock_target
+from jobs.records.changing import change
+from jobs.records.views import view_of
+from models.database import db
+from models.role import Permission
+
+
+class UpdateSettings(TargetSettings):
+    fields: dict[str, Any] = Field(
+        description="A map of the fields to change, to their new values."
+    )
+
+
+def update(settings: UpdateSettings, context: Context) -> Done:
+    record = lock_target(settings, context)
+    record, changes = change(
+        db.session.connection(), context.actor, record, settings.fields, record.project
+    )
+    names = ", ".join(changes)
+    if changes:
+        summary = context.say(
+            en=f"Changed {names} of {record.number}.",
+            fr=f"Fiche {record.number} modifiée : {names}.",
+        )
+    else:
+        summary = context.say(
+            en=f"{record.number} was already so.", fr=f"La fiche {record.number} était déjà à jour."
+        )
+    effects = [Effect("record", f"Changed {names} of {record.number}")] if changes else []
+    return Done("out", {"record": view_of(record), "changes": changes, "summary": summary}, effects)
+
+
+node = NodeType(
+    name="record.update",
+    label="Update record",
+    description="Changes some fields of a record. Like every change by a run, it sets off no rule.",
+    icon="file-pen",
+    settings=UpdateSettings,
+    run=update,
+    effect=EffectClass.LOCAL,
+    permission=Permission.EDIT_RECORDS,
+    changes_record=True,
+    check=lambda written, surroundings: surroundings.record_faults(written, "fields"),
+    outputs={
+        "record": "The record as it now stands.",
+        "changes": "Each changed field's `old` and `new`.",
+    },
+    gist=lambda written: (
+        ", ".join(fields) if isinstance(fields := written.get("fields"), dict) else ""
+    ),
+)

@@ -1,0 +1,78 @@
+from contextlib import suppress
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.durations import parse_duration
+from jobs.flow.expressions import as_text, read_moment
+from jobs.flow.failures import PermanentError
+from jobs.flow.fields import Names, Settings, Text
+from jobs.flow.outcomes import Done, Effect
+from jobs.records.people import members_named
+from jobs.records.tasks import add_task
+from models import clock
+from models.role import Permission
+
+
+def _due_on(due: str, now: datetime, timezone: str) -> date:
+    with suppress(ValueError):
+        return (now.astimezone(ZoneInfo(timezone)) + parse_duration(due)).date()
+    try:
+        return read_moment(due, timezone).date()
+    except ValueError:
+        raise ValueError(
+            f"'{due[:80]}' is neither a duration like 3d nor a date like 2027-03-31."
+        ) from None
+
+
+class TaskSettings(Settings):
+    title: Text = Field(min_length=1, max_length=500, description="What is to be done.")
+    description: Text = Field("", max_length=10_000, description="More about it.")
+    assign: Names | None = Field(
+        None,
+        description="An address or a role, or several. Of those, the member with the fewest open "
+        "tasks gets it. By default, the acting member.",
+    )
+    due: Text | None = Field(None, description="A duration from now, such as 3d, or a date.")
+
+    @field_validator("due")
+    @classmethod
+    def _is_readable(cls, due: str | None) -> str | None:
+        if due:
+            _due_on(due, clock.now(), "UTC")
+        return due
+
+
+def create(settings: TaskSettings, context: Context) -> Done:
+    actor, scope = context.actor, context.scope
+    names = (settings.assign or []) if "assign" in settings.model_fields_set else [actor.email]
+    candidates = members_named(actor.organisation_id, names)
+    if not candidates:
+        message = f"No active member can take the task ({', '.join(names) or 'nobody is named'})."
+        raise PermanentError("no_assignee", message, hint="Give someone the role, and retry.")
+    due_on = _due_on(settings.due, scope.now, scope.timezone) if settings.due else None
+    task_id, assignee = add_task(actor, candidates, settings.title, settings.description, due_on)
+    summary = context.say(
+        en=f"Gave “{settings.title}” to {assignee.email}.",
+        fr=f"Tâche « {settings.title} » confiée à {assignee.email}.",
+    )
+    data = {"id": task_id, "assignee": assignee.email, "due": due_on and due_on.isoformat()}
+    effect = Effect("task", f"Task for {assignee.email}: {settings.title}")
+    return Done("out", data | {"summary": summary}, [effect])
+
+
+node = NodeType(
+    name="task",
+    label="Create task",
+    description="Gives a member a task, about the run's record if it has one.",
+    icon="square-check-big",
+    settings=TaskSettings,
+    run=create,
+    effect=EffectClass.LOCAL,
+    permission=Permission.MANAGE_TASKS,
+    check=lambda written, surroundings: surroundings.people_faults(written, "assign"),
+    outputs={"id": "The task.", "assignee": "Their address.", "due": "Its day, or null."},
+    gist=lambda written: as_text(written.get("title")),
+)

@@ -1,0 +1,89 @@
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from jobs.flow.declaration import NodeType
+from jobs.flow.fields import BareExpression, EventName, FixedSettings, Names
+from jobs.flow.forms import Form
+from jobs.flow.recurrence import Cron, read_cron
+from jobs.flow.zones import zone_name
+from jobs.nodes.trigger_schedule import zone_or_default
+from jobs.records.staging import topic_of
+
+# The one `when` that each of these settings goes with.
+_GOES_WITH = {
+    "watch": "updated",
+    "event": "event",
+    "cron": "schedule",
+    "timezone": "schedule",
+    "missed": "schedule",
+    "form": "manual",
+}
+
+
+class RecordSettings(FixedSettings):
+    record: str | None = Field(
+        None, description="A record type. An event or a schedule may do without."
+    )
+    when: Literal["created", "updated", "deleted", "event", "schedule", "manual"] = Field(
+        description="A change, a business event, a schedule, or a button on the record's page."
+    )
+    watch: Names = Field(default_factory=list, description="Only changes to one of these fields.")
+    event: EventName | None = Field(None, description="The event type.")
+    cron: Annotated[str, AfterValidator(read_cron)] | None = Field(
+        None, description="Each occurrence starts a run for each record that meets the condition."
+    )
+    timezone: Annotated[str, AfterValidator(zone_name)] | None = Field(
+        None, description="By default, TIMEZONE."
+    )
+    missed: Literal["latest", "all", "skip"] = Field("latest", description="As for a schedule.")
+    form: Form = Field(default_factory=list, description="What the button asks for.")
+    condition: BareExpression | None = Field(None, description="A run starts only when this holds.")
+    project: str | None = Field(None, description="Only records of this project.")
+    priority: int = Field(100, ge=-(10**6), le=10**6, description="Lower goes first.")
+
+    @model_validator(mode="after")
+    def _suits_its_when(self) -> Self:
+        for setting, when in _GOES_WITH.items():
+            if setting in self.model_fields_set and getattr(self, setting) and when != self.when:
+                raise ValueError(f"'{setting}' goes only with 'when: {when}'.")
+        needed = {"event": "event", "schedule": "cron"}.get(self.when, "record")
+        if not getattr(self, needed):
+            raise ValueError(f"'when: {self.when}' needs '{needed}'.")
+        return self
+
+    @property
+    def topic(self) -> str:
+        return topic_of(self.when, self.event or self.record or "")
+
+    @property
+    def recurrence(self) -> Cron | None:
+        return Cron(self.cron, zone_or_default(self.timezone)) if self.cron else None
+
+
+def gist(written: Mapping[str, Any]) -> str:
+    when, record = written.get("when", ""), written.get("record", "")
+    detail = written.get("event") or written.get("cron") or when
+    return " · ".join(str(part) for part in (record, detail) if part)
+
+
+node = NodeType(
+    name="trigger.record",
+    label="Record",
+    description="Starts a run on a record's change, a business event, a schedule or a button.",
+    icon="database",
+    settings=RecordSettings,
+    check=lambda written, surroundings: surroundings.record_faults(written, "watch"),
+    outputs={
+        "record": "The record as it stood after the change, or null.",
+        "changes": "For each field that changed, its `old` and `new` value.",
+        "details": "What a business event carried.",
+        "event": "The event type, or the kind of change.",
+        "actor": "The address of the member behind it, or null.",
+        "origin": "`api`, `scheduler` or `workflow`.",
+        "input": "For a button, the answers to its form.",
+        "planned_at": "For a schedule, the time of the occurrence.",
+    },
+    gist=gist,
+)

@@ -1,0 +1,99 @@
+"""The daily checks: events raised from date fields, once for each record, date and stage."""
+
+import logging
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from sqlalchemy import Connection, select, tuple_
+
+from jobs.flow.expressions import Scope
+from jobs.flow.failures import StepError
+from jobs.flow.record_types import DailyCheck
+from jobs.records.kinds import Kind, kinds_of
+from jobs.records.staging import Happening, stage, subscriptions_to, topic_of
+from jobs.records.views import View, load_records, views_of
+from models import clock
+from models.bulk import bulk_insert
+from models.database import db, transaction
+from models.organisation import Organisation
+from models.record import RaisedCheck, RecordValue
+from models.settings import settings
+from models.tables import raised_checks
+
+log = logging.getLogger(__name__)
+
+_BATCH = 500
+
+_insert_raised = bulk_insert(raised_checks, ["organisation_id", "record_id", "key"])
+
+
+def daily_checks() -> Iterator[None]:
+    """Yields after each batch. Starting again from the top raises nothing twice."""
+    today = clock.now().astimezone(settings().timezone).date()
+    for organisation_id in db.session.scalars(select(Organisation.id)).all():
+        for kind in kinds_of(organisation_id).values():
+            for check in kind.definition.checks:
+                if subscriptions_to(organisation_id, topic_of("event", check.event)):
+                    yield from _check_records(kind, check, today)
+
+
+def _check_records(kind: Kind, check: DailyCheck, today: date) -> Iterator[None]:
+    if check.when == "due":
+        first, last = today, today + timedelta(max(check.days))
+    else:
+        first, last = date.min, today - timedelta(min(check.days))
+    place = RecordValue.key, RecordValue.record_id
+    dated = select(*place).filter_by(type_id=kind.id, field=check.field).order_by(*place)
+    dated = dated.where(RecordValue.key <= last.isoformat()).limit(_BATCH)
+    after: tuple[str, int] = (first.isoformat(), 0)
+    while rows := db.session.execute(dated.where(tuple_(*place) > tuple_(*after))).all():
+        with transaction() as connection:
+            _raise_events(connection, kind, check, today, [row.record_id for row in rows])
+        after = (rows[-1].key, rows[-1].record_id)
+        yield
+
+
+def _raise_events(
+    connection: Connection, kind: Kind, check: DailyCheck, today: date, record_ids: list[int]
+) -> None:
+    marks = select(RaisedCheck.record_id, RaisedCheck.key).where(
+        RaisedCheck.record_id.in_(record_ids)
+    )
+    raised = {tuple(row) for row in connection.execute(marks)}
+    found = [record for record in load_records(record_ids) if record.fields.get(check.field)]
+    views = views_of(found)
+    due: dict[tuple[int, str], Happening] = {}
+    for record in found:
+        day = record.fields[check.field]
+        days_late = (today - date.fromisoformat(day)).days
+        stage_reached = check.stage_reached(days_late)
+        mark = (record.id, f"{check.event}:{check.field}:{day}:{check.when}:{stage_reached}")
+        if stage_reached is not None and mark not in raised and _holds(check, views[record.id]):
+            count = (
+                {"days_overdue": days_late}
+                if check.when == "overdue"
+                else {"days_until": -days_late}
+            )
+            details = {"field": check.field, "date": day, **count}
+            due[mark] = Happening(topic_of("event", check.event), record, details=details)
+    event_ids = stage(connection, kind.organisation_id, None, list(due.values()))
+    # Should two workers do this at once, the key lets only one of them commit.
+    _insert_raised(
+        connection,
+        (
+            {"organisation_id": kind.organisation_id, "record_id": record_id, "key": key}
+            for (record_id, key), event_id in zip(due, event_ids, strict=True)
+            if event_id
+        ),
+    )
+
+
+def _holds(check: DailyCheck, view: View) -> bool:
+    scope = Scope({"record": view}, clock.now(), "en", settings().timezone.key)
+    try:
+        return check.condition is None or check.condition.holds(scope)
+    except StepError as error:
+        log.warning(
+            "The check '%s' passed over record %s: %s", check.event, view["id"], error.message
+        )
+        return False

@@ -1,0 +1,90 @@
+"""The copies of a record's values that lists search, filter and sort by."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from sqlalchemy import Connection
+
+from jobs.flow.expressions import as_text
+from jobs.flow.forms import FieldType
+from jobs.flow.record_types import RecordField
+from jobs.records.kinds import Kind
+from models.bulk import bulk_insert, bulk_update
+from models.tables import record_values
+
+# Longer text sorts by its start, and stays within what PostgreSQL can index.
+KEY_LENGTH = 200
+_SEARCHED_LENGTH = 500
+_NUMERIC = (FieldType.NUMBER, FieldType.MONEY, FieldType.LINK)
+_NINES_COMPLEMENT = str.maketrans("0123456789", "9876543210")
+
+_insert = bulk_insert(record_values, ["organisation_id", "record_id", "field", "type_id", "key"])
+_update = bulk_update(record_values, ["record_id", "field"], ["key"])
+
+
+def folded(text: str) -> str:
+    """Without case or accents, so that 'lea' finds 'Léa'. Vowel signs of other scripts stay."""
+    if text.isascii():
+        return text.lower()
+    parts = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(part for part in parts if not "\u0300" <= part <= "\u036f")
+
+
+def sort_key(field: RecordField, value: Any) -> str:
+    if value is None:
+        return ""
+    if field.type in _NUMERIC:
+        return _number_key(Decimal(value))
+    text = folded(as_text(value))
+    if len(text) <= KEY_LENGTH:
+        return text
+    # The digest keeps two long texts that start alike from being equal.
+    return text[:KEY_LENGTH] + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def search_text(kind: Kind, number: str, fields: Mapping[str, Any]) -> str:
+    searched = (
+        as_text(fields.get(field.name))[:_SEARCHED_LENGTH]
+        for field in kind.definition.fields
+        if field.type not in (FieldType.LINK, FieldType.BOOLEAN)
+    )
+    return folded("\n".join([number, *searched]))
+
+
+def index_new(
+    connection: Connection,
+    kind: Kind,
+    fields_by_id: Mapping[int, Mapping[str, Any]],
+    indexed: list[RecordField],
+) -> None:
+    _insert(connection, _rows(kind, fields_by_id, indexed))
+
+
+def index_changed(
+    connection: Connection, kind: Kind, record_id: int, changed: Mapping[str, Any]
+) -> None:
+    fields = [kind.definition.by_name[name] for name in changed]
+    _update(connection, _rows(kind, {record_id: changed}, fields))
+
+
+def _rows(
+    kind: Kind, fields_by_id: Mapping[int, Mapping[str, Any]], indexed: list[RecordField]
+) -> Iterable[dict[str, Any]]:
+    owner = {"organisation_id": kind.organisation_id, "type_id": kind.id}
+    for record_id, values in fields_by_id.items():
+        for field in indexed:
+            key = sort_key(field, values.get(field.name))
+            yield {**owner, "record_id": record_id, "field": field.name, "key": key}
+
+
+def _number_key(number: Decimal) -> str:
+    """Text that sorts as the number does, exactly: its sign, its magnitude, then its digits."""
+    if not number:
+        return "1"
+    digits = "".join(map(str, number.as_tuple().digits)).rstrip("0")
+    positive = f"{number.adjusted() + 500:03}{digits}"
+    # Among negatives a longer run of digits is the smaller, so each ends in a sign above any digit.
+    return f"2{positive}" if number > 0 else f"0{positive.translate(_NINES_COMPLEMENT)}:"

@@ -1,0 +1,75 @@
+"""Notes changes in their records' history, and stages their events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Connection
+
+from jobs.flow.declaration import Actor
+from jobs.flow.record_types import Operation
+from jobs.records.kinds import kind_of
+from jobs.records.staging import Happening, stage, topic_of
+from models import clock
+from models.bulk import bulk_insert
+from models.record import ChangeKind
+from models.tables import record_changes
+
+Changes = dict[str, dict[str, Any]]  # field: {old, new}
+
+_insert = bulk_insert(
+    record_changes,
+    "organisation_id type_id record_id revision kind operation changes project actor_id run_id "
+    "event_ids created_at".split(),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    kind: ChangeKind
+    record: Any
+    changes: Changes
+    operation: Operation | None = None
+    answers: Any = None  # to the operation's form
+
+    def happenings(self) -> list[Happening]:
+        own = topic_of(self.kind, kind_of(self.record).slug)
+        found = [Happening(own, self.record, self.changes)]
+        if self.kind is ChangeKind.UPDATED and not self.changes:
+            found = []
+        if self.operation and self.operation.event:
+            raised = topic_of("event", self.operation.event)
+            found.append(Happening(raised, self.record, self.changes, self.answers or {}))
+        return found
+
+
+def note(
+    connection: Connection, actor: Actor, entries: Sequence[Entry], fire_rules: bool = True
+) -> None:
+    """What a run changes stages no event, so that one rule cannot set off another by accident."""
+    fires = fire_rules and actor.run_id is None
+    by_entry = [entry.happenings() if fires else [] for entry in entries]
+    flat = [happening for happenings in by_entry for happening in happenings]
+    event_ids = iter(stage(connection, actor.organisation_id, actor, flat))
+    rows = []
+    for entry, happenings in zip(entries, by_entry, strict=True):
+        staged = [event_id for event_id in islice(event_ids, len(happenings)) if event_id]
+        rows.append(_row(actor, entry) | {"event_ids": staged if fires else None})
+    _insert(connection, rows)
+
+
+def _row(actor: Actor, entry: Entry) -> dict[str, Any]:
+    return {
+        "organisation_id": actor.organisation_id,
+        "type_id": entry.record.type_id,
+        "record_id": entry.record.id,
+        "revision": entry.record.revision,
+        "kind": entry.kind,
+        "operation": entry.operation and entry.operation.name,
+        "changes": entry.changes,
+        "project": entry.record.project,
+        "actor_id": actor.id,
+        "run_id": actor.run_id,
+        "created_at": clock.now(),
+    }

@@ -1,0 +1,149 @@
+"""Finds records: one by its id, or a page by search, filters and order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, select, tuple_
+from sqlalchemy.orm import aliased, selectinload
+
+from jobs.accounts.permissions import require
+from jobs.flow.expressions import as_text
+from jobs.flow.forms import read_answer
+from jobs.flow.record_types import RecordField
+from jobs.records.index import folded, sort_key
+from jobs.records.kinds import Kind, get_kind
+from jobs.records.links import find_targets
+from jobs.refusals import Invalid, NotFound
+from models.columns import MAX_ID
+from models.database import db
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.record import Record, RecordChange, RecordValue
+from models.role import Permission
+
+
+class Comparison(StrEnum):
+    """An empty value is equal to null, and neither below nor above anything."""
+
+    EQ = "eq"
+    NE = "ne"
+    LT = "lt"
+    LTE = "lte"
+    GT = "gt"
+    GTE = "gte"
+    CONTAINS = "contains"  # within a text's first 200 characters
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    field: str
+    comparison: Comparison
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    search: str = ""  # each word is somewhere in its number or its values
+    filters: Sequence[Filter] = ()
+    project: str | None = None
+    sort: str = ""  # a field, with "-" before it for falling order; by default the newest first
+
+
+def get_record(member: Member, slug: str, record_id: int) -> Record:
+    query = select(Record).filter_by(type_id=get_kind(member, slug).id, id=min(record_id, MAX_ID))
+    if record := db.session.scalar(query):
+        return record
+    raise NotFound("not_found", f"There is no {slug} {record_id}.")
+
+
+def record_with_id(member: Member, record_id: int) -> Record:
+    """Of any type."""
+    require(member, Permission.VIEW_RECORDS)
+    if record := db.session.scalar(
+        Record.within(member.organisation_id).filter_by(id=min(record_id, MAX_ID))
+    ):
+        return record
+    raise NotFound("not_found", f"There is no record {record_id}.")
+
+
+def history_of(
+    record: Record, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[RecordChange]:
+    query = (
+        select(RecordChange)
+        .filter_by(record_id=record.id)
+        .options(selectinload(RecordChange.actor))
+    )
+    return newest_first(query, RecordChange.id, cursor, limit)
+
+
+def find_records(
+    kind: Kind, selection: Selection, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Record]:
+    """The cursor is the id of the page's last record, whatever the order."""
+    query = _selected(kind, selection).execution_options(populate_existing=True)
+    if not selection.sort:
+        return newest_first(query, Record.id, cursor, limit)
+    falling, field = selection.sort.startswith("-"), _field(kind, selection.sort.removeprefix("-"))
+    query, value = _joined(query, kind, field)
+    if cursor is not None:
+        key = db.session.scalar(
+            select(RecordValue.key).filter_by(record_id=cursor, field=field.name)
+        )
+        if key is None:
+            raise Invalid("bad_cursor", "The record that this page follows is gone. Start again.")
+        place, last = tuple_(value.key, value.record_id), tuple_(key, cursor)
+        query = query.where(place < last if falling else place > last)
+    order = (each.desc() if falling else each for each in (value.key, value.record_id))
+    found = db.session.scalars(query.order_by(*order).limit(limit + 1)).all()
+    return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+
+def count_records(kind: Kind, selection: Selection) -> int:
+    return capped_count(_selected(kind, selection))
+
+
+def _selected(kind: Kind, selection: Selection) -> Select[Record]:
+    query = select(Record).filter_by(type_id=kind.id)
+    if selection.project:
+        query = query.where(Record.project == selection.project)
+    for word in folded(selection.search).split()[:10]:
+        query = query.where(Record.search.contains(word, autoescape=True))
+    for each in selection.filters:
+        field = _field(kind, each.field)
+        query, value = _joined(query, kind, field)
+        query = query.where(_condition(kind, field, each, value.key))
+    return query
+
+
+def _joined(query: Select[Record], kind: Kind, field: RecordField) -> tuple[Select[Record], Any]:
+    value = aliased(RecordValue)
+    own = (value.record_id == Record.id) & (value.type_id == kind.id) & (value.field == field.name)
+    return query.join(value, own), value
+
+
+def _condition(kind: Kind, field: RecordField, wanted: Filter, stored: Any) -> ColumnElement[bool]:
+    if wanted.comparison is Comparison.CONTAINS:
+        found: ColumnElement[bool] = stored.contains(folded(as_text(wanted.value)), autoescape=True)
+        return found
+    value = read_answer(field.model_copy(update={"required": False}), wanted.value)
+    if field.target and value is not None:
+        value = find_targets(kind, field, [value]).get(value, 0)
+    key = sort_key(field, value)
+    conditions: dict[Comparison, ColumnElement[bool]] = {
+        Comparison.EQ: stored == key,
+        Comparison.NE: stored != key,
+        Comparison.LT: (stored < key) & (stored > ""),
+        Comparison.LTE: (stored <= key) & (stored > ""),
+        Comparison.GT: stored > key,
+        Comparison.GTE: (stored >= key) & (stored > ""),
+    }
+    return conditions[wanted.comparison]
+
+
+def _field(kind: Kind, name: str) -> RecordField:
+    if problem := kind.definition.unknown_field(name):
+        raise Invalid("invalid_input", problem, field=name)
+    return kind.definition.by_name[name]

@@ -1,0 +1,63 @@
+"""Performs a record type's named business steps, for a person or for a run."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from jobs.flow.declaration import Actor
+from jobs.flow.expressions import Scope
+from jobs.flow.failures import StepError
+from jobs.flow.forms import read_answers
+from jobs.flow.record_types import Operation
+from jobs.records.changing import change
+from jobs.records.journal import Changes
+from jobs.records.kinds import kind_of
+from jobs.records.views import View, view_of
+from jobs.refusals import Conflict, NotFound
+from models import clock
+
+
+def operation_of(record: Any, name: str) -> Operation:
+    definition = kind_of(record).definition
+    if operation := definition.operation(name):
+        return operation
+    raise NotFound("unknown_operation", str(definition.unknown_operation(name)))
+
+
+def why_unavailable(
+    actor: Actor, view: View, operation: Operation, answers: Any = None
+) -> str | None:
+    """None when the precondition holds, or cannot be told until the form is filled in."""
+    condition, scope = operation.precondition, _scope(actor, view, answers)
+    if condition is None or (
+        answers is None and any(read[0] == "input" for read in condition.reads)
+    ):
+        return None
+    try:
+        if condition.holds(scope):
+            return None
+    except StepError as error:
+        return f"Its precondition could not be checked. {error.message}"
+    return operation.refusal or f"It needs {condition.source} ({condition.explain(scope)})."
+
+
+def perform(
+    connection: Connection, actor: Actor, record: Any, operation: Operation, given: Any
+) -> tuple[Any, Changes]:
+    """`record` is locked, so the precondition still holds when the change is saved."""
+    answers, view = read_answers(operation.form, {} if given is None else given), view_of(record)
+    if reason := why_unavailable(actor, view, operation, answers):
+        raise Conflict("precondition_failed", f"{operation.caption} is not possible. {reason}")
+    scope = _scope(actor, view, answers)
+    try:
+        rendered = {name: each.evaluate(scope) for name, each in operation.templates.items()}
+    except StepError as error:
+        raise Conflict(error.code, f"{operation.caption} failed. {error.message}") from None
+    return change(
+        connection, actor, record, operation.changes | rendered, record.project, operation, answers
+    )
+
+
+def _scope(actor: Actor, view: View, answers: Any) -> Scope:
+    values = {"record": view, "input": answers or {}, "actor": actor.email}
+    return Scope(values, clock.now(), actor.language, actor.timezone)

@@ -1,0 +1,72 @@
+from sqlalchemy import exists, select
+
+from jobs.accounts.organisations import lock_organisation
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import check_slug
+from jobs.flow.suggestions import did_you_mean
+from jobs.records.kinds import kinds_of
+from jobs.refusals import Conflict, Invalid, NotFound
+from models.database import db, once_per_transaction, transaction
+from models.member import Member
+from models.project import Project
+from models.record import Record
+from models.role import Permission
+from models.subscription import Subscription
+
+
+def project_names(organisation_id: int) -> dict[str, str]:
+    """By slug."""
+    query = select(Project.slug, Project.name).filter_by(organisation_id=organisation_id)
+    return once_per_transaction(
+        ("projects", organisation_id),
+        lambda: dict(db.session.execute(query.order_by(Project.name)).all()),
+    )
+
+
+def list_projects(member: Member) -> dict[str, str]:
+    require(member, Permission.VIEW_RECORDS)
+    return project_names(member.organisation_id)
+
+
+def read_project(organisation_id: int, typed: str | None) -> str | None:
+    """Takes a slug or a name, in any case, and gives the slug."""
+    if not typed or not typed.strip():
+        return None
+    names = project_names(organisation_id)
+    if typed in names:
+        return typed
+    for slug, name in names.items():
+        if typed.strip().casefold() in (slug.casefold(), name.casefold()):
+            return slug
+    message = f"There is no project '{typed}'.{did_you_mean(typed, names)}"
+    raise Invalid("invalid_input", message, field="project")
+
+
+def save_project(member: Member, slug: str, name: str) -> Project:
+    require(member, Permission.MANAGE_RECORD_TYPES)
+    check_slug(slug)
+    if not 0 < len(name := name.strip()) <= 100:
+        raise Invalid("invalid_input", "A project's name has 1 to 100 characters.", field="name")
+    with transaction():
+        lock_organisation(member.organisation_id)
+        project = _find(member, slug) or Project(organisation_id=member.organisation_id, slug=slug)
+        project.name = name
+        db.session.add(project)
+    return project
+
+
+def delete_project(member: Member, slug: str) -> None:
+    require(member, Permission.MANAGE_RECORD_TYPES)
+    with transaction():
+        if (project := _find(member, slug)) is None:
+            raise NotFound("not_found", f"There is no project '{slug}'.")
+        type_ids = [kind.id for kind in kinds_of(member.organisation_id).values()]
+        has_records = exists().where(Record.type_id.in_(type_ids), Record.project == slug)
+        has_rules = Subscription.within(member.organisation_id).filter_by(project=slug).exists()
+        if db.session.scalar(select(has_records | has_rules)):
+            raise Conflict("project_in_use", "Records or rules still belong to this project.")
+        db.session.delete(project)
+
+
+def _find(member: Member, slug: str) -> Project | None:
+    return db.session.scalar(Project.within(member.organisation_id).filter_by(slug=slug))

@@ -1,0 +1,131 @@
+"""Writes outbox events, in the transaction of the change itself, and only when a rule listens."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from jobs import bell
+from jobs.flow.declaration import Actor
+from jobs.records.kinds import kind_of
+from jobs.records.views import View, views_of
+from models import clock
+from models.bulk import bulk_insert, new_ids
+from models.database import db, once_per_transaction
+from models.event import EventKind, EventStatus, Origin
+from models.tables import events, subscriptions, workflows
+
+SUBSCRIPTIONS = (
+    select(subscriptions, workflows.c.switched_off)
+    .join(workflows)
+    .where(subscriptions.c.organisation_id == bindparam("organisation"))
+    .order_by(subscriptions.c.priority, subscriptions.c.workflow_id)
+)
+_ON_TOPIC = SUBSCRIPTIONS.where(subscriptions.c.topic == bindparam("topic"))
+_insert = bulk_insert(
+    events,
+    "organisation_id kind status payload actor_id created_at record_id topic record_type origin "
+    "depth emitted_by_run_id external_id".split(),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Happening:
+    topic: str
+    record: Any = None  # a row, as it stands after the change
+    changes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    details: Any = field(default_factory=dict)
+    external_id: str | None = None
+
+
+def topic_of(when: str, subject: str) -> str:
+    """`when` is a kind of change with a record type, or 'event' with an event type."""
+    return f"{when}:{subject}"
+
+
+def subscriptions_to(organisation_id: int, topic: str) -> Sequence[Any]:
+    """In order of priority, those that are switched off included."""
+    wanted = {"organisation": organisation_id, "topic": topic}
+    return once_per_transaction(
+        ("subscriptions", organisation_id, topic),
+        lambda: db.session.connection().execute(_ON_TOPIC, wanted).all(),
+    )
+
+
+def why_deaf(
+    subscription: Any, record_type: str | None, project: str | None, changed: Collection[str]
+) -> str | None:
+    """Why it does not hear something on its topic, or None if it does."""
+    if subscription.switched_off:
+        return "It is switched off."
+    if subscription.record_type and subscription.record_type != record_type:
+        return f"It listens only to events about a {subscription.record_type}."
+    if subscription.project and subscription.project != project:
+        return f"It listens only to the project '{subscription.project}'."
+    if subscription.watch and not set(subscription.watch) & set(changed):
+        return f"It watches {', '.join(subscription.watch)}, which did not change."
+    return None
+
+
+def is_heard(organisation_id: int, happening: Happening) -> bool:
+    record = happening.record
+    slug, project = (kind_of(record).slug, record.project) if record else (None, None)
+    listening = subscriptions_to(organisation_id, happening.topic)
+    return any(why_deaf(each, slug, project, happening.changes) is None for each in listening)
+
+
+def stage(
+    connection: Connection,
+    organisation_id: int,
+    actor: Actor | None,
+    happenings: Sequence[Happening],
+) -> list[int | None]:
+    """Gives each happening's event, or None where no rule listens. No actor means a duty."""
+    heard = [each for each in happenings if each.external_id or is_heard(organisation_id, each)]
+    views = views_of([each.record for each in heard if each.record])
+    rows = (
+        _row(each, views.get(each.record and each.record.id), actor)
+        | {"organisation_id": organisation_id}
+        for each in heard
+    )
+    event_ids = dict(zip(map(id, heard), new_ids(_insert(connection, rows)), strict=True))
+    if event_ids:
+        bell.ring(bell.OUTBOX)
+    return [event_ids.get(id(each)) for each in happenings]
+
+
+def trigger_payload(
+    record: View | None, actor: str | None, origin: Origin, **more: Any
+) -> dict[str, Any]:
+    """What `trigger` holds for a record trigger, however it was set off."""
+    basics = {"record": record, "changes": {}, "details": {}, "actor": actor, "origin": str(origin)}
+    return basics | more
+
+
+def _row(happening: Happening, view: View | None, actor: Actor | None) -> dict[str, Any]:
+    run_id = actor and actor.run_id
+    origin = Origin.WORKFLOW if run_id else Origin.API if actor else Origin.SCHEDULER
+    when, _, subject = happening.topic.partition(":")
+    payload = trigger_payload(
+        view,
+        actor.email if actor else None,
+        origin,
+        event=subject if when == "event" else when,
+        changes=happening.changes,
+        details=happening.details,
+    )
+    return {
+        "kind": EventKind.RECORD,
+        "status": EventStatus.PENDING,
+        "payload": payload,
+        "actor_id": actor and actor.id,
+        "created_at": clock.now(),
+        "record_id": view and view["id"],
+        "topic": happening.topic,
+        "record_type": happening.record and kind_of(happening.record).slug,
+        "origin": origin,
+        "depth": actor.depth + 1 if actor and run_id else 0,
+        "emitted_by_run_id": run_id,
+        "external_id": happening.external_id,
+    }

@@ -1,0 +1,85 @@
+"""Takes an occurrence of a scheduled rule through its records, a batch to a transaction."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from jobs import bell
+from jobs.engine.dispatch import Delivery, condition_verdict, dispatch
+from jobs.engine.listeners import Listener, listener_at
+from jobs.records.kinds import kinds_of
+from jobs.records.staging import trigger_payload
+from jobs.records.views import View, views_of
+from models.database import db, transaction
+from models.event import EventKind, Origin, VerdictKind
+from models.sweep import Sweep
+from models.tables import records
+
+_BATCH = 300
+
+_OLDEST = select(Sweep).order_by(Sweep.id).limit(1)
+
+
+def begin_sweep(listener: Listener, planned_at: datetime) -> None:
+    program = listener.program
+    owner = {"organisation_id": program.organisation_id, "workflow_id": program.workflow_id}
+    db.session.add(Sweep(**owner, node=listener.node.name, planned_at=planned_at))
+    bell.ring(bell.SWEEPS)
+
+
+def has_sweeps() -> bool:
+    return db.session.scalar(_OLDEST) is not None
+
+
+def continue_sweeps() -> bool:
+    """Returns whether there may be more."""
+    if not has_sweeps():
+        return False
+    with transaction() as connection:
+        locked = _OLDEST.with_for_update(skip_locked=True).execution_options(populate_existing=True)
+        sweep = db.session.scalar(locked)
+        if sweep and not _sweep_batch(connection, sweep):
+            db.session.delete(sweep)
+    return sweep is not None
+
+
+def occurrence(listener: Listener, planned_at: datetime, record: View | None = None) -> Delivery:
+    zone = listener.node.settings.fixed.recurrence.zone
+    payload = {"planned_at": planned_at.astimezone(zone).isoformat()}
+    if listener.node.type.name == "trigger.record":
+        payload = trigger_payload(record, None, Origin.SCHEDULER, event="schedule", **payload)
+    return Delivery(
+        EventKind.SCHEDULE, listener, payload, record_id=record["id"] if record else None
+    )
+
+
+def _sweep_batch(connection: Connection, sweep: Sweep) -> bool:
+    listener = listener_at(sweep.workflow_id, sweep.node)
+    trigger = listener and listener.node.settings.fixed
+    if not (listener and getattr(trigger, "recurrence", None) and getattr(trigger, "record", None)):
+        return False  # it has been switched off or changed since
+    kind = kinds_of(sweep.organisation_id)[listener.node.settings.fixed.record]
+    query = select(records).where(
+        records.c.type_id == kind.id, records.c.id > sweep.after_record_id
+    )
+    if project := listener.node.settings.fixed.project:
+        query = query.where(records.c.project == project)
+    batch = connection.execute(query.order_by(records.c.id).limit(_BATCH)).all()
+    candidates = (occurrence(listener, sweep.planned_at, view) for view in views_of(batch).values())
+    # One that does not meet the condition leaves no trace, or each night would copy them all.
+    kept = [each for each in candidates if _is_of_interest(each)]
+    dispatch(connection, kept)
+    sweep.examined, sweep.matched = sweep.examined + len(batch), sweep.matched + len(kept)
+    if batch:
+        sweep.after_record_id = batch[-1].id
+    elif not sweep.matched:
+        nothing = occurrence(listener, sweep.planned_at)
+        nothing.verdict = VerdictKind.CONDITION_FALSE
+        nothing.reason = f"None of the {sweep.examined:,} records met the condition."
+        dispatch(connection, [nothing])
+    return bool(batch)
+
+
+def _is_of_interest(delivery: Delivery) -> bool:
+    found = condition_verdict(delivery)
+    return found is None or found[0] is VerdictKind.CONDITION_ERROR

@@ -1,0 +1,77 @@
+"""Why a change to a record did, or did not, start each rule that is about its type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+
+from jobs.accounts.permissions import require
+from jobs.records.kinds import Kind
+from jobs.records.staging import SUBSCRIPTIONS, topic_of, why_deaf
+from models.database import db
+from models.event import Event, EventStatus, Verdict
+from models.member import Member
+from models.record import RecordChange
+from models.role import Permission
+from models.workflow import Workflow
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    workflow: Workflow
+    verdict: Verdict | None  # None when the rule never heard of the change
+    reason: str
+
+
+def explain_change(member: Member, kind: Kind, change: RecordChange) -> list[Answer]:
+    """Where a rule left no verdict, the reason comes from the rule as it is published now."""
+    require(member, Permission.VIEW_RUNS)
+    staged = db.session.scalars(select(Event).where(Event.id.in_(change.event_ids or ()))).all()
+    answers = {
+        verdict.workflow_id: Answer(verdict.workflow, verdict, verdict.reason or "")
+        for event in staged
+        for verdict in event.verdicts
+    }
+    topics = [topic_of(change.kind, kind.slug)]
+    if (operation := kind.definition.operation(change.operation or "")) and operation.event:
+        topics.append(topic_of("event", operation.event))
+    for each in db.session.execute(SUBSCRIPTIONS, {"organisation": member.organisation_id}):
+        if each.workflow_id not in answers and (
+            each.topic in topics or each.record_type == kind.slug
+        ):
+            reason = (
+                _other_topic(each)
+                if each.topic not in topics
+                else _reason(each, kind, change, staged)
+            )
+            answers[each.workflow_id] = Answer(
+                db.session.get_one(Workflow, each.workflow_id), None, reason
+            )
+    return list(answers.values())
+
+
+def _other_topic(subscription: Any) -> str:
+    when, _, subject = subscription.topic.partition(":")
+    others = {
+        "event": f"It listens to the event '{subject}'.",
+        "schedule": "It runs on a schedule.",
+        "manual": "It runs when someone presses its button.",
+    }
+    return others.get(when, f"It listens to a {subject} being {when}.")
+
+
+def _reason(subscription: Any, kind: Kind, change: RecordChange, staged: Sequence[Event]) -> str:
+    if change.run_id:
+        return "A run made this change, and a run's changes set off no rule."
+    if change.event_ids is None:
+        return "The import was told to fire no rules."
+    if deaf := why_deaf(subscription, kind.slug, change.project, change.changes):
+        return deaf
+    if unprocessed := [event for event in staged if event.status is not EventStatus.PROCESSED]:
+        return f"Its event is {unprocessed[0].status}."
+    if subscription.created_at > change.created_at:
+        return "It was published, as it is now, after this change."
+    if len(staged) < len(change.event_ids):
+        return "Its event has expired, and its verdict with it."
+    return "It was switched off at the time."

@@ -1,0 +1,68 @@
+"""What only rules need: their subscriptions, their switch, and copies of the system's own."""
+
+from contextlib import suppress
+from itertools import count
+
+from sqlalchemy import delete
+
+from jobs.accounts.permissions import require
+from jobs.engine.program import program_of
+from jobs.flow.graph import Graph
+from jobs.flow.source import BadSource, read_source, write_source
+from jobs.refusals import Conflict
+from jobs.triggers.schedule import keep_schedules
+from jobs.workflows.drafts import NEW, save_draft
+from jobs.workflows.library import find_workflow, get_workflow
+from models.database import db, transaction
+from models.member import Member
+from models.role import Permission
+from models.subscription import Subscription
+from models.workflow import Workflow
+
+
+def keep_subscriptions(workflow: Workflow, graph: Graph) -> None:
+    """At publishing."""
+    db.session.execute(delete(Subscription).filter_by(workflow_id=workflow.id))
+    for node in graph.listening("trigger.record"):
+        trigger = node.settings.fixed
+        db.session.add(
+            Subscription(
+                organisation_id=workflow.organisation_id,
+                workflow_id=workflow.id,
+                node=node.name,
+                topic=trigger.topic,
+                record_type=trigger.record,
+                project=trigger.project,
+                watch=trigger.watch,
+                priority=trigger.priority,
+            )
+        )
+
+
+def switch(member: Member, slug: str, on: bool) -> Workflow:
+    """A rule that is off hears nothing, so unlike a paused one it holds nothing for later."""
+    require(member, Permission.PUBLISH_WORKFLOWS)
+    with transaction():
+        workflow = get_workflow(member, slug, lock=True)
+        if not (on or workflow.is_rule):
+            raise Conflict("not_a_rule", "Only a rule is switched off. Pause a workflow instead.")
+        workflow.switched_off = not on
+        if workflow.published_version_id:
+            graph = program_of(workflow.published_version_id).graph
+            keep_schedules(workflow, graph if on else Graph({}))
+    return workflow
+
+
+def copy_workflow(member: Member, slug: str) -> Workflow:
+    """Gives a draft of the member's own, which runs only once they publish it."""
+    original = get_workflow(member, slug)
+    slugs = (f"{slug[:70]}-copy" + (f"-{n}" if n > 1 else "") for n in count(1))
+    free = next(each for each in slugs if find_workflow(member.organisation_id, each) is None)
+    source = original.draft
+    with suppress(BadSource):
+        if isinstance(document := read_source(source).document, dict):
+            name = f"{original.name.removesuffix(' (system)')[:190]} (copy)"
+            source = write_source(
+                {k: v for k, v in document.items() if k != "owner"} | {"name": name}
+            )
+    return save_draft(member, free, source, revision=NEW)[0]

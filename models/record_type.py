@@ -1,0 +1,19 @@
+from typing import Any
+
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base, CreatedAt, Id, Owned, table_args
+from models.columns import Json
+
+
+class RecordType(Owned, Base):
+    __tablename__ = "record_types"
+    __table_args__ = table_args(UniqueConstraint("organisation_id", "slug"))
+
+    id: Mapped[Id]
+    slug: Mapped[str]
+    definition: Mapped[dict[str, Any]] = mapped_column(Json)
+    last_number: Mapped[int] = mapped_column(default=0)
+    demo: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[CreatedAt]

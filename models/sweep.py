@@ -1,0 +1,20 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base, Id, Owned
+
+
+class Sweep(Owned, Base):
+    """One occurrence of a scheduled rule, part of the way through its records."""
+
+    __tablename__ = "sweeps"
+
+    id: Mapped[Id]
+    workflow_id: Mapped[int] = mapped_column(ForeignKey("workflows.id", ondelete="CASCADE"))
+    node: Mapped[str]
+    planned_at: Mapped[datetime]
+    after_record_id: Mapped[int] = mapped_column(default=0)
+    examined: Mapped[int] = mapped_column(default=0)
+    matched: Mapped[int] = mapped_column(default=0)
