@@ -1,7 +1,9 @@
 import click
 
 from bench.loops import loops
+from bench.records import records
 from bench.steps import steps
 from bench.waits import waits
+from bench.webhooks import webhooks
 
-click.Group(commands=[steps, waits, loops])(prog_name="bin/bench")
+click.Group(commands=[steps, waits, loops, webhooks, records])(prog_name="bin/bench")

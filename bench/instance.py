@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -26,8 +27,9 @@ class Instance:
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"}
+        content: Any = {"body": body} if isinstance(body, bytes) else {"json": body}
         response = urllib3.request(
-            method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=120
+            method, f"{self.url}/api/v1{path}", headers=headers, timeout=120, **content
         )
         if response.status >= 400:
             raise RuntimeError(f"{method} {path}: {response.data.decode()}")
@@ -87,3 +89,9 @@ def each_database() -> Iterator[tuple[str, str | None, list[int]]]:
     with PostgresServer(fsync=True) as postgres:
         yield "PostgreSQL", postgres.create_database("bench"), [postgres.process.pid]
     yield "SQLite", None, []
+
+
+def end_of(run: dict[str, Any]) -> float:
+    """When it finished, as `time.time` counts. A figure counts only runs that succeeded."""
+    assert run["status"] == "succeeded", run
+    return datetime.fromisoformat(run["finished_at"]).timestamp()

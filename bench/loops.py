@@ -1,11 +1,10 @@
 """Whether a loop's cost per item, in time and in memory, stays the same as it gets longer."""
 
 import time
-from datetime import datetime
 
 import click
 
-from bench.instance import each_database, runwell_up
+from bench.instance import each_database, end_of, runwell_up
 from bench.usage import memory_mib
 
 # The body reads the trigger, which holds the whole list: the case most likely to grow badly.
@@ -37,6 +36,6 @@ def loops(lengths: tuple[int, ...], item_bytes: int) -> None:
                     time.sleep(0.25)
                 run = runwell.call("GET", f"/runs/{run_id}")
                 assert runwell.call("GET", f"/runs/{run_id}/steps/each/data")["succeeded"] == length
-            seconds = datetime.fromisoformat(run["finished_at"]).timestamp() - began
+            seconds = end_of(run) - began
             per_item = f"{seconds / length * 1000:.2f} ms an item"
             click.echo(f"{name:11} {length:7,} items  {per_item}, peak {peak:.0f} MiB")

@@ -40,10 +40,10 @@ def run_local_steps(
 def _run(connection: Connection, claim: Claim) -> Result:
     if claim.node.type.changes_record and claim.needs.record:
         load_records_afresh([claim])  # under the lock, so that `record.count + 1` loses no count
-    savepoint = connection.begin_nested()
+    # Plain SQL, since `begin_nested` compiles each savepoint afresh, at twice the cost.
+    connection.exec_driver_sql("SAVEPOINT step")
     result = execute(claim)
     if result.error:
-        savepoint.rollback()
-    else:
-        savepoint.commit()
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT step")
+    connection.exec_driver_sql("RELEASE SAVEPOINT step")
     return result
