@@ -63,9 +63,9 @@ def compile_expression(source: str) -> Expression:
     if not typed:
         raise BadExpression("The expression is empty.")
     if not typed.startswith(("{{", "{%")):
-        return _compile(source, parse(typed, bare=True))
+        return compile_tree(source, parse(typed, bare=True))
     if lone := _lone_expression(parse(typed, bare=False)):
-        return _compile(source, lone)
+        return compile_tree(source, lone)
     raise BadExpression("This takes one expression. Leave out the {{ }}, as in `a.total > 5`.")
 
 
@@ -73,9 +73,9 @@ def compile_expression(source: str) -> Expression:
 def compile_template(source: str) -> Expression:
     """Exactly one {{ }} keeps its value's type; all else gives text. Raises BadExpression."""
     if not is_template(source):
-        return _compile(source, nodes.Const(source))
+        return compile_tree(source, nodes.Const(source))
     tree = parse(source, bare=False)
-    return _compile(source, _lone_expression(tree) or tree)
+    return compile_tree(source, _lone_expression(tree) or tree)
 
 
 def _lone_expression(tree: nodes.Node) -> nodes.Node | None:
@@ -85,8 +85,10 @@ def _lone_expression(tree: nodes.Node) -> nodes.Node | None:
     return None
 
 
-def _compile(source: str, tree: nodes.Node) -> Expression:
-    compiler = TemplateCompiler()
+def compile_tree(
+    source: str, tree: nodes.Node, compiler: TemplateCompiler | None = None
+) -> Expression:
+    compiler = compiler or TemplateCompiler()
     evaluator = (
         compiler.text(tree.body) if isinstance(tree, nodes.Template) else compiler.value(tree)
     )

@@ -1,0 +1,70 @@
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.failures import PermanentError
+from jobs.flow.fields import VERBATIM, Settings, Text
+from jobs.flow.outcomes import Done, Effect, ProducedFile
+from jobs.records.pdf import render_pdf
+from models.role import Permission
+
+# What file systems refuse in a name. The length leaves room for letters of two bytes.
+_NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+')
+_MAX_NAME = 120
+
+
+class DocumentSettings(Settings):
+    template: Annotated[str, VERBATIM] = Field(
+        pattern=r"^[\w-]+$", description="A template's slug."
+    )
+    name: Text | None = Field(None, description="The file's name. By default, the template's.")
+
+
+def produce(settings: DocumentSettings, context: Context) -> Done:
+    if (template := context.template) is None:
+        message = f"The template '{settings.template}' is not published."
+        raise PermanentError("template_not_published", message, hint="Publish it, and retry.")
+    title = _stem(settings.name or "") or _stem(template.name) or template.slug
+    pdf, name = render_pdf(template.text, context.scope, title), f"{title}.pdf"
+    data = {
+        "name": name,
+        "pages": pdf.pages,
+        "size": len(pdf.content),
+        "template_version": template.version,
+        "summary": context.say(en=f"Produced {name}.", fr=f"Document {name} produit."),
+    }
+    effect = Effect(
+        "document", f"Produced {name} from version {template.version} of {template.name}"
+    )
+    return Done("out", data, [effect], files=[ProducedFile(name, "application/pdf", pdf.content)])
+
+
+def _stem(name: str) -> str:
+    stem = re.sub(r"(?i)\.pdf$", "", name.strip())
+    return _NOT_IN_FILE_NAMES.sub("-", stem)[:_MAX_NAME].strip(" .-")
+
+
+node = NodeType(
+    name="document",
+    label="Generate document",
+    description="Fills a published template into a PDF, which is kept with the run.",
+    icon="file-text",
+    settings=DocumentSettings,
+    run=produce,
+    effect=EffectClass.IDEMPOTENT,
+    permission=Permission.CREATE_DOCUMENTS,
+    uses_template=True,
+    check=lambda written, surroundings: surroundings.name_faults(
+        written, "template", "template", surroundings.templates
+    ),
+    outputs={
+        "name": "The file's name.",
+        "pages": "How many pages it has.",
+        "size": "Its size in bytes.",
+        "template_version": "The version of the template that was filled in.",
+    },
+    gist=lambda written: as_text(written.get("template")),
+)

@@ -1,0 +1,89 @@
+"""Exports the records of a list as a spreadsheet, in a form that an import reads back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from tempfile import TemporaryFile
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from jobs.flow.forms import FieldType
+from jobs.flow.record_types import RecordField
+from jobs.records.headings import Headings
+from jobs.records.kinds import Kind, get_kind
+from jobs.records.lists import Selection, find_records
+from jobs.records.sheets.csv_files import write_csv
+from jobs.records.sheets.xlsx_files import write_xlsx
+from jobs.records.views import load_records
+from jobs.refusals import Invalid
+from models import clock
+from models.member import Member
+
+_FORMATS = {
+    "csv": (write_csv, "text/csv"),
+    "xlsx": (write_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+}
+# Records and bytes that are in memory at once.
+_PAGE = 1000
+_CHUNK = 64 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    filename: str
+    type: str
+    chunks: Iterator[bytes]  # from a temporary file, so reading them needs no database
+
+
+def export_records(
+    member: Member, slug: str, selection: Selection, format: Literal["csv", "xlsx"]
+) -> Export:
+    kind = get_kind(member, slug)
+    if format not in _FORMATS:
+        raise Invalid("invalid_input", "The format is csv or xlsx.", field="format")
+    write, media_type = _FORMATS[format]
+    zone = ZoneInfo(member.timezone)
+
+    def chunks() -> Iterator[bytes]:
+        with TemporaryFile() as file:
+            write(_rows(kind, selection, zone), file)
+            file.seek(0)
+            yield b""
+            yield from iter(lambda: file.read(_CHUNK), b"")
+
+    # Written before anything is sent, so that a failure is an error and never a short file.
+    next(written := chunks())
+    return Export(f"{slug}-{clock.now().astimezone(zone):%Y-%m-%d}.{format}", media_type, written)
+
+
+def _rows(kind: Kind, selection: Selection, zone: ZoneInfo) -> Iterator[list[Any]]:
+    headings, fields = Headings(kind.definition), kind.definition.fields
+    yield [
+        *map(headings.built_in, ("id", "number")),
+        *kind.definition.by_name,
+        headings.project,
+        *map(headings.built_in, ("created_at", "updated_at")),
+    ]
+    links = [field.name for field in fields if field.target]
+    cursor = None
+    while True:
+        page = find_records(kind, selection, cursor, _PAGE)
+        linked = (record.fields.get(name) for record in page.items for name in links)
+        numbers = {each.id: each.number for each in load_records(filter(None, linked))}
+        for record in page.items:
+            times = (record.created_at, record.updated_at)
+            yield [
+                record.id,
+                record.number,
+                *(_cell(field, record.fields.get(field.name), numbers) for field in fields),
+                record.project,
+                *(time.astimezone(zone).isoformat(timespec="seconds") for time in times),
+            ]
+        if (cursor := page.next) is None:
+            return
+
+
+def _cell(field: RecordField, value: Any, numbers: dict[int, str]) -> Any:
+    if value is not None and field.type is FieldType.DATE:
+        return date.fromisoformat(value)
+    return numbers.get(value) if field.target else value

@@ -1,0 +1,124 @@
+"""Imports a spreadsheet as new records: all of its rows, or none."""
+
+from sqlalchemy import Connection, delete, select
+
+from jobs.accounts.permissions import require
+from jobs.records import changing
+from jobs.records.editing import actor_of
+from jobs.records.kinds import get_kind
+from jobs.records.previews import Choices, Column, Preview, Problem, Question, Reading
+from jobs.records.sheets.grid import MAX_BYTES, MAX_ROWS, check_size
+from jobs.refusals import Conflict, Invalid, NotFound
+from models.columns import MAX_ID
+from models.database import db, transaction
+from models.member import Member
+from models.role import Permission
+from models.upload import Upload
+
+__all__ = [
+    "MAX_BYTES",
+    "MAX_ROWS",
+    "Choices",
+    "Column",
+    "ImportRefused",
+    "Preview",
+    "Problem",
+    "Question",
+    "get_upload",
+    "import_records",
+    "import_upload",
+    "keep_upload",
+    "preview_import",
+]
+
+_NO_CHOICES = Choices()
+# The rest are in the preview.
+_PROBLEMS_QUOTED = 5
+
+
+class ImportRefused(Invalid):
+    def __init__(self, preview: Preview) -> None:
+        reasons = [
+            f"Row {each.row}{each.column and f', column {each.column}'}: {each.message}"
+            for each in preview.problems[:_PROBLEMS_QUOTED]
+        ]
+        if more := preview.problem_count - len(reasons):
+            reasons.append(f"And {more:,} more.")
+        reasons += [question.message for question in preview.questions]
+        super().__init__("import_refused", " ".join(["Nothing was imported.", *reasons]))
+        self.preview = preview
+
+
+def preview_import(
+    member: Member, slug: str, content: bytes, choices: Choices = _NO_CHOICES
+) -> Preview:
+    return _read(member, slug, content, choices).preview
+
+
+def import_records(
+    member: Member, slug: str, content: bytes, choices: Choices = _NO_CHOICES, *, fire_rules: bool
+) -> list[int]:
+    reading = _faultless(_read(member, slug, content, choices))
+    with transaction() as connection:
+        return _save(connection, member, reading, fire_rules)
+
+
+def keep_upload(member: Member, name: str, content: bytes) -> int:
+    require(member, Permission.EDIT_RECORDS)
+    check_size(len(content))
+    name = "".join(filter(str.isprintable, name[:200]))
+    upload = Upload(
+        organisation_id=member.organisation_id, member_id=member.id, name=name, content=content
+    )
+    with transaction():
+        db.session.add(upload)
+        db.session.flush()
+        return upload.id
+
+
+def get_upload(member: Member, upload_id: int) -> Upload:
+    require(member, Permission.EDIT_RECORDS)
+    own = Upload.within(member.organisation_id).filter_by(member_id=member.id)
+    if upload := db.session.scalar(own.filter_by(id=min(upload_id, MAX_ID))):
+        return upload
+    raise _upload_gone()
+
+
+def import_upload(
+    member: Member, slug: str, upload_id: int, choices: Choices, *, fire_rules: bool
+) -> list[int]:
+    """The upload goes in the same transaction, so a form that is sent twice imports once."""
+    content = db.session.scalar(
+        select(Upload.content).filter_by(id=get_upload(member, upload_id).id)
+    )
+    if content is None:
+        raise _upload_gone()
+    reading = _faultless(_read(member, slug, content, choices))
+    with transaction() as connection:
+        if not connection.execute(delete(Upload).filter_by(id=upload_id)).rowcount:
+            raise _upload_gone()
+        return _save(connection, member, reading, fire_rules)
+
+
+def _read(member: Member, slug: str, content: bytes, choices: Choices) -> Reading:
+    require(member, Permission.EDIT_RECORDS)
+    return Reading(get_kind(member, slug), content, choices)
+
+
+def _faultless(reading: Reading) -> Reading:
+    if reading.preview.problems or reading.preview.questions:
+        raise ImportRefused(reading.preview)
+    return reading
+
+
+def _save(connection: Connection, member: Member, reading: Reading, fire_rules: bool) -> list[int]:
+    kind = get_kind(member, reading.kind.slug)
+    if (kind.id, kind.definition.fields) != (reading.kind.id, reading.kind.definition.fields):
+        message = "The record type changed while the file was being read. Import it again."
+        raise Conflict("record_type_changed", message)
+    actor = actor_of(member)
+    return changing.create(connection, actor, kind, reading.entries, fire_rules=fire_rules)
+
+
+def _upload_gone() -> NotFound:
+    return NotFound("not_found", "That file has been imported already, or is over a day old.")

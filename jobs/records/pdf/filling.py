@@ -1,0 +1,52 @@
+"""Fills a template in. Values are sealed while its Markdown is parsed, so they can only be text."""
+
+import re
+
+from jobs.flow.expressions import BadExpression, Expression, Scope
+from jobs.flow.expressions.markup import compile_markup
+from jobs.flow.failures import PermanentError
+
+# A statement of some 2,000 lines, and a few seconds of a worker's time.
+MAX_PAGES = 50
+# More than those pages can hold, and known before any time goes into laying them out.
+_MAX_CHARACTERS = MAX_PAGES * 8000
+
+# Private-use characters, which Markdown takes for letters.
+_SEALED = re.compile("\ue000((?:[0-9a-f]{2})*)\ue001")
+_TAG = r"\{%(?:[^%\n]|%(?!\}))*"
+_LINE_OF_TAGS = re.compile(rf"^[ \t]*((?:{_TAG}%\}})*{_TAG}?)([-+]?%\}})[ \t]*\n", re.MULTILINE)
+_LINE_OF_COMMENT = re.compile(r"^[ \t]*(\{#(?:[^#\n]|#(?!\}))*)(#\})[ \t]*\n", re.MULTILINE)
+
+
+def compile_document(text: str, unknown: frozenset[str] = frozenset()) -> Expression:
+    """Raises BadExpression."""
+    # A line with only tags on it must leave no empty line, which would end a table. Its line break
+    # moves inside the tag, so that errors still name the right line.
+    for pattern in (_LINE_OF_TAGS, _LINE_OF_COMMENT):
+        text = pattern.sub("\\1\n\\2", text.replace("\r\n", "\n"))
+    return compile_markup(text, _seal, unknown)
+
+
+def fill(text: str, scope: Scope, unknown: frozenset[str]) -> str:
+    try:
+        filled: str = compile_document(text, unknown).evaluate(scope)
+    except BadExpression as error:
+        raise PermanentError("bad_template", str(error)) from None
+    if len(filled) > 8 * _MAX_CHARACTERS or len(unsealed(filled)) > _MAX_CHARACTERS:
+        raise too_long()
+    return filled
+
+
+def unsealed(text: str) -> str:
+    return _SEALED.sub(lambda found: bytes.fromhex(found[1]).decode(errors="replace"), text)
+
+
+def too_long() -> PermanentError:
+    message = f"The document would be longer than {MAX_PAGES} pages."
+    return PermanentError("document_too_long", message, hint="Split it into several documents.")
+
+
+def _seal(value: str) -> str:
+    if len(value) > _MAX_CHARACTERS:
+        raise too_long()
+    return f"\ue000{value.encode().hex()}\ue001"

@@ -1,0 +1,69 @@
+"""The cells of a sheet, whatever kind of file they came from, and the limits on them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from jobs.refusals import TooLarge
+
+# What one request can check and then save in one transaction.
+MAX_ROWS = 50_000
+MAX_BYTES = 25 * 1024 * 1024
+# The header is among this many rows that are not empty: room for any title and letterhead.
+HEADER_WITHIN = 50
+# Five times the fields that a record type may have.
+MAX_COLUMNS = 500
+# Empty cells cost time too. These are Excel's last row, and 200 columns of a full import.
+_LAST_ROW = 1_048_576
+_MAX_CELLS = 10_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Broken:
+    """A cell in which the spreadsheet itself has no value."""
+
+    reason: str
+
+
+Cell = str | int | Decimal | bool | date | Broken
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    number: int  # as a spreadsheet shows it
+    cells: Sequence[Cell]
+
+    def at(self, place: int) -> Cell:
+        return self.cells[place] if place < len(self.cells) else ""
+
+    def filled(self) -> list[Cell]:
+        return [cell for cell in self.cells if not is_blank(cell)]
+
+
+def is_blank(cell: Cell) -> bool:
+    return type(cell) is str and not cell.strip()
+
+
+def filled_rows(lines: Iterable[Sequence[Cell]]) -> Iterator[Row]:
+    cells_seen = 0
+    for number, cells in enumerate(lines, 1):
+        cells_seen += len(cells)
+        if number > _LAST_ROW or cells_seen > _MAX_CELLS:
+            message = f"The sheet spans more than {_LAST_ROW:,} rows or {_MAX_CELLS:,} cells."
+            raise TooLarge("too_large", f"{message} Delete the empty rows and columns.")
+        if not all(map(is_blank, cells[MAX_COLUMNS:])):
+            raise TooLarge("too_large", f"Row {number} has more than {MAX_COLUMNS} columns.")
+        if not all(map(is_blank, cells)):
+            yield Row(number, cells[:MAX_COLUMNS])
+
+
+def check_size(size: int, subject: str = "The file") -> None:
+    if size > MAX_BYTES:
+        message = f"{subject} is larger than {MAX_BYTES >> 20} MB. Split it into several files."
+        raise TooLarge("too_large", message)
+
+
+def too_many_rows() -> TooLarge:
+    message = f"The file has more than {MAX_ROWS:,} rows. Split it into several files."
+    return TooLarge("too_large", message)

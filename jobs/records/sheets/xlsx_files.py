@@ -1,0 +1,142 @@
+"""Excel's workbooks, through openpyxl."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import IO, Any
+from zipfile import ZipFile
+
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+
+from jobs.flow.expressions import as_text
+from jobs.records.sheets import grid
+from jobs.records.sheets.grid import Broken, Cell, Row
+from jobs.refusals import Refusal, TooLarge, Unreadable
+
+# Excel's own limits. Its calendar is wrong before March 1900.
+_DIGITS = 15
+_MAX_TEXT = 32_767
+_FIRST_DAY = date(1900, 3, 1)
+
+# A program that writes a formula leaves its result to the first spreadsheet that opens the file.
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
+# The format spells a character that XML cannot hold as _x001F_, and a literal `_x` as _x005F_x.
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_SPELLED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
+
+# It warns of the styles and extensions that it would lose on saving, and these are only read.
+warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+
+
+def read_xlsx(content: bytes) -> dict[str, Iterator[Row]]:
+    """The rows of each visible sheet, by its name."""
+    with _or_unreadable():
+        archive = ZipFile(io.BytesIO(content))
+        grid.check_size(sum(part.file_size for part in archive.infolist()), "Unzipped, the file")
+        book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        return {sheet.title: grid.filled_rows(_lines(archive, sheet)) for sheet in visible}
+
+
+def write_xlsx(rows: Iterable[Sequence[Cell | None]], file: IO[bytes]) -> None:
+    """The first row is the header."""
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Records")
+    sheet.freeze_panes = "A2"
+    rows = iter(rows)
+    header = [_written(sheet, heading) for heading in next(rows)]
+    for place, cell in enumerate(header, 1):
+        cell.font = Font(name="Calibri", size=11, bold=True)
+        sheet.column_dimensions[get_column_letter(place)].width = max(18, len(cell.value) + 2)
+    try:
+        sheet.append(header)
+        for row in rows:
+            sheet.append([_written(sheet, cell) for cell in row])
+    finally:
+        book.save(file)  # which also deletes openpyxl's own temporary file
+
+
+@contextmanager
+def _or_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        message = "The file is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
+        raise Unreadable("unreadable", message) from error
+
+
+def _lines(archive: ZipFile, sheet: Any) -> Iterator[list[Cell]]:
+    with _or_unreadable():
+        xml = archive.read(sheet._worksheet_path)
+        uncalculated = {name.decode() for name in _UNCALCULATED.findall(xml)}
+        # Counting rows takes a hundredth of the time that reading them does.
+        count = sum(b"</v>" in row or b"</is>" in row for row in xml.split(b"</row>"))
+        sheet.reset_dimensions()  # which some programs state wrongly
+        for number, cells in enumerate(sheet.iter_rows()):
+            if number > grid.MAX_COLUMNS and count > grid.MAX_ROWS + grid.HEADER_WITHIN:
+                raise grid.too_many_rows()
+            yield [_read(cell, uncalculated) for cell in cells]
+
+
+def _read(cell: Any, uncalculated: set[str]) -> Cell:
+    value = cell.value
+    if value is None:
+        if uncalculated and getattr(cell, "coordinate", None) in uncalculated:
+            return Broken("Its formula has no result. Open the file in a spreadsheet and save it.")
+        return ""
+    if cell.data_type == "e":
+        return Broken(f"The cell holds the error {value}.")
+    if isinstance(value, str):
+        return _SPELLED.sub(lambda found: chr(int(found[1], 16)), value)
+    if isinstance(value, datetime):
+        return value.date() if value.time() == time() else value
+    if isinstance(value, bool | date):
+        return value
+    if isinstance(value, int | float):
+        return _number(value, cell.number_format)
+    return str(value)  # a time of day, or a duration
+
+
+def _number(value: float, shown_as: str) -> Cell:
+    number = Decimal(value if isinstance(value, int) else f"{value:.{_DIGITS}g}")
+    if shown_as.endswith("%") and not shown_as.endswith("\\%"):
+        return f"{as_text(number.scaleb(2))}%"
+    if number != number.to_integral_value():
+        return number
+    if len(shown_as) > 1 and not shown_as.strip("0"):  # a code with leading zeros
+        return f"{int(number):0{len(shown_as)}}"
+    return int(number)
+
+
+def _written(sheet: Any, value: Cell | None) -> Any:
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, date) and value >= _FIRST_DAY:
+        return value
+    if (
+        isinstance(value, int | Decimal)
+        and len(as_text(value).lstrip("-").replace(".", "")) <= _DIGITS
+    ):
+        cell = WriteOnlyCell(sheet, float(value))  # exact, at so few digits
+        decimals = len(as_text(value).partition(".")[2])
+        cell.number_format = f"0.{'0' * decimals}" if decimals else "0"
+        return cell
+    text = value.isoformat() if isinstance(value, date) else as_text(value)
+    text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    if len(text) > _MAX_TEXT:
+        message = f"A value is longer than the {_MAX_TEXT:,} characters that an xlsx cell holds."
+        raise TooLarge("too_large", f"{message} Export as CSV instead.")
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"  # openpyxl takes text that starts with = for a formula
+    return cell

@@ -1,0 +1,119 @@
+"""Document templates: drafts, publishing, and a preview."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jobs.accounts.organisations import lock_organisation
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import check_slug
+from jobs.flow.expressions import BadExpression, Scope
+from jobs.flow.expressions.syntax import MAX_LENGTH
+from jobs.flow.failures import StepError
+from jobs.flow.suggestions import did_you_mean
+from jobs.records.lists import record_with_id
+from jobs.records.pdf import render_pdf
+from jobs.records.pdf.filling import compile_document
+from jobs.records.pdf.font import printable
+from jobs.records.views import view_of
+from jobs.refusals import Invalid, NotFound, TooLarge
+from models import clock
+from models.database import db, transaction
+from models.member import Member
+from models.role import Permission
+from models.template import Template
+
+_IN_SCOPE = ("record", "trigger", "data", "actions", "run", "item", "index")
+
+
+def list_templates(member: Member) -> Sequence[Template]:
+    require(member, Permission.VIEW_WORKFLOWS)
+    return db.session.scalars(Template.within(member.organisation_id).order_by(Template.name)).all()
+
+
+def get_template(member: Member, slug: str) -> Template:
+    require(member, Permission.VIEW_WORKFLOWS)
+    return _existing(member, slug)
+
+
+def save_template(member: Member, slug: str, name: str, text: str) -> Template:
+    """A draft is saved whatever its faults."""
+    require(member, Permission.MANAGE_TEMPLATES)
+    check_slug(slug)
+    if not 0 < len(name := name.strip()) <= 100:
+        raise Invalid("invalid_input", "A template's name has 1 to 100 characters.", field="name")
+    if len(text) > MAX_LENGTH:
+        message = f"A template has {MAX_LENGTH:,} characters at most."
+        raise TooLarge("too_large", message, field="text")
+    with transaction():
+        lock_organisation(member.organisation_id)
+        template = _find(member, slug) or Template(
+            organisation_id=member.organisation_id, slug=slug
+        )
+        template.name, template.updated_at = name, clock.now()
+        template.draft = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        db.session.add(template)
+    return template
+
+
+def template_faults(text: str) -> list[str]:
+    if not text.strip():
+        return ["The template is empty."]
+    try:
+        roots = {read[0] for read in compile_document(text).reads}
+    except BadExpression as error:
+        return [str(error)]
+    faults = [
+        f"'{root}' is not in scope.{did_you_mean(root, _IN_SCOPE)}"
+        f" A template can read {', '.join(_IN_SCOPE)}."
+        for root in sorted(roots.difference(_IN_SCOPE))
+    ]
+    try:
+        printable(text)
+    except StepError as error:
+        faults.append(error.message)
+    return faults
+
+
+def publish_template(member: Member, slug: str) -> Template:
+    require(member, Permission.MANAGE_TEMPLATES)
+    with transaction():
+        lock_organisation(member.organisation_id)
+        template = _existing(member, slug)
+        if faults := template_faults(template.draft):
+            raise Invalid("bad_template", " ".join(faults), field="text")
+        if template.published != template.draft:
+            template.published, template.published_at = template.draft, clock.now()
+            template.version += 1
+    return template
+
+
+def delete_template(member: Member, slug: str) -> None:
+    require(member, Permission.MANAGE_TEMPLATES)
+    with transaction():
+        lock_organisation(member.organisation_id)
+        db.session.delete(_existing(member, slug))
+
+
+def preview_pdf(member: Member, slug: str, record_id: int | None) -> bytes:
+    """The draft, filled from a record. A value that only a run would know shows its path."""
+    template = get_template(member, slug)
+    values: dict[str, Any] = {}
+    if record_id is not None:
+        values["record"] = view_of(record_with_id(member, record_id))
+    scope = Scope(values, clock.now(), member.language, member.timezone)
+    unknown = frozenset(_IN_SCOPE).difference(values)
+    try:
+        return render_pdf(template.draft, scope, template.name, unknown).content
+    except StepError as error:
+        raise Invalid(error.code, error.message, field="text") from None
+
+
+def _find(member: Member, slug: str) -> Template | None:
+    query = Template.within(member.organisation_id).filter_by(slug=slug)
+    return db.session.scalar(query.execution_options(populate_existing=True))
+
+
+def _existing(member: Member, slug: str) -> Template:
+    if template := _find(member, slug):
+        return template
+    raise NotFound("not_found", f"There is no template '{slug}'.")
