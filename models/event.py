@@ -81,9 +81,9 @@ class Event(OwnedInBulk, Base):
     processed_at: Mapped[datetime | None]
 
     record_id: Mapped[int | None]
+    record_type: Mapped[str | None]
     # For the outbox. The topic is as in `Subscription`.
     topic: Mapped[str | None]
-    record_type: Mapped[str | None]
     origin: Mapped[Origin | None]
     depth: Mapped[int] = mapped_column(server_default="0")  # how many emits led to it
     emitted_by_run_id: Mapped[int | None]

@@ -58,6 +58,7 @@ class RecordChange(OwnedInBulk, Base):
     id: Mapped[Id]
     type_id: Mapped[int] = mapped_column(ForeignKey("record_types.id", ondelete="CASCADE"))
     record_id: Mapped[int]
+    number: Mapped[str]
     revision: Mapped[int]  # of the record, once changed
     kind: Mapped[ChangeKind]
     operation: Mapped[str | None]

@@ -41,6 +41,9 @@ class Grant:
     def holds(self, permission: str) -> bool:
         return self.everything or permission in self.permissions
 
+    def covers(self, other: "Grant") -> bool:
+        return self.everything or (not other.everything and other.permissions <= self.permissions)
+
 
 # In code, not in rows, so that a permission added by an upgrade reaches these roles by itself.
 BUILT_IN_ROLES: dict[str, frozenset[Permission]] = {

@@ -15,6 +15,8 @@ class Sweep(Owned, Base):
     workflow_id: Mapped[int] = mapped_column(ForeignKey("workflows.id", ondelete="CASCADE"))
     node: Mapped[str]
     planned_at: Mapped[datetime]
+    # Its own runs may create records, which belong to the next occurrence.
+    up_to_record_id: Mapped[int]
     after_record_id: Mapped[int] = mapped_column(default=0)
     examined: Mapped[int] = mapped_column(default=0)
     matched: Mapped[int] = mapped_column(default=0)

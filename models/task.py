@@ -14,6 +14,8 @@ class Task(OwnedInBulk, Base):
     __tablename__ = "tasks"
     __table_args__ = table_args(
         Index(None, "organisation_id", "id"),
+        Index(None, "assignee_id", "id"),
+        partial_index("ix_tasks_all_open", "organisation_id", "id", where="done_at IS NULL"),
         partial_index("ix_tasks_open", "assignee_id", "id", where="done_at IS NULL"),
     )
 

@@ -25,7 +25,7 @@ class Workflow(Owned, Base):
     keep_runs_seconds: Mapped[int | None]
     # Unlike a pause, this makes a rule deaf: nothing is staged or held for it.
     switched_off: Mapped[bool] = mapped_column(default=False)
-    is_rule: Mapped[bool] = mapped_column(default=False)  # of the draft
+    is_rule: Mapped[bool] = mapped_column(default=False)  # as published, or else as drafted
     system: Mapped[bool] = mapped_column(
         default=False
     )  # it can be switched off and copied, no more

@@ -25,7 +25,9 @@ _GIVE_A_RUN = (VerdictKind.STARTED, VerdictKind.BLOCKED)
 _KEEP_THEIR_KEY = (VerdictKind.STARTED, VerdictKind.PENDING, VerdictKind.PAUSED)
 
 _insert_events = bulk_insert(
-    events, "organisation_id kind status payload actor_id record_id created_at processed_at".split()
+    events,
+    "organisation_id kind status payload actor_id record_id record_type created_at "
+    "processed_at".split(),
 )
 _insert_verdicts = bulk_insert(
     verdicts,
@@ -135,6 +137,7 @@ def _event_row(delivery: Delivery) -> dict[str, Any]:
         "payload": delivery.payload,
         "actor_id": delivery.actor_id,
         "record_id": delivery.record_id,
+        "record_type": getattr(delivery.listener.node.settings.fixed, "record", None),
         "created_at": now,
         "processed_at": None if pending else now,
     }

@@ -70,7 +70,12 @@ class _Attempt:
         if node.spec.disabled:
             return result.passed_over(claim, StepReason.DISABLED)
         context = Context(
-            _scope(claim), "", node.spec.timeout, template=claim.template, acting=claim.actor
+            _scope(claim),
+            "",
+            node.spec.timeout,
+            template=claim.template,
+            acting=claim.actor,
+            written=node.spec.settings,
         )
         if claim.ending and node.type.resume:
             return result.succeeded(claim, node.type.resume(claim.ending, context))

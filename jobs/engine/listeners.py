@@ -11,7 +11,6 @@ from jobs.flow.graph import Node
 from jobs.refusals import Conflict
 from models import clock
 from models.database import db, once_per_transaction
-from models.event import EventKind
 from models.tables import members, versions, workflows
 from models.workflow import Workflow
 
@@ -39,11 +38,15 @@ class Listener:
     language: str
     timezone: str
 
-    def takes(self, kind: EventKind) -> bool:
-        """Whether it is the sort of trigger that an event of this kind was made for."""
-        when = getattr(self.node.settings.fixed, "when", None)
-        by_when = when if when in ("schedule", "manual") else None
-        return kind == (by_when or self.node.type.name.removeprefix("trigger."))
+    def takes(self, event: Any) -> bool:
+        """Whether it still listens to what a stored event is about. Publishing can change that."""
+        trigger = self.node.settings.fixed
+        if getattr(trigger, "record", None) not in (None, event.record_type):
+            return False
+        if event.topic:
+            return bool(event.topic == getattr(trigger, "topic", None))
+        kind = getattr(trigger, "when", None) or self.node.type.name.removeprefix("trigger.")
+        return bool(event.kind == kind)
 
     def scope(self, payload: dict[str, Any]) -> Scope:
         record = {"record": payload["record"]} if payload.get("record") else {}

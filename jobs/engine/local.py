@@ -13,6 +13,7 @@ from jobs.engine.execute import execute
 from jobs.engine.lease import Claim
 from jobs.engine.progress import Locked
 from jobs.engine.result import Result, given_up
+from jobs.records.kinds import kinds_of
 from models.step import StepReason
 from models.tables import records
 
@@ -22,7 +23,10 @@ def run_local_steps(
 ) -> list[Result]:
     """One whose lease has been lost is dropped before it can change anything."""
     held = lease.renew(connection, claims)
-    claims = [claim for claim in claims if claim.key in held]
+    # By run, which for the rules of one event is their order of priority.
+    claims = sorted((claim for claim in claims if claim.key in held), key=lambda claim: claim.key)
+    for organisation_id in {claim.program.organisation_id for claim in claims}:
+        kinds_of(organisation_id)  # types are locked before records, as redefining one does
     # In order of id, so that two workers' batches do not deadlock over the same records.
     if changing := {
         c.run.record_id for c in claims if c.node.type.changes_record and c.run.record_id

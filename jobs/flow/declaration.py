@@ -82,6 +82,7 @@ class Context:
     connection: Credentials | None = None
     template: PublishedTemplate | None = None
     acting: Actor | None = None
+    written: Mapping[str, Any] = field(default_factory=dict)  # the settings, before rendering
 
     @property
     def actor(self) -> Actor:

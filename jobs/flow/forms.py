@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -31,6 +31,8 @@ class FieldType(StrEnum):
 
 
 class FormField(Settings):
+    may_link: ClassVar[bool] = False
+
     name: Name
     type: FieldType = FieldType.TEXT
     label: Text | None = None
@@ -43,11 +45,7 @@ class FormField(Settings):
     def _is_consistent(self) -> Self:
         if (self.type is FieldType.CHOICE) != bool(self.options):
             raise ValueError("A field has 'options' if, and only if, its type is 'choice'.")
-        return self
-
-    @model_validator(mode="after")
-    def _is_not_a_link(self) -> Self:
-        if self.type is FieldType.LINK:
+        if self.type is FieldType.LINK and not self.may_link:
             raise ValueError("Only a record's field can be a link.")
         return self
 

@@ -13,21 +13,22 @@ from jobs.flow.suggestions import did_you_mean
 from jobs.refusals import Invalid
 
 MAX_FIELDS = 100
-# What expressions can read of every record. A field of the same name takes the place of any but id.
+# What expressions can read of every record. A field of the same name hides any but id and project.
 BUILT_IN_KEYS = ("id", "number", "project", "title", "url", "created_at", "updated_at")
 
 
 class RecordField(FormField):
+    may_link = True
+
     to: str | None = Field(
         None, description="For a link: a type's slug. By default, the field's name."
     )
     currency: str | None = Field(None, pattern="^[A-Z]{3}$", description="For money, such as INR.")
 
     @model_validator(mode="after")
-    def _is_not_a_link(self) -> Self:
-        """Replaces the form's check: a record's field may be one."""
-        if self.name == "id":
-            raise ValueError("Every record has an 'id' already. Choose another name.")
+    def _suits_a_record(self) -> Self:
+        if self.name in ("id", "project"):
+            raise ValueError(f"Every record has its '{self.name}' already. Choose another name.")
         if self.to and self.type is not FieldType.LINK:
             raise ValueError(f"'{self.name}' is not a link, so it takes no 'to'.")
         if self.default is not None:
@@ -109,6 +110,13 @@ class Definition(Settings):
     def title_field(self) -> str | None:
         first = self.fields[0] if self.fields else None
         return self.title or (first.name if first and first.type is FieldType.TEXT else None)
+
+    @property
+    def events(self) -> set[str]:
+        """The business events that it raises."""
+        return {each.event for each in self.operations if each.event} | {
+            each.event for each in self.checks
+        }
 
     def unknown_field(self, name: str) -> str | None:
         if name in self.by_name:

@@ -4,8 +4,10 @@ from typing import Any, TypeGuard
 
 from jobs.flow.expressions import is_template
 from jobs.flow.fields import names_in
+from jobs.flow.forms import read_answer
 from jobs.flow.record_types import Definition
 from jobs.flow.suggestions import did_you_mean
+from jobs.refusals import Invalid
 
 Problems = Iterator[tuple[str, str]]  # each a setting and a sentence
 
@@ -43,16 +45,31 @@ class Surroundings:
         yield from self.name_faults(written, "record", "record type", self.record_types)
         yield from self.name_faults(written, "project", "project", self.projects)
         definition = self.definition_for(written)
-        for setting in naming_fields if definition else ():
-            names = written.get(setting)
-            for name in names if isinstance(names, list | dict) else ():
-                if definition and is_literal(name) and (problem := definition.unknown_field(name)):
+        for setting in naming_fields:
+            named = written.get(setting)
+            named = names_in(named) if is_literal(named) else named
+            for name in named if definition and isinstance(named, list | dict) else ():
+                value = named[name] if isinstance(named, dict) else None
+                if (
+                    definition
+                    and is_literal(name)
+                    and (problem := _field_problem(definition, name, value))
+                ):
                     yield setting, problem
 
     def definition_for(self, written: Mapping[str, Any]) -> Definition | None:
         """Of the type that a node names, or else of the run's own record if it acts on that."""
         slug = written.get("record") or (None if "id" in written else self.own_record_type)
         return self.record_types.get(slug) if isinstance(slug, str) else None
+
+
+def _field_problem(definition: Definition, name: str, value: Any) -> str | None:
+    try:
+        if name in definition.by_name and is_literal(value):
+            read_answer(definition.by_name[name], value)
+    except Invalid as error:
+        return error.message
+    return definition.unknown_field(name)
 
 
 def is_literal(written: Any) -> TypeGuard[str]:

@@ -6,8 +6,8 @@ from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.expressions import as_text
 from jobs.flow.fields import EventName, Settings
 from jobs.flow.outcomes import Done, Effect
+from jobs.records.journal import last_known
 from jobs.records.staging import Happening, stage, topic_of
-from jobs.records.views import load_records
 from models.database import db
 from models.role import Permission
 
@@ -21,7 +21,7 @@ class EmitSettings(Settings):
 
 def emit(settings: EmitSettings, context: Context) -> Done:
     actor, name = context.actor, settings.event
-    record = next(iter(load_records([actor.record_id] if actor.record_id else [])), None)
+    record = actor.record_id and last_known(actor.record_id)
     happening = Happening(topic_of("event", name), record, details=settings.details)
     [event_id] = stage(db.session.connection(), actor.organisation_id, actor, [happening])
     if event_id is None:
@@ -43,7 +43,7 @@ node = NodeType(
     settings=EmitSettings,
     run=emit,
     effect=EffectClass.LOCAL,
-    permission=Permission.SEND_EVENTS,
+    permission=Permission.START_RUNS,
     outputs={"event_id": "The staged event, or null if no rule listens."},
     gist=lambda written: as_text(written.get("event")),
 )

@@ -36,10 +36,11 @@ class FindSettings(Settings):
     )
 
 
-def _filters(where: dict[str, Any]) -> Iterator[Filter]:
+def _filters(where: dict[str, Any], written: Any) -> Iterator[Filter]:
+    """Only a map that the author wrote holds comparisons. One that a template gave is a value."""
     for field, wanted in where.items():
-        is_value = not isinstance(wanted, dict) or "id" in wanted  # a linked record is a map too
-        for comparison, value in ({"eq": wanted} if is_value else wanted).items():
+        compares = isinstance(written, dict) and isinstance(written[field], dict) and wanted
+        for comparison, value in (wanted if compares else {"eq": wanted}).items():
             if comparison not in list(Comparison):
                 message = f"Unknown comparison '{comparison}'. Use {', '.join(Comparison)}."
                 raise PermanentError("invalid_setting", message)
@@ -49,7 +50,7 @@ def _filters(where: dict[str, Any]) -> Iterator[Filter]:
 def find(settings: FindSettings, context: Context) -> Done:
     organisation_id = context.actor.organisation_id
     selection = Selection(
-        filters=list(_filters(settings.where)),
+        filters=list(_filters(settings.where, context.written.get("where"))),
         project=read_project(organisation_id, settings.project),
         sort=settings.sort,
     )

@@ -14,7 +14,7 @@ from jobs.records.staging import Happening, stage, subscriptions_to, topic_of
 from jobs.records.views import View, load_records, views_of
 from models import clock
 from models.bulk import bulk_insert
-from models.database import db, transaction
+from models.database import carrying_on, db, transaction
 from models.organisation import Organisation
 from models.record import RaisedCheck, RecordValue
 from models.settings import settings
@@ -47,35 +47,37 @@ def _check_records(kind: Kind, check: DailyCheck, today: date) -> Iterator[None]
     dated = dated.where(RecordValue.key <= last.isoformat()).limit(_BATCH)
     after: tuple[str, int] = (first.isoformat(), 0)
     while rows := db.session.execute(dated.where(tuple_(*place) > tuple_(*after))).all():
-        with transaction() as connection:
-            _raise_events(connection, kind, check, today, [row.record_id for row in rows])
+        with carrying_on(log, f"The check '{check.event}' failed."), transaction() as connection:
+            _raise_events(connection, kind, check, today, {row.record_id: row.key for row in rows})
         after = (rows[-1].key, rows[-1].record_id)
         yield
 
 
 def _raise_events(
-    connection: Connection, kind: Kind, check: DailyCheck, today: date, record_ids: list[int]
+    connection: Connection, kind: Kind, check: DailyCheck, today: date, days: dict[int, str]
 ) -> None:
-    marks = select(RaisedCheck.record_id, RaisedCheck.key).where(
-        RaisedCheck.record_id.in_(record_ids)
-    )
+    """`days` holds each record's date. Only those with a stage still to raise are read."""
+    marks = select(RaisedCheck.record_id, RaisedCheck.key).where(RaisedCheck.record_id.in_(days))
     raised = {tuple(row) for row in connection.execute(marks)}
-    found = [record for record in load_records(record_ids) if record.fields.get(check.field)]
-    views = views_of(found)
-    due: dict[tuple[int, str], Happening] = {}
-    for record in found:
-        day = record.fields[check.field]
-        days_late = (today - date.fromisoformat(day)).days
-        stage_reached = check.stage_reached(days_late)
-        mark = (record.id, f"{check.event}:{check.field}:{day}:{check.when}:{stage_reached}")
-        if stage_reached is not None and mark not in raised and _holds(check, views[record.id]):
-            count = (
-                {"days_overdue": days_late}
-                if check.when == "overdue"
-                else {"days_until": -days_late}
-            )
-            details = {"field": check.field, "date": day, **count}
-            due[mark] = Happening(topic_of("event", check.event), record, details=details)
+    late = {record_id: (today - date.fromisoformat(day)).days for record_id, day in days.items()}
+    keys = {
+        record_id: f"{check.event}:{check.field}:{day}:{check.when}:{reached}"
+        for record_id, day in days.items()
+        if (reached := check.stage_reached(late[record_id])) is not None
+    }
+    found = load_records(
+        record_id for record_id, key in keys.items() if (record_id, key) not in raised
+    )
+    views, count = views_of(found), "days_overdue" if check.when == "overdue" else "days_until"
+    due = {
+        (record.id, keys[record.id]): Happening(
+            topic_of("event", check.event),
+            record,
+            details={"field": check.field, "date": days[record.id], count: abs(late[record.id])},
+        )
+        for record in found
+        if _holds(check, views[record.id])
+    }
     event_ids = stage(connection, kind.organisation_id, None, list(due.values()))
     # Should two workers do this at once, the key lets only one of them commit.
     _insert_raised(

@@ -5,23 +5,25 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from jobs.flow.declaration import Actor
 from jobs.flow.record_types import Operation
 from jobs.records.kinds import kind_of
 from jobs.records.staging import Happening, stage, topic_of
+from jobs.records.views import load_records
 from models import clock
 from models.bulk import bulk_insert
-from models.record import ChangeKind
+from models.database import db
+from models.record import ChangeKind, Record, RecordChange
 from models.tables import record_changes
 
 Changes = dict[str, dict[str, Any]]  # field: {old, new}
 
 _insert = bulk_insert(
     record_changes,
-    "organisation_id type_id record_id revision kind operation changes project actor_id run_id "
-    "event_ids created_at".split(),
+    "organisation_id type_id record_id number revision kind operation changes project "
+    "actor_id run_id event_ids created_at".split(),
 )
 
 
@@ -64,6 +66,7 @@ def _row(actor: Actor, entry: Entry) -> dict[str, Any]:
         "organisation_id": actor.organisation_id,
         "type_id": entry.record.type_id,
         "record_id": entry.record.id,
+        "number": entry.record.number,
         "revision": entry.record.revision,
         "kind": entry.kind,
         "operation": entry.operation and entry.operation.name,
@@ -73,3 +76,21 @@ def _row(actor: Actor, entry: Entry) -> dict[str, Any]:
         "run_id": actor.run_id,
         "created_at": clock.now(),
     }
+
+
+def last_known(record_id: int) -> Any:
+    """The record, or if it has been deleted, a stand-in from the last line of its history."""
+    for record in load_records([record_id]):
+        return record
+    lines = select(RecordChange).filter_by(record_id=record_id).order_by(RecordChange.id.desc())
+    last = db.session.scalar(lines.limit(1))
+    return last and Record(
+        id=record_id,
+        organisation_id=last.organisation_id,
+        type_id=last.type_id,
+        number=last.number,
+        project=last.project,
+        fields={name: values["old"] for name, values in last.changes.items()},
+        created_at=last.created_at,
+        updated_at=last.created_at,
+    )

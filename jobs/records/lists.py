@@ -90,7 +90,7 @@ def find_records(
     query, value = _joined(query, kind, field)
     if cursor is not None:
         key = db.session.scalar(
-            select(RecordValue.key).filter_by(record_id=cursor, field=field.name)
+            select(RecordValue.key).filter_by(record_id=cursor, field=field.name, type_id=kind.id)
         )
         if key is None:
             raise Invalid("bad_cursor", "The record that this page follows is gone. Start again.")

@@ -1,23 +1,25 @@
 """Brings stored records into line with a changed definition, and loses no value in doing so."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
 from jobs.flow.expressions import as_text
+from jobs.flow.expressions.moments import read_date
 from jobs.flow.forms import FieldType, read_answer
 from jobs.flow.record_types import Definition, RecordField
 from jobs.records import index
 from jobs.records.kinds import Kind
 from jobs.records.links import find_targets
+from jobs.records.views import load_records
 from jobs.refusals import Conflict, Invalid
 from models.bulk import bulk_update
 from models.tables import record_values, records
 from models.values import dumps
 
 _CHUNK = 1000
-_NUMERIC = (FieldType.NUMBER, FieldType.MONEY)
 
 _rewrite = bulk_update(records, ["id"], ["fields", "search"])
 
@@ -29,14 +31,13 @@ def refit_records(connection: Connection, before: Definition, kind: Kind) -> Non
     dropped = shapes.keys() - kind.definition.by_name.keys()
     if not (fresh or dropped):
         return
-    for field in fresh:
-        if (old := before.by_name.get(field.name)) and old.target:
-            _require_no_links(connection, kind, old)
     affected = [*dropped, *(field.name for field in fresh)]
     stale = record_values.c.field.in_(affected)
     connection.execute(delete(record_values).where(record_values.c.type_id == kind.id, stale))
     for chunk in _in_chunks(connection, kind):
         fields = {record.id: dict(record.fields) for record in chunk}
+        for link in [f for f in before.fields if f.target and f.name in affected]:
+            _numbers_for_ids(link, fields)
         for field in fresh:
             _convert(kind, field, chunk, fields)
         index.index_new(connection, kind, fields, fresh)
@@ -63,33 +64,37 @@ def _in_chunks(connection: Connection, kind: Kind) -> Iterator[Sequence[Any]]:
 def _convert(
     kind: Kind, field: RecordField, chunk: Sequence[Any], fields: dict[int, dict[str, Any]]
 ) -> None:
-    filled = [record for record in chunk if record.fields.get(field.name) is not None]
-    targets = {}
-    if field.target:
-        targets = find_targets(kind, field, {str(record.fields[field.name]) for record in filled})
-    for record in filled:
-        stored = record.fields[field.name]
-        try:
-            value = read_answer(field, stored)
-        except Invalid:
-            value = None
-        value = targets.get(str(value)) if field.target else value
-        # A postcode such as 01234 reads as a number, but not as the same value.
-        if value is None or (field.type in _NUMERIC and as_text(value) != as_text(stored).strip()):
+    stored_by_record = [(r, v) for r in chunk if (v := fields[r.id].get(field.name)) is not None]
+    references = {str(stored) for _, stored in stored_by_record}
+    targets = find_targets(kind, field, references) if field.target else {}
+    for record, stored in stored_by_record:
+        value = targets.get(str(stored)) if field.target else _unharmed(field, stored)
+        if value is None:
             message = (
                 f"{record.number} holds {dumps(stored)[:80]} in '{field.name}', which is no "
-                f"{field.type}. Change it first, or add a new field."
+                f"{field.type}. Correct it while the field is text, or add a new field."
             )
             raise Conflict("values_do_not_fit", message, field="fields")
         fields[record.id][field.name] = value
 
 
-def _require_no_links(connection: Connection, kind: Kind, field: RecordField) -> None:
-    """An id means nothing as another type of value, or in another type of record."""
-    values = record_values.c
-    linked = select(values.record_id).where(
-        values.type_id == kind.id, values.field == field.name, values.key > ""
-    )
-    if connection.execute(linked.limit(1)).first():
-        message = f"'{field.name}' holds links to a {field.target}. Add a new field instead."
-        raise Conflict("values_do_not_fit", message, field="fields")
+def _unharmed(field: RecordField, stored: Any) -> Any:
+    """As the field's type, or None if that loses something: the 0 of 01234, or a date's time."""
+    try:
+        value, text = read_answer(field, stored), as_text(stored).strip()
+    except Invalid:
+        return None
+    if field.type is FieldType.DATE:
+        return None if isinstance(read_date(text), datetime) else value
+    is_number = field.type in (FieldType.NUMBER, FieldType.MONEY)
+    return None if is_number and as_text(value) != text else value
+
+
+def _numbers_for_ids(link: RecordField, fields: dict[int, dict[str, Any]]) -> None:
+    """An id means nothing outside a link, but a record's number still names it."""
+    linking = [values for values in fields.values() if values.get(link.name)]
+    numbers = {
+        each.id: each.number for each in load_records(values[link.name] for values in linking)
+    }
+    for values in linking:
+        values[link.name] = numbers[values[link.name]]

@@ -84,7 +84,7 @@ def _listener(run: Run) -> Listener:
         raise Conflict("not_finished", "This run has not finished. Cancel it first, or wait.")
     require_running(run.workflow)
     listener = listeners_of(run.workflow_id).get(run.trigger_node)
-    if listener is None or not listener.takes(run.trigger_kind):
+    if listener is None or not listener.takes(run.event):
         message = f"The published version no longer has the trigger '{run.trigger_node}'."
         raise Conflict("trigger_gone", message)
     return listener

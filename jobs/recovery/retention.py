@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
@@ -32,7 +33,10 @@ def retention() -> Iterator[None]:
     """Yields after each batch. Each chore deletes one, and says whether it found any."""
     chores: list[Callable[[Connection], bool]] = []
     for workflow_id in db.session.scalars(select(Workflow.id)):
-        chores += [partial(_expire_runs, workflow_id), partial(_expire_verdicts, workflow_id)]
+        chores += [
+            partial(_expire_runs, workflow_id),
+            *(_VerdictExpiry(workflow_id, kind) for kind in VerdictKind if kind not in _NOT_BY_AGE),
+        ]
     chores += (
         partial(_expire_signals, each) for each in db.session.scalars(select(Organisation.id))
     )
@@ -63,20 +67,29 @@ def _expire_runs(workflow_id: int, connection: Connection) -> bool:
     return bool(roots)
 
 
-def _expire_verdicts(workflow_id: int, connection: Connection) -> bool:
-    """Inputs that started no run. A duplicate's trace goes; the key stays with the first."""
-    has_run = exists().where(Run.event_id == Verdict.event_id)
-    old = (
-        select(Verdict.id)
-        .where(Verdict.workflow_id == workflow_id, Verdict.without_run())
-        .where(Verdict.kind.not_in(_NOT_BY_AGE), Verdict.created_at < clock.now() - KEEP_EVENTS)
-        .where(~has_run)
-        .limit(BATCH)
-    )
-    deleted = delete(Verdict).where(Verdict.id.in_(old)).returning(Verdict.event_id)
-    event_ids = connection.scalars(deleted).all()
-    erase_unused_events(connection, event_ids)
-    return bool(event_ids)
+@dataclass
+class _VerdictExpiry:
+    """For inputs that started no run. It keeps its place, as one that another rule ran on stays."""
+
+    workflow_id: int
+    kind: VerdictKind
+    after_id: int = 0
+
+    def __call__(self, connection: Connection) -> bool:
+        own = select(Verdict.id, Verdict.created_at).filter_by(
+            workflow_id=self.workflow_id, kind=self.kind
+        )
+        batch = own.where(Verdict.without_run(), Verdict.id > self.after_id).order_by(Verdict.id)
+        cutoff = clock.now() - KEEP_EVENTS
+        old = [row.id for row in connection.execute(batch.limit(BATCH)) if row.created_at < cutoff]
+        if old:
+            has_run = exists().where(Run.event_id == Verdict.event_id)
+            deleted = (
+                delete(Verdict).where(Verdict.id.in_(old), ~has_run).returning(Verdict.event_id)
+            )
+            erase_unused_events(connection, connection.scalars(deleted).all())
+            self.after_id = old[-1]
+        return bool(old)
 
 
 def _expire_signals(organisation_id: int, connection: Connection) -> bool:

@@ -17,7 +17,7 @@ from jobs.health.beats import beating
 from jobs.runtime.answer import answer, overdue_duties
 from jobs.runtime.stopping import pause, stop_on_signals, stopping
 from jobs.runtime.timetable import DUTIES
-from models.database import db, is_away
+from models.database import carrying_on, db, is_away
 from models.settings import settings
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,8 @@ def work_on_steps(app: Flask) -> None:
 def work_on_duties(app: Flask) -> None:
     def catch_up(hearing: bool) -> None:
         for name in overdue_duties(_SCHEDULER_GRACE if hearing else timedelta()):
-            answer(name, rung=False)
+            with carrying_on(log, f"The duty '{name}' failed."):
+                answer(name, rung=False)
 
     with beating(app, "duties"):
         _work(list(DUTIES), catch_up)

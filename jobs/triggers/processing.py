@@ -13,7 +13,7 @@ from models import clock
 from models.event import VerdictKind
 from models.tables import events, runs, verdicts, workflows
 
-MAX_DEPTH = 2
+MAX_TRACE_DEPTH = 2
 
 
 def give_verdicts(connection: Connection, event_ids: Sequence[int]) -> None:
@@ -52,7 +52,7 @@ def _to_listeners(connection: Connection, event: Any) -> Iterator[Delivery]:
 def _judge_again(connection: Connection, event: Any, verdict: Any) -> None:
     own = verdicts.c.id == verdict.id
     listener = listener_at(verdict.workflow_id, verdict.node)
-    if listener is None or not listener.takes(event.kind):
+    if listener is None or not listener.takes(event):
         reason = f"The workflow no longer listens with its trigger '{verdict.node}'."
         blocked = update(verdicts).where(own).values(kind=VerdictKind.BLOCKED, reason=reason)
         connection.execute(blocked.values(delivery_key=None))  # so that it can be sent again
@@ -73,10 +73,10 @@ def _delivery(connection: Connection, event: Any, listener: Listener) -> Deliver
         depth=event.depth,
         event_id=event.id,
     )
-    if event.depth > MAX_DEPTH:
+    if event.depth > MAX_TRACE_DEPTH:
         emitter = select(workflows.c.name).join(runs).where(runs.c.id == event.emitted_by_run_id)
         delivery.blocked_because = (
             f'Blocked: {event.payload["event"]} from rule "{connection.scalar(emitter)}" '
-            f"would run at trace depth {event.depth} (maximum {MAX_DEPTH})"
+            f"would run at trace depth {event.depth} (maximum {MAX_TRACE_DEPTH})"
         )
     return delivery

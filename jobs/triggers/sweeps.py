@@ -1,8 +1,9 @@
 """Takes an occurrence of a scheduled rule through its records, a batch to a transaction."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from jobs import bell
 from jobs.engine.dispatch import Delivery, condition_verdict, dispatch
@@ -23,7 +24,10 @@ _OLDEST = select(Sweep).order_by(Sweep.id).limit(1)
 def begin_sweep(listener: Listener, planned_at: datetime) -> None:
     program = listener.program
     owner = {"organisation_id": program.organisation_id, "workflow_id": program.workflow_id}
-    db.session.add(Sweep(**owner, node=listener.node.name, planned_at=planned_at))
+    newest = db.session.scalar(select(func.max(records.c.id))) or 0
+    db.session.add(
+        Sweep(**owner, node=listener.node.name, planned_at=planned_at, up_to_record_id=newest)
+    )
     bell.ring(bell.SWEEPS)
 
 
@@ -55,15 +59,14 @@ def occurrence(listener: Listener, planned_at: datetime, record: View | None = N
 
 def _sweep_batch(connection: Connection, sweep: Sweep) -> bool:
     listener = listener_at(sweep.workflow_id, sweep.node)
-    trigger = listener and listener.node.settings.fixed
-    if not (listener and getattr(trigger, "recurrence", None) and getattr(trigger, "record", None)):
+    trigger: Any = listener and listener.node.settings.fixed
+    kind = kinds_of(sweep.organisation_id).get(getattr(trigger, "record", ""))
+    if not (listener and kind and trigger.recurrence):
         return False  # it has been switched off or changed since
-    kind = kinds_of(sweep.organisation_id)[listener.node.settings.fixed.record]
-    query = select(records).where(
-        records.c.type_id == kind.id, records.c.id > sweep.after_record_id
-    )
-    if project := listener.node.settings.fixed.project:
-        query = query.where(records.c.project == project)
+    query = select(records).where(records.c.type_id == kind.id)
+    query = query.where(records.c.id.between(sweep.after_record_id + 1, sweep.up_to_record_id))
+    if trigger.project:
+        query = query.where(records.c.project == trigger.project)
     batch = connection.execute(query.order_by(records.c.id).limit(_BATCH)).all()
     candidates = (occurrence(listener, sweep.planned_at, view) for view in views_of(batch).values())
     # One that does not meet the condition leaves no trace, or each night would copy them all.

@@ -66,6 +66,8 @@ def _reason(subscription: Any, kind: Kind, change: RecordChange, staged: Sequenc
         return "A run made this change, and a run's changes set off no rule."
     if change.event_ids is None:
         return "The import was told to fire no rules."
+    if not change.changes and subscription.topic.startswith("updated:"):
+        return "No field changed."
     if deaf := why_deaf(subscription, kind.slug, change.project, change.changes):
         return deaf
     if unprocessed := [event for event in staged if event.status is not EventStatus.PROCESSED]:

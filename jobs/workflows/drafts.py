@@ -107,7 +107,7 @@ def _store(
             workflow.draft, workflow.updated_at = source, clock.now()
             workflow.draft_revision += 1
             workflow.name = checked.name or workflow.name
-            if isinstance(checked.document, dict):
+            if workflow.published_version_id is None and isinstance(checked.document, dict):
                 workflow.is_rule = is_rule(checked.document)
             workflow.demo = False  # once edited it is theirs, and outlives the demo
     return workflow

@@ -46,6 +46,7 @@ def publish(
     if checked.faults:
         raise FaultyWorkflow(checked.faults)
     owner = find_member(checked.document.get("owner") or member.email) or member
+    _require_no_more_power(member, owner, checked.graph)
     with transaction():
         workflow = get_workflow(member, slug, lock=True)
         check_revision(workflow, revision)
@@ -69,8 +70,19 @@ def publish(
         _give_webhooks_addresses(workflow, checked.graph)
         keep_schedules(workflow, checked.graph)
         keep_subscriptions(workflow, checked.graph)
+        workflow.is_rule = checked.graph.actions is not None
         workflow.switched_off &= workflow.is_rule
     return version
+
+
+def _require_no_more_power(publisher: Member, owner: Member, graph: Graph) -> None:
+    """Runs act as the owner, so naming one must not be a way to borrow their permissions."""
+    acts = any(node.type.permission or node.type.name == "call" for node in graph.nodes.values())
+    if acts and not publisher.grant.covers(owner.grant):
+        message = (
+            f"{owner.email} may do more than you, so only they or their equal can publish this."
+        )
+        raise FaultyWorkflow([Fault("owner_outranks", message, ("owner",))])
 
 
 def _give_webhooks_addresses(workflow: Workflow, graph: Graph) -> None:

@@ -120,17 +120,22 @@ def _broken_by(organisation_id: int, slug: str, definition: Definition | None) -
     changed = replace(today, record_types=others | ({slug: definition} if definition else {}))
     retyped = _retyped(today.record_types[slug], definition)
     published = select(Workflow, Version.document).join(Workflow.published).order_by(Workflow.name)
-    mentioning = published.where(
-        Workflow.organisation_id == organisation_id, Version.source.contains(slug, autoescape=True)
-    )
+    own = published.where(Workflow.organisation_id == organisation_id)
+    silenced = today.record_types[slug].events - (definition.events if definition else set())
     broken = []
-    for workflow, document in db.session.execute(mentioning).all():
+    for workflow, document in db.session.execute(own).all():
         graph, known = check_document(document, CATALOGUE, today)
         faults = [
             fault for fault in check_document(document, CATALOGUE, changed)[1] if fault not in known
         ]
         if any(trigger.spec.settings.get("record") == slug for trigger in graph.triggers):
             faults += _reads_of(graph, retyped)
+        for trigger in graph.triggers:
+            if (event := trigger.spec.settings.get("event")) in silenced:
+                message = f"It listens to '{event}', which this type would no longer raise."
+                faults.append(
+                    Fault("event_removed", message, ("nodes", trigger.name, "with", "event"))
+                )
         if faults:
             broken.append(Breakage(workflow, faults))
     return broken

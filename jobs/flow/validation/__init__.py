@@ -61,6 +61,9 @@ def _check_rule(
     shape = read_shape(as_graph_document(written, rule), catalogue)
     shape.graph.actions = rule.action_names
     graph, faults = _check_graph(shape, catalogue, surroundings)
+    for loop in graph.bodies:
+        message = "A rule is a chain, so it cannot loop. Call a workflow that does."
+        faults = [Fault("misplaced_option", message, ("nodes", loop, "type"))]
     place = expand(rule).place_in_rule
     return graph, [replace(fault, written_at=place(fault.path)) for fault in faults]
 

@@ -27,9 +27,14 @@ def read_faults(
         at_the_start["record"] = record_keys
 
     def problem_with(read: Read, roots: Roots) -> str | None:
-        if read[:2] == ("trigger", "record"):
-            return _key_problem(read, 2, record_keys)
-        return _scope_problem(read, roots)
+        start = 2 if read[:2] == ("trigger", "record") else 1
+        if read[start - 1] != "record" or (start == 1 and "record" not in roots):
+            return _scope_problem(read, roots)
+        link = definition and definition.by_name.get(read[start]) if len(read) > start else None
+        linked = surroundings.record_types.get(link.target or "") if surroundings and link else None
+        return _key_problem(read, start, record_keys) or _key_problem(
+            read, start + 1, linked.keys if linked else None
+        )
 
     for read in sorted(graph.title.reads) if graph.title else ():
         if problem := problem_with(read, at_the_start):

@@ -27,8 +27,8 @@ def upgrade() -> None:
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("processed_at", Moment(), nullable=True),
         sa.Column("record_id", BigId, nullable=True),
-        sa.Column("topic", Prose(), nullable=True),
         sa.Column("record_type", Prose(), nullable=True),
+        sa.Column("topic", Prose(), nullable=True),
         sa.Column("origin", sa.String(32), nullable=True),
         sa.Column("depth", BigId, server_default="0", nullable=False),
         sa.Column("emitted_by_run_id", BigId, nullable=True),
@@ -171,6 +171,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_tasks"),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "ix_tasks_all_open",
+        "tasks",
+        ["organisation_id", "id"],
+        postgresql_where=sa.text("done_at IS NULL"),
+        sqlite_where=sa.text("done_at IS NULL"),
+    )
+    op.create_index("ix_tasks_assignee_id_id", "tasks", ["assignee_id", "id"])
     op.create_index(
         "ix_tasks_open",
         "tasks",
@@ -322,6 +330,7 @@ def upgrade() -> None:
         sa.Column("id", BigId, nullable=False),
         sa.Column("type_id", BigId, nullable=False),
         sa.Column("record_id", BigId, nullable=False),
+        sa.Column("number", Prose(), nullable=False),
         sa.Column("revision", BigId, nullable=False),
         sa.Column("kind", sa.String(32), nullable=False),
         sa.Column("operation", Prose(), nullable=True),
@@ -554,6 +563,7 @@ def upgrade() -> None:
         sa.Column("workflow_id", BigId, nullable=False),
         sa.Column("node", Prose(), nullable=False),
         sa.Column("planned_at", Moment(), nullable=False),
+        sa.Column("up_to_record_id", BigId, nullable=False),
         sa.Column("after_record_id", BigId, nullable=False),
         sa.Column("examined", BigId, nullable=False),
         sa.Column("matched", BigId, nullable=False),

@@ -4,10 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jobs.accounts.members import add_member
 from jobs.flow.record_types import RecordField
 from jobs.records.index import sort_key
 from jobs.records.kinds import get_kind
 from jobs.records.lists import Comparison, Filter, Selection, count_records, find_records
+from jobs.refusals import Invalid
+from tests.support.driver import Driver
+from tests.support.estate import Estate
 
 NUMBERS = st.decimals(
     allow_nan=False, allow_infinity=False, min_value=-(10**30), max_value=10**30, places=6
@@ -61,3 +65,10 @@ def test_lists_search_and_filter(units):
         ["Zed"],
     )
     assert where("gte", 9) == ["Bay", "Éden 1", "eden 2"]
+
+
+def test_a_cursor_from_another_organisation_reveals_nothing(estate):
+    hidden = estate.book(amount=7000)
+    other = Estate(Driver(add_member("eve@example.com", "admin", "other")))
+    with pytest.raises(Invalid):
+        find_records(get_kind(other.member, "booking"), Selection(sort="amount"), cursor=hidden)

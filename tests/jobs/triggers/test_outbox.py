@@ -1,6 +1,7 @@
 import pytest
 
 from jobs.accounts.members import add_member
+from jobs.records.editing import delete_record
 from jobs.refusals import Conflict, Forbidden
 from jobs.triggers import outbox, processing
 from jobs.triggers.event_types import list_event_types
@@ -155,3 +156,25 @@ def test_another_systems_event_counts_once_and_is_kept_even_if_unheard(estate, a
     assert (second.event_id, first.duplicate, second.duplicate) == (first.event_id, False, True)
     assert [len(event.verdicts) for event in estate.events()] == [1, 0]
     assert [run.status for run in estate.runs()] == ["succeeded"]
+
+
+def test_a_held_event_starts_no_rule_that_now_listens_to_something_else(estate, admin):
+    estate.rule(TELL)
+    pause(admin, "flow")
+    estate.book()
+    estate.work()
+    estate.rule(TELL, when="event", event="payment_bounced")
+    resume(admin, "flow")
+    start_held(admin, "flow")
+    estate.work()
+
+    assert (estate.runs(), estate.events()[0].verdicts[0].kind) == ([], "blocked")
+
+
+def test_what_a_rule_about_a_deletion_emits_carries_the_record(estate, admin):
+    estate.rule(when="deleted", emits="freed")
+    estate.rule(slug="heard", when="event", event="freed", condition="record.unit == 'B'")
+    delete_record(admin, "booking", estate.book(unit="B"))
+    estate.work()
+
+    assert [run.workflow.slug for run in estate.runs()] == ["flow", "heard"]

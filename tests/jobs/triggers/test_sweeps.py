@@ -1,7 +1,7 @@
 from jobs.triggers import sweeps
 from jobs.triggers.schedule import fire_due_schedules
 from jobs.workflows.rules import switch
-from tests.support.estate import TELL
+from tests.support.estate import TELL, action
 
 
 def occur(estate):
@@ -34,3 +34,15 @@ def test_one_that_names_no_record_type_runs_once_and_not_while_switched_off(esta
     occur(estate)
 
     assert (len(estate.events()), len(estate.runs())) == (1, 1)
+
+
+def test_a_sweep_leaves_the_records_that_its_own_runs_create(estate):
+    estate.rule(action("record.create", {"record": "booking"}), when="schedule", cron="@daily")
+    estate.book()
+    estate.runwell.travel(days=1)
+    fire_due_schedules()
+    for _ in range(3):
+        sweeps.continue_sweeps()
+        estate.runwell.work()
+
+    assert len(estate.runs()) == 1

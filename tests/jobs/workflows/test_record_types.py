@@ -6,7 +6,7 @@ from jobs.records.lists import Selection, find_records
 from jobs.records.views import fields_of
 from jobs.refusals import Conflict, Invalid
 from jobs.workflows.record_types import BreaksRules, delete_record_type
-from tests.support.estate import BOOKING
+from tests.support.estate import BOOKING, action
 
 
 def redefine(estate, force=False, **changed):
@@ -82,7 +82,7 @@ def test_a_type_is_deleted_only_when_nothing_needs_it(estate, admin):
 @pytest.mark.parametrize(
     ("parts", "words"),
     [
-        ({"fields": [{"name": "id"}]}, "has an 'id' already"),
+        ({"fields": [{"name": "id"}]}, "has its 'id' already"),
         ({"fields": [{"name": "a"}, {"name": "A"}]}, "same name"),
         ({"fields": [{"name": "a", "type": "integer"}]}, "'number'"),
         ({"fields": [{"name": "a", "type": "number", "default": "x"}]}, "The default of 'a'"),
@@ -96,3 +96,27 @@ def test_a_type_is_deleted_only_when_nothing_needs_it(estate, admin):
 def test_a_bad_definition_says_what_is_wrong(estate, parts, words):
     with pytest.raises(Invalid, match=words or None):
         estate.define("booking", {"name": "Booking", "fields": BOOKING["fields"]} | parts)
+
+
+def test_a_link_that_is_dropped_keeps_its_targets_number(estate, admin):
+    contact = create_record(admin, "contact", {"name": "Rohan"})
+    booking = estate.book(contact=contact, unit="2027-03-31 14:30")
+    redefine(estate, contact=None)
+    redefine(estate, contact={"type": "text"})
+    assert estate.get(booking).fields["contact"] == "CON-00001"
+    redefine(estate)
+    assert estate.get(booking).fields["contact"] == contact
+    with pytest.raises(Conflict, match="which is no date"):
+        redefine(estate, unit={"type": "date"})
+
+
+def test_rules_that_read_through_a_link_write_an_option_or_hear_an_event_are_named(estate):
+    estate.rule(slug="reads", condition="record.contact.email")
+    estate.rule(action("record.update", {"fields": {"status": "cancelled"}}), slug="writes")
+    estate.rule(slug="hears", when="event", event="booking_cancelled")
+    with pytest.raises(BreaksRules, match="reads"):
+        estate.define("contact", {"name": "Contact", "fields": [{"name": "name"}]})
+    with pytest.raises(BreaksRules) as refusal:
+        redefine(estate, status={"type": "choice", "options": ["open"]})
+
+    assert [each.workflow.slug for each in refusal.value.broken] == ["hears", "writes"]

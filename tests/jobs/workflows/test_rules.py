@@ -13,10 +13,12 @@ from jobs.refusals import Conflict
 from jobs.triggers.manual import start_manually, workflows_menu
 from jobs.triggers.outbox import process_outbox
 from jobs.workflows.drafts import check_source, save_draft
+from jobs.workflows.publishing import FaultyWorkflow
 from jobs.workflows.removal import delete_workflow
 from jobs.workflows.rules import copy_workflow, switch
 from models import clock
 from models.database import transaction
+from tests.support.driver import Driver, chain
 from tests.support.estate import TELL, action
 from tests.support.hand import Hand
 from tests.support.remote import Reply
@@ -72,6 +74,14 @@ def test_a_rule_is_a_chain_of_its_active_actions(estate, runwell, admin):
         ("project: null", "project: hights", 8, "Did you mean 'heights'"),
         ("users: [admin]", "users: [admn]", 11, "Did you mean 'admin'"),
         ("only_when: actions.0.count > 5", "only_when: actions.3.id", 13, "does not come before"),
+        ("[amount]", "amuont", 6, "Did you mean 'amount'"),
+        ("record.amount >=", "record.contact.emial >=", 7, "Did you mean 'email'"),
+        (
+            "type: fail, only_when: actions.0.count > 5",
+            "type: loop, with: {items: '[]'}",
+            13,
+            "cannot loop",
+        ),
         ("due: 3d", "due: soon", 17, "neither a duration"),
         ("id: unused", "id: emits", 12, "is taken"),
         ("emits: large_booking", "emits: a b", 18, "An event type"),
@@ -234,7 +244,12 @@ def test_a_button_runs_as_whoever_presses_it_with_their_answers(estate, runwell)
     form = [{"name": "note", "required": True}]
     tell = action("task", {"title": "{{ trigger.input.note }} on {{ record.number }}"})
     rule = estate.rule(
-        tell, when="manual", form=form, project="heights", condition="record.status == 'open'"
+        tell,
+        emits="noted",
+        when="manual",
+        form=form,
+        project="heights",
+        condition="record.status == 'open'",
     )
     presser = add_member("kav@example.com", "member")
     inside, outside, closed = (
@@ -246,7 +261,7 @@ def test_a_button_runs_as_whoever_presses_it_with_their_answers(estate, runwell)
 
     [run_id] = start_manually(presser, rule, [{"note": "Call"}], inside)
     estate.work()
-    assert runwell.get(run_id).actor == presser
+    assert (runwell.get(run_id).actor, runwell.get(run_id).status) == (presser, "succeeded")
     assert [task.title for task in list_tasks(presser, mine=True).items] == ["Call on BK-00001"]
     for record_id, words in [
         (outside, "no button"),
@@ -276,4 +291,32 @@ def test_a_system_rule_can_be_switched_off_and_copied_and_no_more(estate, admin)
         False,
         None,
     )
+    assert switch(admin, "flow", on=False).switched_off
+
+
+def test_nobody_borrows_permissions_by_naming_an_owner(estate, admin):
+    builder = Driver(add_member("bob@example.com", "builder"))
+    rule = {
+        "record": "booking",
+        "when": "created",
+        "actions": [action("record.operation", {"operation": "cancel"})],
+    }
+    with pytest.raises(FaultyWorkflow, match="may do more than you"):
+        builder.publish({"name": "Cancel", "owner": admin.email, "rule": rule})
+
+
+def test_an_input_never_becomes_a_comparison(estate, runwell):
+    estate.book(unit="B")
+    find = action(
+        "record.find", {"record": "booking", "where": {"unit": "{{ trigger.input.unit }}"}}
+    )
+    for unit in ({}, {"ne": "x"}):
+        assert (
+            runwell.get(runwell.run(chain(find), {"unit": unit})).error["code"] == "invalid_input"
+        )
+
+
+def test_a_live_rule_can_be_switched_off_whatever_its_draft_holds(estate, admin):
+    estate.rule(TELL)
+    save_draft(admin, "flow", "name: Half written")
     assert switch(admin, "flow", on=False).switched_off
