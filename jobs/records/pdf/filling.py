@@ -6,25 +6,22 @@ from jobs.flow.expressions import BadExpression, Expression, Scope
 from jobs.flow.expressions.markup import compile_markup
 from jobs.flow.failures import PermanentError
 
-# A statement of some 2,000 lines, and a few seconds of a worker's time.
+# A statement of some 1,700 lines, and a few seconds of a worker's time.
 MAX_PAGES = 50
 # More than those pages can hold, and known before any time goes into laying them out.
-_MAX_CHARACTERS = MAX_PAGES * 8000
+_MAX_CHARACTERS = MAX_PAGES * 6000
+_MAX_LINES = MAX_PAGES * 200
 
 # Private-use characters, which Markdown takes for letters.
 _SEALED = re.compile("\ue000((?:[0-9a-f]{2})*)\ue001")
-_TAG = r"\{%(?:[^%\n]|%(?!\}))*"
-_LINE_OF_TAGS = re.compile(rf"^[ \t]*((?:{_TAG}%\}})*{_TAG}?)([-+]?%\}})[ \t]*\n", re.MULTILINE)
-_LINE_OF_COMMENT = re.compile(r"^[ \t]*(\{#(?:[^#\n]|#(?!\}))*)(#\})[ \t]*\n", re.MULTILINE)
+_TAG = r"\{%(?:[^%\n]|%(?!\}))*%\}|\{#(?:[^#\n]|#(?!\}))*#\}"
+_LINE_OF_TAGS = re.compile(rf"^[ \t]*((?:(?:{_TAG})[ \t]*)+)\n", re.MULTILINE)
 
 
 def compile_document(text: str, unknown: frozenset[str] = frozenset()) -> Expression:
     """Raises BadExpression."""
-    # A line with only tags on it must leave no empty line, which would end a table. Its line break
-    # moves inside the tag, so that errors still name the right line.
-    for pattern in (_LINE_OF_TAGS, _LINE_OF_COMMENT):
-        text = pattern.sub("\\1\n\\2", text.replace("\r\n", "\n"))
-    return compile_markup(text, _seal, unknown)
+    source = _LINE_OF_TAGS.sub(_without_line, re.sub(r"\r\n?", "\n", text))
+    return compile_markup(source, _seal, unknown)
 
 
 def fill(text: str, scope: Scope, unknown: frozenset[str]) -> str:
@@ -33,6 +30,8 @@ def fill(text: str, scope: Scope, unknown: frozenset[str]) -> str:
     except BadExpression as error:
         raise PermanentError("bad_template", str(error)) from None
     if len(filled) > 8 * _MAX_CHARACTERS or len(unsealed(filled)) > _MAX_CHARACTERS:
+        raise too_long()
+    if len(re.findall(r"\n+", unsealed(filled))) > _MAX_LINES:
         raise too_long()
     return filled
 
@@ -50,3 +49,8 @@ def _seal(value: str) -> str:
     if len(value) > _MAX_CHARACTERS:
         raise too_long()
     return f"\ue000{value.encode().hex()}\ue001"
+
+
+def _without_line(found: re.Match[str]) -> str:
+    """An empty line would end a table. The break moves into the tag, so errors count it still."""
+    return re.sub(r"[-+]?[%#]\}$", "\n\\g<0>", found[1].rstrip())

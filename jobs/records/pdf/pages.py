@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
@@ -28,6 +27,7 @@ from jobs.flow.failures import PermanentError
 from jobs.records.pdf.filling import MAX_PAGES, too_long
 from jobs.records.pdf.font import BOLD, REGULAR, load_font
 from jobs.records.pdf.inline import BODY, lines_of, markup_of
+from jobs.records.pdf.parsing import parse
 from jobs.records.pdf.tables import RULE, table_of
 
 PAGE_BREAK = "[page break]"
@@ -37,8 +37,6 @@ _WIDTH, _HEIGHT = (side - 2 * _MARGIN for side in A4)
 _HEADING_SIZES = {"h1": 20, "h2": 14}
 # Room for a heading and the first lines below it.
 _KEPT_WITH_HEADING = 90
-# Links, images and HTML stay off, so that no template can name a file or an address to fetch.
-_RULES = "heading hr list table blockquote emphasis escape entity newline"
 # ReportLab's fonts are shared, and it keeps its place in a font's file while it embeds one.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -49,8 +47,12 @@ class Pdf:
     pages: int
 
 
+class _TooManyPages(Exception):
+    """ReportLab rebuilds what passes through it from a message alone, which a StepError is not."""
+
+
 def typeset(markdown: str, title: str) -> Pdf:
-    tree = SyntaxTreeNode(MarkdownIt("zero").enable(_RULES.split()).parse(markdown))
+    tree = parse(markdown)
     file = io.BytesIO()
     frame = Frame(_MARGIN, _MARGIN, _WIDTH, _HEIGHT, 0, 0, 0, 0)
     document = BaseDocTemplate(
@@ -67,6 +69,8 @@ def typeset(markdown: str, title: str) -> Pdf:
         load_font()
         try:
             document.build(list(_blocks(tree, 0)) or [Spacer(0, 0)], canvasmaker=_NumberedCanvas)
+        except _TooManyPages:
+            raise too_long() from None
         except LayoutError:
             message = "Part of the document, such as a table's header, does not fit on a page."
             raise PermanentError("bad_template", message) from None
@@ -108,7 +112,7 @@ def _paragraph(node: SyntaxTreeNode, indent: float, bullet: str | None) -> Flowa
 
 def _start_page(canvas: Canvas, document: Any) -> None:
     if document.page > MAX_PAGES:
-        raise too_long()
+        raise _TooManyPages
     canvas.doForm(f"footer{document.page}")
 
 

@@ -13,6 +13,8 @@ from jobs.refusals import Unreadable
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
+# As a table is pasted from a chat or a wiki.
+_FENCED = re.compile(r"```\w*(\r?\n.*\n)```\s*", re.DOTALL)
 # Where a formula could start: at the front of a cell, or where a spreadsheet that expects another
 # separator would cut it. An apostrophe goes there, even before another, so reading can undo it.
 _STARTS = (("^", r"(?=['\s]*[-+=@])"), (r"(?<=[;\t\r\n])", "(?='*=)"))
@@ -28,6 +30,8 @@ def read_csv(content: bytes) -> dict[str, Iterator[Row]]:
         line = content.count(b"\n", 0, error.start) + 1
         message = f"The file is not xlsx, and its line {line} is not UTF-8 text."
         raise Unreadable("unreadable", f"{message} Save it as 'CSV UTF-8' or as xlsx.") from None
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if declared := _DECLARED.match(text):  # Excel hides this line, so it is not counted
         return {declared[1]: filled_rows(_lines(text[declared.end() :], declared[1]))}
     return {separator: filled_rows(_lines(text, separator)) for separator in _SEPARATORS}

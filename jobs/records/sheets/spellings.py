@@ -14,6 +14,8 @@ from jobs.flow.expressions.moments import read_date
 # No number or date is longer, and the patterns below stay quick within it.
 _LONGEST = 250
 _SIGNS = str.maketrans({"\u2212": "-", "–": "-", "’": "'", "\u02bc": "'"})
+# As an East Asian keyboard types digits and signs.
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _DECORATED = re.compile(r"([^\d.,]*?(?:(?<=[^\W\d])\.[- ]*)?)([.,]?\d(?:[\d.,' ]*\d)?)([^\d]*)")
 _SCIENTIFIC = re.compile(r"[-+]?\d(?:([.,])(\d+))?e([-+]?\d\d?)", re.IGNORECASE)
 # From here a spreadsheet shortens a number to the likes of 1.23457E+11, and digits are lost.
@@ -117,7 +119,7 @@ def _visible(typed: str) -> str:
         raise ValueError("is too long")
     if not typed.isascii():
         typed = "".join(each for each in typed if unicodedata.category(each) != "Cf")
-    return typed.strip().removeprefix("'")
+    return typed.translate(_FULL_WIDTH).strip().removeprefix("'")
 
 
 def _is_currency(mark: str) -> bool:

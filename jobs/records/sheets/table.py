@@ -15,9 +15,7 @@ Knows = Callable[[str], bool]
 
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_TOTAL = re.compile(
-    r"\s*(?:(?:grand |sub[- ]?)?totals?|sum|summe|gesamt|total général)[\s:]*", re.I
-)
+_TOTAL = re.compile(r"(?i)(?:(?P<surely>grand |sub[- ]?|sous-)?totals?|summe|gesamt) ?:?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +25,17 @@ class Table:
     separator: str | None  # None for a workbook
 
     def why_not_data(self, row: Row) -> str | None:
-        if self.separator and len(row.cells) > (width := len(self.header.cells)):  # noqa: SIM102
-            if not all(map(grid.is_blank, row.cells[width:])):
-                advice = f"Put quotes around any value that holds {self.separator!r}."
-                return f"It has more cells than the header. {advice}"
+        if self.separator and not all(map(grid.is_blank, row.cells[len(self.header.cells) :])):
+            advice = f"Put quotes around any value that holds {self.separator!r}."
+            return f"It has more cells than the header. {advice}"
         first, *others = row.filled()
-        if isinstance(first, str) and _TOTAL.fullmatch(first) and row is self.rows[-1]:
-            return "It looks like a row of totals. Delete it." if others else None
+        is_last = row is self.rows[-1]
+        total = isinstance(first, str) and _TOTAL.fullmatch(first.strip())
+        if total and others and (is_last or total["surely"]):  # Total is also a company
+            return "It looks like a row of totals. Delete it."
+        set_apart = is_last and len(self.rows) > 1 and row.number > self.rows[-2].number + 1
+        if set_apart and not others and len(self.rows[-2].filled()) > 1:
+            return "It looks like a note below the table. Delete it, or the empty row above it."
         return None
 
 

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
@@ -13,7 +14,7 @@ from zipfile import ZipFile
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
+from openpyxl.utils import column_index_from_string, get_column_letter
 
 from jobs.flow.expressions import as_text
 from jobs.records.sheets import grid
@@ -29,6 +30,7 @@ _FIRST_DAY = date(1900, 3, 1)
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 # The format spells a character that XML cannot hold as _x001F_, and a literal `_x` as _x005F_x.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _SPELLED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
@@ -83,10 +85,27 @@ def _lines(archive: ZipFile, sheet: Any) -> Iterator[list[Cell]]:
         # Counting rows takes a hundredth of the time that reading them does.
         count = sum(b"</v>" in row or b"</is>" in row for row in xml.split(b"</row>"))
         sheet.reset_dimensions()  # which some programs state wrongly
-        for number, cells in enumerate(sheet.iter_rows()):
-            if number > grid.MAX_COLUMNS and count > grid.MAX_ROWS + grid.HEADER_WITHIN:
+        lines = ([_read(cell, uncalculated) for cell in cells] for cells in sheet.iter_rows())
+        for number, line in enumerate(_marking_merges(lines, xml), 1):
+            # Not at once, as a long sheet whose top shows no header is simply passed over.
+            if number > 10 * grid.HEADER_WITHIN and count > grid.MAX_ROWS + grid.HEADER_WITHIN:
                 raise grid.too_many_rows()
-            yield [_read(cell, uncalculated) for cell in cells]
+            yield line
+
+
+def _marking_merges(lines: Iterator[list[Cell]], xml: bytes) -> Iterator[list[Cell]]:
+    """A value that spans rows is stored in the first, and may or may not be meant for each."""
+    starting = defaultdict(list)
+    for column, first, last in _MERGED.findall(xml):
+        starting[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
+    spanning: list[tuple[int, int]] = []
+    for number, line in enumerate(lines, 1):
+        for place, _ in spanning if any(cell != "" for cell in line) else ():
+            line += [""] * (place + 1 - len(line))
+            line[place] = Broken("It is merged with the cell above. Give each row its own value.")
+        started = [each for each in starting.pop(number, ()) if line[each[0] : each[0] + 1] != [""]]
+        spanning = [each for each in spanning + started if each[1] > number][: grid.MAX_COLUMNS]
+        yield line
 
 
 def _read(cell: Any, uncalculated: set[str]) -> Cell:
