@@ -8,8 +8,10 @@ from flask import Response
 from pydantic import WithJsonSchema
 
 from jobs.flow.validation import Fault
+from jobs.records import importing
 from jobs.refusals import Refusal
 from jobs.workflows.publishing import FaultyWorkflow
+from jobs.workflows.record_types import Breakage, BreaksRules
 from models.values import dumps
 
 Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
@@ -41,16 +43,52 @@ class WorkflowFault:
 
 
 @dataclass
+class BrokenRule:
+    workflow: str
+    name: str
+    faults: list[WorkflowFault]
+
+    @classmethod
+    def of(cls, breakage: Breakage) -> Self:
+        faults = [WorkflowFault.of(fault) for fault in breakage.faults]
+        return cls(breakage.workflow.slug, breakage.workflow.name, faults)
+
+
+@dataclass
+class CellProblem:
+    """`row` counts as a spreadsheet does. `column` is a heading, or null for the whole row."""
+
+    row: int
+    column: str | None
+    message: str
+
+    @classmethod
+    def of(cls, problem: importing.Problem) -> Self:
+        return cls(problem.row, problem.column or None, problem.message)
+
+
+@dataclass
 class Problem:
     code: str
     message: str
 
     @staticmethod
     def of(refusal: Refusal) -> "Problem":
-        if isinstance(refusal, FaultyWorkflow):
-            faults = [WorkflowFault.of(fault) for fault in refusal.faults]
-            return WorkflowProblem(refusal.code, refusal.message, faults)
-        return Problem(refusal.code, refusal.message)
+        said = refusal.code, refusal.message
+        match refusal:
+            case FaultyWorkflow(faults=faults):
+                return WorkflowProblem(*said, [WorkflowFault.of(fault) for fault in faults])
+            case BreaksRules(broken=broken):
+                return RulesProblem(*said, [BrokenRule.of(breakage) for breakage in broken])
+            case importing.ImportRefused(preview=preview):
+                problems = [CellProblem.of(problem) for problem in preview.problems]
+                return ImportProblem(*said, problems, preview.problem_count, preview.questions)
+        return FieldProblem(*said, refusal.field) if refusal.field else Problem(*said)
+
+
+@dataclass
+class FieldProblem(Problem):
+    field: str
 
 
 @dataclass
@@ -59,5 +97,19 @@ class WorkflowProblem(Problem):
 
 
 @dataclass
+class RulesProblem(Problem):
+    rules: list[BrokenRule]
+
+
+@dataclass
+class ImportProblem(Problem):
+    """`problems` holds the first hundred."""
+
+    problems: list[CellProblem]
+    problem_count: int
+    questions: list[importing.Question]
+
+
+@dataclass
 class ErrorAnswer:
-    error: Problem | WorkflowProblem
+    error: Problem | FieldProblem | WorkflowProblem | RulesProblem | ImportProblem

@@ -1,20 +1,45 @@
 """What arrived, and why it did or did not start a run."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from typing import Any, Self
 
-from flask import Response, send_file
+from flask import Response
+from pydantic import Field
 
 from console.api.answers import Time, time_of
+from console.api.inputs import Body, Id, Nothing
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
-from jobs.connectors.bodies import BINARY
-from jobs.triggers import history
-from models.event import Event, EventKind, EventStatus, VerdictKind
+from console.pages.downloads import download
+from jobs.flow.fields import EventName, Text
+from jobs.triggers import external, history, outbox
+from jobs.triggers.event_types import name_of_topic
+from models.event import Event, EventKind, EventStatus, Origin, VerdictKind
 from models.member import Member
 
 routes = Routes()
+
+
+class EventFilter(Paging):
+    status: EventStatus | None = None
+    record: Id | None = Field(None, description="A record's id.")
+
+
+class NewEvent(Body):
+    type: EventName
+    id: Text | None = Field(
+        None, min_length=1, max_length=200, description="Your own. A repeat starts nothing."
+    )
+    details: dict[str, Any] | None = Field(None, description="Rules read `trigger.details`.")
+    record: Id | None = Field(None, description="The id of the record that it is about.")
+
+
+@dataclass
+class AcceptedEvent:
+    """For a `duplicate`, `id` is that of the first."""
+
+    id: int
+    duplicate: bool
 
 
 @dataclass
@@ -28,9 +53,18 @@ class EventVerdict:
 
 @dataclass
 class EventSummary:
+    """Only an event of the outbox has a `type` and an `origin`."""
+
     id: int
     kind: EventKind
+    type: str | None
     status: EventStatus
+    origin: Origin | None
+    actor: str | None
+    record: int | None
+    depth: int
+    dispatches: int
+    error: str | None
     verdicts: list[EventVerdict]
     created_at: Time
     processed_at: Time | None
@@ -40,7 +74,14 @@ class EventSummary:
         return cls(
             id=event.id,
             kind=event.kind,
+            type=event.topic and name_of_topic(event.topic),
             status=event.status,
+            origin=event.origin,
+            actor=event.actor.email if event.actor else None,
+            record=event.record_id,
+            depth=event.depth,
+            dispatches=event.dispatches,
+            error=event.error,
             verdicts=[
                 EventVerdict(each.workflow.slug, each.node, each.kind, each.run_id, each.reason)
                 for each in event.verdicts
@@ -60,9 +101,19 @@ class EventDetail(EventSummary):
 
 
 @routes("GET", "/events")
-def list_events(member: Member, query: Paging) -> Listing[EventSummary]:
+def list_events(member: Member, query: EventFilter) -> Listing[EventSummary]:
     """List events, with their verdicts"""
-    return listing(history.list_events(member, query.cursor, query.limit), EventSummary.of)
+    page = history.list_events(
+        member, query.cursor, query.limit, status=query.status, record_id=query.record
+    )
+    return listing(page, EventSummary.of)
+
+
+@routes("POST", "/events", 202)
+def send_event(member: Member, body: NewEvent) -> AcceptedEvent:
+    """Send another system's business event"""
+    accepted = external.send_event(member, body.type, body.id, body.details, body.record)
+    return AcceptedEvent(accepted.event_id, accepted.duplicate)
 
 
 @routes("GET", "/events/<id:event_id>")
@@ -72,6 +123,12 @@ def get_event(member: Member, event_id: int) -> EventDetail:
     return EventDetail.of(event, payload=event.payload)
 
 
+@routes("POST", "/events/<id:event_id>/requeue")
+def requeue_event(member: Member, event_id: int, body: Nothing) -> EventSummary:
+    """Put a failed event back to pending"""
+    return EventSummary.of(outbox.requeue(member, event_id))
+
+
 @routes("GET", "/events/<id:event_id>/files/<id:position>")
 def download_file(member: Member, event_id: int, position: int) -> Response:
     """Download a file that came with an event
@@ -79,6 +136,4 @@ def download_file(member: Member, event_id: int, position: int) -> Response:
     `position` is its place in the payload's `files`, from 0.
     """
     file = history.get_file(member, event_id, position)
-    # The sender chose the name and the type, so neither goes into a header as it is.
-    name = "".join(filter(str.isprintable, file.name))[:200] or "file"
-    return send_file(BytesIO(file.content), BINARY, as_attachment=True, download_name=name)
+    return download(file.name, file.content)

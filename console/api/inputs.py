@@ -41,10 +41,14 @@ def read_body(model: type[BaseModel] | type[bytes]) -> BaseModel | bytes:
     raw = body_of(request)
     if issubclass(model, bytes):
         return raw
+    return _validated(model, read_object(raw), "key")
+
+
+def read_object(raw: bytes) -> dict[str, Any]:
     given = read_json(raw) if raw else {}
     if not isinstance(given, dict):
         raise Invalid("invalid_request", "The body must be a JSON object.")
-    return _validated(model, given, "key")
+    return given
 
 
 def _validated(model: type[Model], given: dict[str, Any], noun: str) -> Model:

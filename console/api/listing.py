@@ -1,7 +1,7 @@
 """Every list is newest first, and pages by `limit` and `cursor`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -32,6 +32,12 @@ class Paging(Query):
         left = [row for row in rows if self.cursor is None or row.id < self.cursor]
         shown = sorted(left, key=lambda row: -row.id)[: self.limit]
         return Page(shown, shown[-1].id if len(left) > self.limit else None)
+
+    def cut_in_order(self, rows: Sequence[Row]) -> Page[Row]:
+        """For the short lists whose rows have no id. The cursor counts those already given."""
+        start = self.cursor or 0
+        end = start + self.limit
+        return Page(rows[start:end], end if end < len(rows) else None)
 
 
 @dataclass

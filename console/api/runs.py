@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from flask import Response
 from pydantic import Field, model_validator
 
 from console.api.answers import Time, time_of
@@ -10,6 +11,7 @@ from console.api.inputs import Body, Id
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from console.api.steps import StepDetail, StepFailure, step_details
+from console.pages.downloads import download
 from jobs.engine import history
 from jobs.engine.waiting.overview import item_of
 from jobs.refusals import Invalid
@@ -27,6 +29,7 @@ class NewRuns(Body):
     inputs: list[Any] | None = Field(
         None, description=f"Starts one run for each, up to {MAX_INPUTS:,}, or none at all."
     )
+    record: Id | None = Field(None, description="The id of the record to run it on.")
     test: bool = Field(False, description="Not supported yet: true is refused.")
 
     @model_validator(mode="after")
@@ -40,6 +43,7 @@ class RunFilter(Paging):
     workflow: str | None = Field(None, description="A workflow's slug.")
     status: RunStatus | None = None
     parent: Id | None = Field(None, description="Lists that run's iterations and called runs.")
+    record: Id | None = Field(None, description="A record's id.")
     search: str = Field("", max_length=200, description="A run's id, or part of its title.")
 
 
@@ -91,6 +95,9 @@ class RunSummary:
     test: bool
     trigger: RunTrigger
     event_id: int
+    record: int | None
+    actor: str
+    depth: int
     parent: int | None
     parent_node: str | None
     position: int | None
@@ -113,6 +120,9 @@ class RunSummary:
             test=run.test,
             trigger=RunTrigger(run.trigger_node, run.trigger_kind),
             event_id=run.event_id,
+            record=run.record_id,
+            actor=run.actor.email,
+            depth=run.depth,
             parent=run.parent_id,
             parent_node=run.parent_node,
             position=run.position,
@@ -130,11 +140,20 @@ class RunSummary:
 
 
 @dataclass
+class ProducedFile:
+    id: int
+    node: str | None
+    name: str
+    type: str
+
+
+@dataclass
 class RunDetail(RunSummary):
     """Only an iteration has an `item`. It has no trigger among its steps."""
 
     item: Any
     steps: list[StepDetail]
+    files: list[ProducedFile]
 
 
 @routes("POST", "/workflows/<slug>/runs", 201)
@@ -144,8 +163,8 @@ def start_runs(member: Member, slug: str, body: NewRuns) -> StartedRun | Started
     if body.test:
         raise Invalid("not_supported", "'test' runs are not supported yet. Nothing was started.")
     if body.inputs is None:
-        return StartedRun(*start_manually(member, workflow, [body.input]))
-    return StartedRuns(start_manually(member, workflow, body.inputs))
+        return StartedRun(*start_manually(member, workflow, [body.input], body.record))
+    return StartedRuns(start_manually(member, workflow, body.inputs, body.record))
 
 
 @routes("GET", "/runs")
@@ -155,6 +174,7 @@ def list_runs(member: Member, query: RunFilter) -> Listing[RunSummary]:
         workflow=get_workflow(member, query.workflow) if query.workflow else None,
         status=query.status,
         parent_id=query.parent,
+        record_id=query.record,
         search=query.search,
     )
     return listing(history.list_runs(member, wanted, query.cursor, query.limit), RunSummary.of)
@@ -165,10 +185,18 @@ def get_run(member: Member, run_id: int) -> RunDetail:
     """Read a run, with its steps"""
     run = history.get_run(member, run_id)
     item = None if run.position is None else item_of(run)
-    return RunDetail.of(run, item=item, steps=step_details(run))
+    files = [ProducedFile(f.id, f.node, f.name, f.type) for f in history.files_of(run)]
+    return RunDetail.of(run, item=item, steps=step_details(run), files=files)
 
 
 @routes("GET", "/runs/<id:run_id>/steps/<node>/data")
 def get_step_data(member: Member, run_id: int, node: str) -> dict[str, Any]:
     """Read a step's data in full, however large"""
     return history.whole_data(member, run_id, node) or {}
+
+
+@routes("GET", "/runs/<id:run_id>/files/<id:file_id>")
+def download_produced_file(member: Member, run_id: int, file_id: int) -> Response:
+    """Download a file that a run produced"""
+    file = history.get_produced_file(member, run_id, file_id)
+    return download(file.name, file.content)

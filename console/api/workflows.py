@@ -38,6 +38,9 @@ class WorkflowSummary:
     name: str
     version: int | None
     paused: bool
+    rule: bool
+    system: bool
+    switched_off: bool
     revision: int
     created_at: Time
     updated_at: Time
@@ -49,6 +52,9 @@ class WorkflowSummary:
             name=workflow.name,
             version=workflow.published.number if workflow.published else None,
             paused=workflow.paused_at is not None,
+            rule=workflow.is_rule,
+            system=workflow.system,
+            switched_off=workflow.switched_off,
             revision=workflow.draft_revision,
             created_at=time_of(workflow.created_at),
             updated_at=time_of(workflow.updated_at),

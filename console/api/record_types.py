@@ -1,0 +1,95 @@
+"""Record types, and the projects that group records."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field
+
+from console.api.inputs import Body, Query, read_object
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from jobs.records import kinds, projects
+from jobs.workflows import record_types
+from models.member import Member
+
+routes = Routes()
+
+
+class Redefinition(Query):
+    force: bool = Field(False, description="Save it even though published rules would break.")
+
+
+class ProjectName(Body):
+    name: str
+
+
+@dataclass
+class RecordTypeDetail:
+    slug: str
+    name: str
+    fields: list[dict[str, Any]]
+    number_prefix: str | None
+    title: str | None
+    operations: list[dict[str, Any]]
+    checks: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, kind: kinds.Kind) -> Self:
+        return cls(kind.slug, **kind.definition.model_dump())
+
+
+@dataclass
+class ProjectDetail:
+    slug: str
+    name: str
+
+
+@routes("GET", "/record-types")
+def list_record_types(member: Member, query: Paging) -> Listing[RecordTypeDetail]:
+    """List record types"""
+    return listing(query.cut(kinds.list_kinds(member)), RecordTypeDetail.of)
+
+
+@routes("PUT", "/record-types/<slug>")
+def save_record_type(
+    member: Member, slug: str, query: Redefinition, body: bytes
+) -> RecordTypeDetail:
+    """Define or change a record type
+
+    The body is its definition in JSON, as a GET gives it. A change that would break published
+    rules is refused with 409, and `error.rules` lists them.
+    """
+    written = {k: v for k, v in read_object(body).items() if (k, v) != ("slug", slug)}
+    kind = record_types.define_record_type(member, slug, written, force=query.force)
+    return RecordTypeDetail.of(kind)
+
+
+@routes("GET", "/record-types/<slug>")
+def get_record_type(member: Member, slug: str) -> RecordTypeDetail:
+    """Read a record type"""
+    return RecordTypeDetail.of(kinds.get_kind(member, slug))
+
+
+@routes("DELETE", "/record-types/<slug>", 204)
+def delete_record_type(member: Member, slug: str) -> None:
+    """Delete a record type that no record, link or published rule needs"""
+    record_types.delete_record_type(member, slug)
+
+
+@routes("GET", "/projects")
+def list_projects(member: Member, query: Paging) -> Listing[ProjectDetail]:
+    """List projects, by name"""
+    page = query.cut_in_order(list(projects.list_projects(member).items()))
+    return listing(page, lambda named: ProjectDetail(*named))
+
+
+@routes("PUT", "/projects/<slug>")
+def save_project(member: Member, slug: str, body: ProjectName) -> ProjectDetail:
+    """Add or rename a project"""
+    return ProjectDetail(slug, projects.save_project(member, slug, body.name).name)
+
+
+@routes("DELETE", "/projects/<slug>", 204)
+def delete_project(member: Member, slug: str) -> None:
+    """Delete a project that no record or rule belongs to"""
+    projects.delete_project(member, slug)

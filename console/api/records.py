@@ -1,0 +1,148 @@
+"""Saving, finding and deleting records, and performing their operations."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from console.api.answers import Time, time_of
+from console.api.inputs import Body, Id, Query
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from jobs.records import editing, lists
+from jobs.records.kinds import get_kind
+from jobs.records.lists import Comparison, Filter, Selection
+from jobs.records.projects import read_project
+from jobs.records.views import fields_of
+from models.member import Member
+from models.record import Record
+
+routes = Routes()
+
+# Each filter is a join, and SQLite takes 64 at most.
+_MAX_FILTERS = 20
+_FILTER_FORM = f"FIELD:COMPARISON:VALUE, with one of {', '.join(Comparison)}"
+
+
+def _read_filter(written: str) -> Filter:
+    try:
+        field, comparison, value = written.split(":", 2)
+        return Filter(field, Comparison(comparison), value)
+    except ValueError:
+        raise ValueError(f"A 'filter' is {_FILTER_FORM}.") from None
+
+
+Filters = Annotated[
+    list[Annotated[Filter, PlainValidator(_read_filter, json_schema_input_type=str)]],
+    Field(max_length=_MAX_FILTERS),
+    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+]
+
+
+class RecordChoice(Query):
+    search: str = Field("", max_length=200, description="Words from its number or its values.")
+    project: str | None = Field(None, description="A project's slug or name.")
+    sort: str = Field("", description="A field, with `-` before it for falling order.")
+    filter: Filters = Field([], description=f"{_FILTER_FORM}. All of them must hold.")
+
+    def selection(self, member: Member) -> Selection:
+        project = read_project(member.organisation_id, self.project)
+        return Selection(self.search, self.filter, project, self.sort)
+
+
+class RecordFilter(RecordChoice, Paging):
+    pass
+
+
+class NewRecord(Body):
+    fields: dict[str, Any] = Field(description="A link is a record's id or its number.")
+    project: str | None = None
+
+
+class RecordEdit(Body):
+    fields: dict[str, Any] = Field({}, description="Only these change. Null empties one.")
+    project: str | None = Field(None, description="Null takes it out of its project.")
+    revision: Id | None = Field(
+        None, description="The one that you edited. Others' changes since then are not overwritten."
+    )
+
+
+class OperationInput(Body):
+    input: dict[str, Any] | None = Field(None, description="The answers to its form.")
+
+
+@dataclass
+class RecordDetail:
+    """A link is its record's id."""
+
+    id: int
+    number: str
+    project: str | None
+    revision: int
+    fields: dict[str, Any]
+    created_at: Time
+    updated_at: Time
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        return cls(
+            id=record.id,
+            number=record.number,
+            project=record.project,
+            revision=record.revision,
+            fields=fields_of(record),
+            created_at=time_of(record.created_at),
+            updated_at=time_of(record.updated_at),
+        )
+
+
+@routes("GET", "/records/<slug>")
+def list_records(member: Member, slug: str, query: RecordFilter) -> Listing[RecordDetail]:
+    """List the records of a type"""
+    kind = get_kind(member, slug)
+    page = lists.find_records(kind, query.selection(member), query.cursor, query.limit)
+    return listing(page, RecordDetail.of)
+
+
+@routes("POST", "/records/<slug>", 201)
+def create_record(member: Member, slug: str, body: NewRecord) -> RecordDetail:
+    """Create a record
+
+    A wrong value is refused with 422, and `error.field` names its field.
+    """
+    return get_record(member, slug, editing.create_record(member, slug, body.fields, body.project))
+
+
+@routes("GET", "/records/<slug>/<id:record_id>")
+def get_record(member: Member, slug: str, record_id: int) -> RecordDetail:
+    """Read a record"""
+    return RecordDetail.of(lists.get_record(member, slug, record_id))
+
+
+@routes("PATCH", "/records/<slug>/<id:record_id>")
+def update_record(member: Member, slug: str, record_id: int, body: RecordEdit) -> RecordDetail:
+    """Change a record
+
+    It is 409 when someone has changed one of the same fields since `revision`.
+    """
+    project = body.project if "project" in body.model_fields_set else ...
+    editing.update_record(member, slug, record_id, body.fields, project, revision=body.revision)
+    return get_record(member, slug, record_id)
+
+
+@routes("DELETE", "/records/<slug>/<id:record_id>", 204)
+def delete_record(member: Member, slug: str, record_id: int) -> None:
+    """Delete a record that no other links to"""
+    editing.delete_record(member, slug, record_id)
+
+
+@routes("POST", "/records/<slug>/<id:record_id>/operations/<name>")
+def perform_operation(
+    member: Member, slug: str, record_id: int, name: str, body: OperationInput
+) -> RecordDetail:
+    """Perform one of a record's operations
+
+    It is 409 when the operation's precondition does not hold.
+    """
+    editing.perform_operation(member, slug, record_id, name, body.input)
+    return get_record(member, slug, record_id)

@@ -1,0 +1,86 @@
+"""Importing records from CSV and xlsx files, and exporting them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from flask import Response
+from pydantic import Field
+
+from console.api.answers import CellProblem
+from console.api.inputs import Query
+from console.api.records import RecordChoice
+from console.api.routing import Routes
+from jobs.records import exporting, importing
+from models.member import Member
+
+routes = Routes()
+
+
+class ImportOptions(Query):
+    fire_rules: bool = Field(True, description="Whether rules hear of the new records.")
+    dates: Literal["day_first", "month_first"] | None = Field(
+        None, description="How to read 03/04/2027, where the file does not settle it."
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        None, description="How to read 1,250, where the file does not settle it."
+    )
+    ignore_columns: bool = Field(False, description="Leave out the columns that match no field.")
+    preview: bool = Field(False, description="Read the file, and save nothing.")
+
+
+class ExportOptions(RecordChoice):
+    format: Literal["csv", "xlsx"] = "csv"
+
+
+@dataclass
+class Imported:
+    count: int
+    ids: list[int]
+
+
+@dataclass
+class ImportPreview:
+    """The file can be imported once it has neither `problems` nor `questions`."""
+
+    count: int
+    columns: list[importing.Column]
+    sample: list[dict[str, Any]]
+    problems: list[CellProblem]
+    problem_count: int
+    questions: list[importing.Question]
+
+    @classmethod
+    def of(cls, preview: importing.Preview) -> Self:
+        return cls(
+            count=preview.count,
+            columns=preview.columns,
+            sample=preview.sample,
+            problems=[CellProblem.of(problem) for problem in preview.problems],
+            problem_count=preview.problem_count,
+            questions=preview.questions,
+        )
+
+
+@routes("POST", "/records/<slug>/import")
+def import_records(
+    member: Member, slug: str, query: ImportOptions, body: bytes
+) -> Imported | ImportPreview:
+    """Import a spreadsheet as new records: all of its rows, or none
+
+    The body is a CSV or xlsx file. In a 422, `error.problems` names each row and column at fault,
+    and `error.questions` the parameters that an ambiguous file needs.
+    """
+    choices = importing.Choices(query.dates, query.decimal, query.ignore_columns)
+    if query.preview:
+        return ImportPreview.of(importing.preview_import(member, slug, body, choices))
+    ids = importing.import_records(member, slug, body, choices, fire_rules=query.fire_rules)
+    return Imported(len(ids), ids)
+
+
+@routes("GET", "/records/<slug>/export")
+def export_records(member: Member, slug: str, query: ExportOptions) -> Response:
+    """Export the records of a list as a spreadsheet"""
+    export = exporting.export_records(member, slug, query.selection(member), query.format)
+    response = Response(export.chunks, mimetype=export.type)
+    response.headers.set("Content-Disposition", "attachment", filename=export.filename)
+    return response

@@ -1,0 +1,101 @@
+"""The templates that the `document` node fills in."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from flask import Response
+from pydantic import Field
+
+from console.api.answers import Time, time_of
+from console.api.inputs import Body, Id, Nothing, Query
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from console.pages.downloads import download
+from jobs.records import templates
+from models.member import Member
+from models.template import Template
+
+routes = Routes()
+
+
+class TemplateDraft(Body):
+    name: str
+    text: str
+
+
+class PreviewOptions(Query):
+    record: Id | None = Field(None, description="The id of the record to fill it from.")
+
+
+@dataclass
+class TemplateSummary:
+    slug: str
+    name: str
+    version: int | None
+    unpublished_changes: bool
+    updated_at: Time
+    published_at: Time | None
+
+    @classmethod
+    def of(cls, template: Template, **details: Any) -> Self:
+        return cls(
+            slug=template.slug,
+            name=template.name,
+            version=template.version or None,
+            unpublished_changes=template.draft != template.published,
+            updated_at=time_of(template.updated_at),
+            published_at=time_of(template.published_at),
+            **details,
+        )
+
+
+@dataclass
+class TemplateDetail(TemplateSummary):
+    """`text` and `faults` are the draft's. Steps fill in `published`."""
+
+    text: str
+    faults: list[str]
+    published: str | None
+
+
+@routes("GET", "/templates")
+def list_templates(member: Member, query: Paging) -> Listing[TemplateSummary]:
+    """List document templates"""
+    return listing(query.cut(templates.list_templates(member)), TemplateSummary.of)
+
+
+@routes("PUT", "/templates/<slug>")
+def save_template(member: Member, slug: str, body: TemplateDraft) -> TemplateDetail:
+    """Save a template's draft, even if it has `faults`"""
+    return _detail(templates.save_template(member, slug, body.name, body.text))
+
+
+@routes("GET", "/templates/<slug>")
+def get_template(member: Member, slug: str) -> TemplateDetail:
+    """Read a template"""
+    return _detail(templates.get_template(member, slug))
+
+
+@routes("DELETE", "/templates/<slug>", 204)
+def delete_template(member: Member, slug: str) -> None:
+    """Delete a template"""
+    templates.delete_template(member, slug)
+
+
+@routes("POST", "/templates/<slug>/publish")
+def publish_template(member: Member, slug: str, body: Nothing) -> TemplateDetail:
+    """Publish a template's draft"""
+    return _detail(templates.publish_template(member, slug))
+
+
+@routes("GET", "/templates/<slug>/preview")
+def preview_template(member: Member, slug: str, query: PreviewOptions) -> Response:
+    """Download the draft as a PDF"""
+    return download(f"{slug}.pdf", templates.preview_pdf(member, slug, query.record))
+
+
+def _detail(template: Template) -> TemplateDetail:
+    faults = templates.template_faults(template.draft)
+    return TemplateDetail.of(
+        template, text=template.draft, faults=faults, published=template.published
+    )
