@@ -143,7 +143,7 @@ class Reading:
                 values[field.name] = [read_answer(field, field.default)] * len(self._rows)
         projects: list[Any] = [None] * len(self._rows)
         if (place := places.get(self._headings.project)) is not None:
-            column = RecordField(name=self._headings.project)
+            column = RecordField.model_construct(name=self._headings.project)  # a reserved name
             projects = self._values(column, place, columns[place].heading)
         return [
             NewRecord({name: found[index] for name, found in values.items()}, project)

@@ -99,7 +99,4 @@ def _settled(found: Mapping[str, dict[str, Any] | Broken], chosen: str | None) -
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, date):
-        return f"{value.day} {value:%B %Y}"
-    whole, _, decimals = as_text(value).partition(".")
-    return f"about {whole} (with the decimals {decimals})" if decimals else whole
+    return f"{value.day} {value:%B %Y}" if isinstance(value, date) else as_text(value.normalize())

@@ -23,6 +23,7 @@ from jobs.refusals import Refusal, TooLarge, Unreadable
 
 # Excel's own limits. Its calendar is wrong before March 1900.
 _DIGITS = 15
+_SHOWN_IN_FULL = 10**11
 _MAX_TEXT = 32_767
 _FIRST_DAY = date(1900, 3, 1)
 
@@ -55,7 +56,7 @@ def write_xlsx(rows: Iterable[Sequence[Cell | None]], file: IO[bytes]) -> None:
     sheet = book.create_sheet("Records")
     sheet.freeze_panes = "A2"
     rows = iter(rows)
-    header = [_written(sheet, heading) for heading in next(rows)]
+    header = [_text_cell(sheet, str(heading)) for heading in next(rows)]
     for place, cell in enumerate(header, 1):
         cell.font = Font(name="Calibri", size=11, bold=True)
         sheet.column_dimensions[get_column_letter(place)].width = max(18, len(cell.value) + 2)
@@ -139,7 +140,8 @@ def _number(value: float, shown_as: str) -> Cell:
 
 
 def _written(sheet: Any, value: Cell | None) -> Any:
-    if value is None or isinstance(value, bool):
+    """A plain value where that will do, as openpyxl takes twice as long over a cell."""
+    if value is None or (isinstance(value, int) and abs(value) < _SHOWN_IN_FULL):
         return value
     if isinstance(value, date) and value >= _FIRST_DAY:
         return value
@@ -156,6 +158,11 @@ def _written(sheet: Any, value: Cell | None) -> Any:
     if len(text) > _MAX_TEXT:
         message = f"A value is longer than the {_MAX_TEXT:,} characters that an xlsx cell holds."
         raise TooLarge("too_large", f"{message} Export as CSV instead.")
+    # openpyxl would take these for a formula or an error.
+    return _text_cell(sheet, text) if text.startswith(("=", "#")) else text
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
     cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # openpyxl takes text that starts with = for a formula
+    cell.data_type = "s"
     return cell

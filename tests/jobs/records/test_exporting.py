@@ -42,9 +42,13 @@ def test_an_export_imports_as_the_same_values(estate, format):
 @on_sqlite
 @pytest.mark.parametrize("format", ["csv", "xlsx"])
 def test_fields_named_like_built_in_columns_come_back_too(estate, format):
-    fields = [{"name": "number"}, {"name": "project"}, {"name": "paid", "type": "boolean"}]
+    fields = [
+        {"name": "number"},
+        {"name": "site", "label": "Project"},
+        {"name": "paid", "type": "boolean"},
+    ]
     estate.define("job", {"name": "Job", "fields": fields})
-    given = {"number": "N1", "project": "Roof", "paid": False}
+    given = {"number": "N1", "site": "Roof", "paid": False}
     assert_comes_back(
         estate, format, "job", [create_record(estate.member, "job", given, "heights")]
     )

@@ -15,7 +15,9 @@ from jobs.records.sheets.xlsx_files import write_xlsx
 from jobs.refusals import TooLarge, Unreadable
 
 HEADER = ["name", "note"]
-AWKWARD = st.lists(st.sampled_from([*"=+-@';,\"\t\r\n a\x0b", "_x000D_", "x005F_"]), max_size=6)
+AWKWARD = st.lists(
+    st.sampled_from([*"=+-@';,\"\t\r\n a\x0b", "_x000D_", "x005F_", "#N/A"]), max_size=6
+)
 
 
 def rows_of(content):
