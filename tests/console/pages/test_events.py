@@ -10,7 +10,7 @@ def test_each_input_says_why_it_did_or_did_not_run(ada, runwell, client):
     run_id = client.post(runwell.hook(), json={"amount": 6000}).json["run_id"]
     client.post(runwell.hook(), data="{oops", content_type="application/json")
     listed = ada.live("/workflows/flow/events").words
-    for said in ("Unreadable The JSON is malformed", f"Open run {run_id}", "amount = 4000"):
+    for said in ("Unreadable The JSON is malformed", f"Open run {run_id}", "4,000 is below 5,000"):
         assert said in listed
     assert "Open run" not in ada.live("/workflows/flow/events?verdict=condition_false").words
     refused = runwell.get(run_id).event_id + 1

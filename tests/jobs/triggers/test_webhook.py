@@ -114,7 +114,7 @@ def test_a_condition_that_does_not_hold_says_what_it_compared(listen, client, st
     answers = [client.post(hook, json=body) for body in ({"amount": 4999}, {})]
     assert [(each.status_code, each.json["run_id"]) for each in answers] == [(202, None)] * 2
     false, broken = stored(Verdict)
-    assert false.kind == "condition_false" and "4999" in false.reason and "5000" in false.reason
+    assert false.kind == "condition_false" and "4,999 is below 5,000" in false.reason
     assert broken.kind == "condition_error" and "amount" in broken.reason
 
 
