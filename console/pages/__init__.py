@@ -12,6 +12,7 @@ from console.pages import (
     editor,
     events,
     members,
+    outbox,
     pausing,
     profile,
     records,
@@ -29,6 +30,7 @@ from console.pages import (
 )
 from console.pages.addresses import RowId
 from console.pages.headers import secure
+from console.pages.rules import form as rule_form
 
 _PAGES = (
     activity,
@@ -37,10 +39,12 @@ _PAGES = (
     editor,
     events,
     members,
+    outbox,
     pausing,
     profile,
     recovery,
     roles,
+    rule_form,
     runs,
     sign_in,
     signals,

@@ -32,8 +32,7 @@ def submit(slug: str) -> ResponseReturnValue:
     member, form = current_member(), request.form
     workflow = get_workflow(member, slug)
     source = form.get("source", workflow.draft)
-    # After a conflict, the button that overwrites carries the revision that it has shown.
-    revision = form.get("overwrite" if "overwrite" in form else "revision", _UNKNOWN_REVISION, int)
+    revision = posted_revision()
     try:
         if "source" in form:  # a member who may only publish sends none
             revision = save_draft(member, slug, source, revision=revision)[0].draft_revision
@@ -55,6 +54,12 @@ def check(slug: str) -> ResponseReturnValue:
     require(current_member(), Permission.EDIT_WORKFLOWS)
     checked = _checked(workflow, request.form.get("source", ""))
     return render_template("workflows/preview.html", **checked)
+
+
+def posted_revision() -> int:
+    """After a conflict, the button that overwrites carries the revision that it has shown."""
+    form = request.form
+    return form.get("overwrite" if "overwrite" in form else "revision", _UNKNOWN_REVISION, int)
 
 
 def _checked(workflow: Workflow, source: str) -> dict[str, Any]:

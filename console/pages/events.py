@@ -6,9 +6,10 @@ from flask.typing import ResponseReturnValue
 from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor
 from console.pages.downloads import download, download_json
+from console.pages.showing.happenings import records_behind, what_it_misses
 from console.pages.showing.looks import choices
 from console.pages.showing.tree import asked_branch, branch_of
-from jobs.triggers.history import get_event, get_file, list_verdicts
+from jobs.triggers.history import get_event, get_file, list_verdicts, runs_of
 from jobs.workflows.library import get_workflow
 from models.event import VerdictKind
 
@@ -21,14 +22,25 @@ def tab(slug: str) -> ResponseReturnValue:
     workflow = get_workflow(member, slug)
     found = list_verdicts(member, workflow, choice_argument("verdict", VerdictKind), cursor())
     return render_template(
-        "events/tab.html", workflow=workflow, found=found, verdicts=choices(VerdictKind)
+        "events/tab.html",
+        workflow=workflow,
+        found=found,
+        verdicts=choices(VerdictKind),
+        records=records_behind(verdict.event for verdict in found.items),
+        misses=what_it_misses(workflow),
     )
 
 
 @page.get("/events/<row:event_id>")
 def show(event_id: int) -> ResponseReturnValue:
     event = get_event(current_member(), event_id)
-    return render_template("events/show.html", event=event, payload=branch_of(event.payload))
+    return render_template(
+        "events/show.html",
+        event=event,
+        started=runs_of(event),
+        records=records_behind([event]),
+        branch_of=branch_of,
+    )
 
 
 @page.get("/events/<row:event_id>/payload")

@@ -44,7 +44,10 @@ def submit_retry(run_id: int) -> ResponseReturnValue:
         if offer["plan"].newest or offer["plan"].run.id != run.id or offer["interrupted"]:
             return redirect(url_for(".offer_retry", run_id=run_id, next=next_or("") or None))
     reopened = retry.retry(current_member(), run_id, newest=version == "newest")
-    flash(f"Run {reopened} is carrying on from where it failed.")
+    if run.workflow.is_rule:
+        flash("Retry queued; the run resumes at the first action that did not finish.")
+    else:
+        flash(f"Run {reopened} is carrying on from where it failed.")
     return redirect(next_or(_page_of(reopened)))
 
 

@@ -3,19 +3,22 @@
 from enum import StrEnum
 from typing import Any
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor, number_argument
+from console.pages.downloads import download
+from console.pages.showing.happenings import records_behind
 from console.pages.showing.looks import choices
 from console.pages.showing.story import story_of
-from console.pages.showing.tree import asked_branch, branch_of
-from jobs.engine.history import RunFilter, get_run, list_runs
+from console.pages.showing.tree import Branch, asked_branch, branch_of
+from jobs.engine.history import RunFilter, files_of, get_produced_file, get_run, list_runs
 from jobs.engine.waiting.overview import item_of
 from jobs.recovery.replay import replays_of
 from jobs.refusals import NotFound
 from jobs.workflows.library import get_workflow
+from models.event import EventKind
 from models.run import Run, RunStatus
 from models.workflow import Workflow
 
@@ -41,7 +44,19 @@ def show(run_id: int) -> ResponseReturnValue:
         story=story_of(run),
         replays=replays_of(run),
         item=None if run.position is None else branch_of(_item(run)),
+        records=records_behind([run]),
+        answers=_answers(run),
+        files=files_of(run),
     )
+
+
+@page.get("/runs/<row:run_id>/files")
+def file(run_id: int) -> ResponseReturnValue:
+    run, file_id = get_run(current_member(), run_id), number_argument("file")
+    if file_id is None:
+        return redirect(url_for(".show", run_id=run.id, _anchor="files"))
+    stored = get_produced_file(current_member(), run.id, file_id)
+    return download(stored.name, stored.content)
 
 
 @page.get("/runs/<row:iteration_id>/item")
@@ -62,6 +77,15 @@ def tab(slug: str) -> ResponseReturnValue:
         raise NotFound("not_found", f"Run {run_id} belongs to another workflow.")
     story = story_of(run) if run else None
     return render_template("runs/tab.html", workflow=workflow, run=run, story=story, **listing)
+
+
+def _answers(run: Run) -> Branch | None:
+    """What was typed into the form of a record's button, as a branch of its event's payload."""
+    is_press = run.trigger_kind is EventKind.MANUAL and run.record_id and not run.parent_id
+    payload = (run.event.payload if is_press else None) or {}
+    if not (isinstance(answers := payload.get("input"), dict | list) and answers):
+        return None
+    return branch_of(answers, str(list(payload).index("input")))
 
 
 def _item(iteration: Run) -> dict[str, Any]:

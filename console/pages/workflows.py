@@ -23,13 +23,20 @@ page = Blueprint("workflows", __name__)
 _STARTERS = Path(__file__).parents[1] / "templates" / "starters"
 
 
-class WorkflowForm(Form):
+class NamingForm(Form):
     name = StringField("Name", REQUIRED, render_kw={"autofocus": True, "maxlength": 200})
     slug = StringField(
         "Slug",
         default="",
         description="Its name in addresses, files and the API. Left empty, it follows the name.",
     )
+
+    def name_and_slug(self) -> tuple[str, str]:
+        name = self.data["name"].strip()
+        return name, self.data["slug"].strip() or slug_for(name)
+
+
+class WorkflowForm(NamingForm):
     starter = SelectField(
         "Starts with",
         choices=[
@@ -58,8 +65,7 @@ def new() -> ResponseReturnValue:
     require(current_member(), Permission.EDIT_WORKFLOWS)
     form = WorkflowForm.read()
     if submitted(form):
-        name = form.data["name"].strip()
-        slug = form.data["slug"].strip() or slug_for(name)
+        name, slug = form.name_and_slug()
         starter = (_STARTERS / f"{form.starter.data}.yaml").read_text("utf-8")
         with marking(form):
             save_draft(current_member(), slug, write_source({"name": name}) + starter, revision=NEW)
@@ -71,8 +77,12 @@ def new() -> ResponseReturnValue:
 def show(slug: str) -> ResponseReturnValue:
     """Once a workflow is published, its runs are what people come for."""
     member = current_member()
-    to_runs = get_workflow(member, slug).published_version_id and member.can(Permission.VIEW_RUNS)
-    return redirect(url_for("pages.runs.tab" if to_runs else "pages.editor.show", slug=slug))
+    workflow = get_workflow(member, slug)
+    if workflow.published_version_id and member.can(Permission.VIEW_RUNS):
+        return redirect(url_for("pages.runs.tab", slug=slug))
+    return redirect(
+        url_for("pages.rules.show" if workflow.is_rule else "pages.editor.show", slug=slug)
+    )
 
 
 @page.post("/remove-demo")

@@ -11,6 +11,7 @@ from models.file import File
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, newest_first
 from models.role import Permission
+from models.run import Run
 from models.workflow import Workflow
 
 
@@ -59,6 +60,13 @@ def get_event(member: Member, event_id: int) -> Event:
     if event := db.session.scalar(query):
         return event
     raise NotFound("not_found", f"There is no event {event_id}.")
+
+
+def runs_of(event: Event) -> dict[int, Run]:
+    """Those that its verdicts name, by id."""
+    named = [verdict.run_id for verdict in event.verdicts if verdict.run_id]
+    found = db.session.scalars(Run.within(event.organisation_id).where(Run.id.in_(named)))
+    return {run.id: run for run in found}
 
 
 def get_file(member: Member, event_id: int, position: int) -> File:

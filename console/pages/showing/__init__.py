@@ -7,12 +7,13 @@ from jinja2 import StrictUndefined
 from console.pages.access import current_member
 from console.pages.addresses import here
 from console.pages.assets import asset_url
-from console.pages.showing import formats
+from console.pages.showing import formats, happenings
 from console.pages.showing.drawing import label_of
 from console.pages.showing.looks import look
 from console.pages.showing.navigation import sections_for
 from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
+from jobs.health.cards import engine_card
 from jobs.recovery.review import count_to_do, count_unacknowledged_failures
 from jobs.triggers.manual import manual_trigger
 from jobs.workflows.drafts import has_unpublished_changes
@@ -32,6 +33,7 @@ def register(app: Flask) -> None:
         count_unacknowledged_failures=count_unacknowledged_failures,
         csrf_token=generate_csrf,
         current_member=current_member,
+        engine_card=engine_card,
         has_unpublished_changes=has_unpublished_changes,
         here=here,
         is_unclaimed=is_unclaimed,
@@ -42,10 +44,15 @@ def register(app: Flask) -> None:
     jinja.filters.update(
         approvers=approvers_of,
         capped=formats.capped,
+        changed_value=happenings.changed_value,
         counted=formats.counted,
         duration=formats.duration,
+        event_name=happenings.name_of_event,
         exact=formats.exact,
         look=look,
         relative=formats.relative,
+        topic=happenings.topic_in_words,
+        trigger_name=happenings.name_of_trigger,
         weekday=formats.weekday,
+        with_code=formats.with_code,
     )

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from wtforms import SelectChoice
 
+from jobs.health.cards import Condition
 from models.approval import ApprovalStatus
-from models.event import EventKind, VerdictKind
+from models.event import EventKind, EventStatus, VerdictKind
 from models.member import Language
 from models.record import ChangeKind
 from models.role import Permission
@@ -81,6 +82,18 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         EventKind.SCHEDULE: Look("Scheduled", "calendar-clock"),
         EventKind.RECORD: Look("Record", "database"),
         EventKind.CALLED: Look("Called", "workflow"),
+    },
+    EventStatus: {
+        EventStatus.PENDING: Look("Pending", "clock", "warn", "Waiting to be picked up."),
+        EventStatus.DISPATCHED: Look("Dispatched", "send", "busy", "Handed over to a worker."),
+        EventStatus.PROCESSING: Look("Processing", "loader-circle", "busy", "A worker has it."),
+        EventStatus.PROCESSED: Look("Processed", "circle-check", "good"),
+        EventStatus.FAILED: Look("Failed", "circle-x", "bad", "It could not be processed."),
+    },
+    Condition: {
+        Condition.OK: Look("Up", "circle-check", "good"),
+        Condition.DEGRADED: Look("Degraded", "triangle-alert", "warn"),
+        Condition.DOWN: Look("Down", "circle-x", "bad"),
     },
     VerdictKind: {
         VerdictKind.PENDING: Look("Pending", "clock", "warn"),

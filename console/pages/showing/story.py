@@ -14,10 +14,16 @@ from jobs.engine.program import program_of
 from models import clock
 from models.run import CancelCause, RetryRecord, Run, RunStatus
 from models.settings import settings
-from models.step import FailedAttempt, StepStatus
+from models.step import FailedAttempt, Failure, StepStatus
 
 # A wait is watched closely this long after it opens and before it ends. It may last a year between.
 _LIVELY = timedelta(minutes=1)
+# Failures of a rule's run that are no fault of the action at which they happened.
+_OF_THE_RUN = {
+    "permission_revoked": "{code}: {message}",
+    "record_gone": "{message}",
+    "interrupted": "{message}",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +88,7 @@ def _opening(
     run: Run, focus: ToldStep | None, told: list[ToldStep], took: timedelta
 ) -> tuple[str, str]:
     label = f"“{focus.node.label}”" if focus else "A step"
+    is_rule = program_of(run.version_id).graph.actions is not None
     if not (run.status.is_final or settings().automation_enabled):
         return "Automation is switched off.", "This run goes on once it is switched on again."
     if run.status is RunStatus.CANCELLED:
@@ -90,9 +97,10 @@ def _opening(
         if run.status is RunStatus.BLOCKED:
             return "It was not allowed to start.", run.error["message"]
         ending = "" if run.status.is_final else " Other branches are finishing."
-        return f"{label} failed.{ending}", run.error["message"]
+        cause = _failed_action(focus, run.error) if is_rule and focus else run.error["message"]
+        return f"{label} failed.{ending}", cause
     if run.status is RunStatus.QUEUED:
-        return "Waiting for a worker.", ""
+        return "Waiting to be picked up.", ""
     if focus and focus.wait:
         approval = focus.questions[-1].approval if focus.questions else None
         progress = focus.children.count_line if focus.children else waiting_until(focus.wait)
@@ -103,9 +111,18 @@ def _opening(
         cause = focus.step.error["message"] if focus.step.error else ""
         return f"{look(run.status).label} at {label}.", f"{cause} {focus.sentence}".strip()
     headline = f"{look(run.status).label} in {duration(took)}"
-    if handled := sum(each.step.status is StepStatus.FAILED for each in told):
-        headline += f", past {counted(handled, 'handled failure')}"
+    handled = [each for each in told if each.step.status is StepStatus.FAILED]
+    if handled and is_rule:
+        causes = " ".join(_failed_action(e, e.step.error) for e in handled if e.step.error)
+        return f"{headline}.", f"{len(handled)} action(s) failed and were skipped: {causes}"
+    if handled:
+        headline += f", past {counted(len(handled), 'handled failure')}"
     return f"{headline}.", focus.sentence if focus else ""
+
+
+def _failed_action(action: ToldStep, error: Failure) -> str:
+    wording = _OF_THE_RUN.get(error["code"], "{kind} failed: {code}: {message}")
+    return wording.format(kind=action.node.type.name.upper().replace(".", "_"), **error)
 
 
 def _cancellation(run: Run) -> str:

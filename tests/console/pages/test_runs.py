@@ -16,7 +16,7 @@ def test_a_run_page_polls_until_the_run_ends(ada, runwell):
     runwell.publish(chain(set_(summary="All done.")))
     page = f"/runs/{runwell.start()}"
     queued = ada.live(page)
-    assert queued.words.startswith("Waiting for a worker.")
+    assert queued.words.startswith("Waiting to be picked up.")
     assert POLL in queued.text
     runwell.work()
     ended = ada.live(page)

@@ -1,0 +1,58 @@
+"""The form shows no comments, so it carries them over: each stays above the key that it was at."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from console.pages.rules.actions import names_of
+from jobs.flow.complaints import Path
+from jobs.flow.source import read_source
+
+
+def with_comments_of(old: str, new: str) -> str:
+    comments = list(_comments(old)) if "#" in old else []
+    if not comments:
+        return new
+    places: dict[int, Path] = {}
+    for path, line in _lines_of(old).items():
+        places.setdefault(line, path)
+    starts, moved, lines = sorted(places), _lines_of(new), new.splitlines(keepends=True)
+    above = defaultdict(list)
+    for line, comment in comments:
+        path = places[starts[min(bisect_left(starts, line), len(starts) - 1)]]
+        while path and path not in moved:
+            path = path[:-1]
+        above[moved.get(path, 1)].append(comment)
+    for number, block in above.items():
+        text = lines[number - 1]
+        margin = " " * (len(text) - len(text.lstrip(" ")))
+        lines[number - 1] = "".join(f"{margin}{comment}\n" for comment in block) + text
+    return "".join(lines)
+
+
+def _comments(source: str) -> Iterator[tuple[int, str]]:
+    """Between YAML's tokens there is only space, and comments."""
+    end = line = 0
+    for token in YAML(typ="safe", pure=True).scan(source):
+        for number, text in enumerate(source[end : token.start_mark.index].split("\n"), line + 1):
+            if text.strip().startswith("#"):
+                yield number, text.strip()
+        if token.end_mark.index >= end:
+            end, line = token.end_mark.index, token.end_mark.line
+
+
+def _lines_of(source: str) -> dict[Path, int]:
+    """Outer keys first. An action goes by its name, which it keeps when it moves."""
+    read = read_source(source)
+    names = names_of(read.document["rule"].get("actions") or [])
+
+    def walk(lines: Any, path: Path) -> Iterator[tuple[Path, int]]:
+        for key, (line, inner) in lines.items():
+            place = (*path, names[key] if path == ("rule", "actions") else key)
+            yield place, line
+            yield from walk(inner, place)
+
+    return dict(walk(read.lines, ()))

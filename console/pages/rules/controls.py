@@ -1,0 +1,188 @@
+"""A control shows one place in the document, and writes there only if what it shows was changed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+from pydantic import BaseModel
+from werkzeug.datastructures import MultiDict
+
+from jobs.flow.complaints import Path, dotted
+from jobs.flow.expressions import as_text, is_template
+from jobs.flow.source import BadSource, read_source
+from jobs.flow.source.scalars import unquoted_value
+from models.values import dumps
+
+Posted = MultiDict[str, str]
+
+# A setting that may be longer than this is prose, and gets a box of several lines.
+_LONGEST_LINE = 1000
+_NAME = re.compile(r"(?:\{\{[^{}]*\}\}|[^,\s])+")
+
+
+class Widget(StrEnum):
+    LINE = auto()
+    PROSE = auto()
+    NUMBER = auto()
+    NAMES = auto()  # a list, with commas between its items
+    DATA = auto()  # any value
+    MAP = auto()  # a row for each key
+    CHOICE = auto()
+    SEVERAL = auto()
+    TICK = auto()
+
+
+@dataclass(slots=True)
+class Control:
+    path: Path
+    label: str
+    widget: Widget = Widget.LINE
+    note: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)  # or, for a box, suggestions
+    required: bool = False
+    default: Any = None
+    meanings: tuple[Any, Any] = (False, True)  # of a tick: without, and with
+    redraws: bool = False  # other controls depend on it
+    written: Any = None
+    faults: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return dotted(self.path)
+
+    @property
+    def shown(self) -> list[str]:
+        """What a browser sends back if nobody touches it."""
+        written = self.written
+        match self.widget:
+            case Widget.TICK:
+                value = self.default if written is None else written
+                return ["", "on"] if value == self.meanings[1] else [""]
+            case Widget.SEVERAL:
+                return ["", *(name for name in self.choices if name in _names(written))]
+            case Widget.MAP:
+                pairs = (written or {}).items()
+                return [*(text for key, item in pairs for text in (key, _show(item))), "", ""]
+            case Widget.NAMES if isinstance(written, list):
+                return [", ".join(map(as_text, written))]
+            case Widget.DATA:
+                return [_show(written)]
+        return [as_text(written)]
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The options, and whatever else is written, so that a wrong name is seen and not lost."""
+        several = self.widget is Widget.SEVERAL
+        written = _names(self.written) if several else filter(None, [as_text(self.written)])
+        return dict(self.options) | {name: name for name in written if name not in self.options}
+
+    def bind(self, document: Any) -> None:
+        self.written = _at(document, self.path)
+        if self.widget is Widget.MAP and not isinstance(self.written, dict | None):
+            self.widget = Widget.DATA  # such as a template that gives the whole map
+        if self.widget is Widget.LINE and "\n" in as_text(self.written):
+            self.widget = Widget.PROSE
+
+    def write(self, posted: Posted, document: Any) -> None:
+        typed = [_lf(text) for text in posted.getlist(self.name)]
+        if not typed or typed == [_lf(text) for text in self.shown]:
+            return
+        for key in self.path[:-1]:
+            if isinstance(document, dict) and document.get(key) is None:
+                document[key] = {}
+            document = document[key]
+        value = self._read(typed)
+        if value in (None, [], {}) or (self.widget is Widget.TICK and value == self.default):
+            document.pop(self.path[-1], None)
+        else:
+            document[self.path[-1]] = value
+
+    def _read(self, typed: list[str]) -> Any:
+        """What cannot be read stays as it was typed, for the check of the draft to name."""
+        text = typed[0].strip()
+        match self.widget:
+            case Widget.TICK:
+                return self.meanings["on" in typed]
+            case Widget.SEVERAL:
+                return [name for name in typed if name]
+            case Widget.MAP:
+                return self._read_rows(typed)
+            case Widget.NAMES if self.path[-1] == "options":  # which may have spaces
+                return [name.strip() for name in text.split(",") if name.strip()]
+            case Widget.NAMES if "{%" not in text:
+                return _NAME.findall(text)
+            case Widget.NUMBER | Widget.DATA:
+                return _read_value(text)
+        return text or None
+
+    def _read_rows(self, typed: list[str]) -> dict[str, Any]:
+        before, rows = self.written or {}, dict[str, Any]()
+        for number, (key, text) in enumerate(zip(typed[::2], typed[1::2], strict=False), 1):
+            key = key.strip()
+            if key in before and key not in rows and text == _lf(_show(before[key])):
+                rows[key] = before[key]
+            elif key or text.strip():
+                rows[f"{key} ({number})" if key in rows else key] = _read_value(text.strip())
+        return rows
+
+
+def declared_controls(model: type[BaseModel], path: Path) -> Iterator[Control]:
+    """One for each setting of a node, the required ones first."""
+    schema = model.model_json_schema()
+    required = schema.get("required", ())
+    for key, setting in sorted(schema["properties"].items(), key=lambda s: s[0] not in required):
+        kind = next((each for each in setting.get("anyOf", ()) if each.get("type")), setting)
+        if reference := kind.get("$ref"):
+            kind = schema["$defs"][reference.rpartition("/")[2]]
+        yield Control(
+            (*path, key),
+            key.replace("_", " ").capitalize(),
+            _widget_for(kind),
+            setting.get("description", ""),
+            {option: option for option in kind.get("enum", ())},
+            required=key in required,
+            default=setting.get("default"),
+        )
+
+
+def _widget_for(kind: dict[str, Any]) -> Widget:
+    match kind:
+        case {"enum": _}:
+            return Widget.CHOICE
+        case {"type": "string"}:
+            return Widget.PROSE if kind.get("maxLength", 0) > _LONGEST_LINE else Widget.LINE
+        case {"type": "array", "items": {"type": "string"}}:
+            return Widget.NAMES
+    by_type = {"integer": Widget.NUMBER, "boolean": Widget.TICK, "object": Widget.MAP}
+    return by_type.get(kind.get("type", ""), Widget.DATA)
+
+
+def _at(document: Any, path: Path) -> Any:
+    for key in path:
+        document = document[key] if isinstance(key, int) else (document or {}).get(key)
+    return document
+
+
+def _names(written: Any) -> list[str]:
+    listed = written if isinstance(written, list) else _NAME.findall(as_text(written))
+    return [as_text(each) for each in listed]
+
+
+def _lf(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _read_value(text: str) -> Any:
+    with suppress(BadSource, ValueError):
+        is_data = text.startswith(('"', "[", "{")) and not text.startswith(("{{", "{%"))
+        return read_source(text).document if is_data else unquoted_value(text)
+    return text
+
+
+def _show(value: Any) -> str:
+    """Text that would read as something else, such as "5", has quotes around it."""
+    is_plain = isinstance(value, str) and (is_template(value) or _read_value(value) == value)
+    return as_text(value) if value is None or is_plain else dumps(value)

@@ -1,0 +1,132 @@
+"""The Rule tab. The draft travels with the form, so nothing is stored until Save or Publish."""
+
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import next_or
+from console.pages.editor import posted_revision
+from console.pages.forms import marking, render_forms, reporting, submitted
+from console.pages.rules.actions import action_types
+from console.pages.rules.editing import edit
+from console.pages.rules.sheet import Sheet, rule_in, sheet_of
+from console.pages.rules.vocabulary import Vocabulary, vocabulary_of
+from console.pages.workflows import NamingForm
+from jobs.accounts.permissions import require
+from jobs.flow.source import write_source
+from jobs.records.kinds import kinds_of
+from jobs.refusals import Conflict
+from jobs.workflows.drafts import NEW, check_source, save_draft
+from jobs.workflows.library import get_workflow
+from jobs.workflows.publishing import FaultyWorkflow, publish
+from jobs.workflows.rules import copy_workflow, switch
+from models.role import Permission
+from models.workflow import Workflow
+
+page = Blueprint("rules", __name__)
+
+
+@page.route("/new-rule", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    member, form = current_member(), NamingForm.read()
+    require(member, Permission.EDIT_WORKFLOWS)
+    if submitted(form):
+        first = next(iter(kinds_of(member.organisation_id)), None)
+        rule = {"record": first, "when": "created"} if first else {"when": "event"}
+        name, slug = form.name_and_slug()
+        with marking(form):
+            save_draft(member, slug, write_source({"name": name, "rule": rule}), revision=NEW)
+            return redirect(url_for(".show", slug=slug))
+    return render_forms("rules/new.html", form=form)
+
+
+@page.get("/workflows/<slug>/rule")
+def show(slug: str) -> ResponseReturnValue:
+    workflow = get_workflow(current_member(), slug)
+    if not workflow.is_rule:
+        return redirect(url_for("pages.editor.show", slug=slug))
+    return _render(
+        workflow, workflow.draft, workflow.draft_revision, vocabulary_of(current_member())
+    )
+
+
+@page.post("/workflows/<slug>/rule")
+def submit(slug: str) -> ResponseReturnValue:
+    member, form = current_member(), request.form
+    workflow, known, revision = get_workflow(member, slug), vocabulary_of(member), posted_revision()
+    source, focus = workflow.draft, None
+    if "source" in form:  # a member who may only publish sends none
+        require(member, Permission.EDIT_WORKFLOWS)
+        edited = edit(form["source"].replace("\r\n", "\n"), form, known)
+        source, focus = edited.source, edited.focus
+    if "do" in form:
+        return _render(workflow, source, revision, known, checked=False, focus=focus)
+    try:
+        if "source" in form:
+            revision = save_draft(member, slug, source, revision=revision)[0].draft_revision
+        if "publish" in form:
+            if _faulty_clauses(_sheet(source, known)):
+                raise FaultyWorkflow([])
+            flash(f"Version {publish(member, slug, revision=revision).number} is published.")
+        elif "source" in form:
+            flash("Draft saved.")
+    except Conflict as conflict:
+        return _render(workflow, source, revision, known, conflict=conflict), 409
+    except FaultyWorkflow:
+        flash("The draft is saved, but not published. Mend its faults first.", "bad")
+        return _render(workflow, source, revision, known, focus="faults"), 422
+    return _render(workflow, source, revision, known)
+
+
+@page.post("/workflows/<slug>/switch")
+def flip(slug: str) -> ResponseReturnValue:
+    on = request.args.get("to") != "off"
+    with reporting(f"The rule is switched {'on' if on else 'off'}."):
+        switch(current_member(), slug, on)
+    return redirect(next_or(url_for(".show", slug=slug)))
+
+
+@page.post("/workflows/<slug>/copy")
+def copy(slug: str) -> ResponseReturnValue:
+    made = copy_workflow(current_member(), slug)
+    flash("This copy is a draft. It runs once you publish it.")
+    return redirect(url_for(".show", slug=made.slug))
+
+
+def _sheet(source: str, known: Vocabulary) -> Sheet | None:
+    document = rule_in(source)
+    return sheet_of(document, known) if document else None
+
+
+def _faulty_clauses(sheet: Sheet | None) -> int:
+    return sum(bool(row.fault) for row in sheet.builder.rows) if sheet and sheet.builder else 0
+
+
+def _render(
+    workflow: Workflow,
+    source: str,
+    revision: int,
+    known: Vocabulary,
+    checked: bool = True,
+    **more: Any,
+) -> str:
+    """What has only just been added is not yet `checked`, since it is bound to be incomplete."""
+    sheet, faults = _sheet(source, known), []
+    if checked or not sheet:
+        faults = check_source(source, workflow.organisation_id, [workflow.slug]).faults
+    if sheet:
+        sheet.mark(faults)
+    return render_template(
+        "rules/form.html",
+        **{"conflict": None, "focus": None} | more,
+        workflow=workflow,
+        source=source,
+        revision=revision,
+        sheet=sheet,
+        checked=checked,
+        faults=faults,
+        fault_count=len(faults) + (_faulty_clauses(sheet) if checked else 0),
+        action_types=action_types(),
+    )

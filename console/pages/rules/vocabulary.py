@@ -1,0 +1,62 @@
+"""The organisation's own names, which the form offers."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from console.pages.rules.controls import Control, Widget
+from jobs.flow.expressions import as_text
+from jobs.flow.record_types import Definition
+from jobs.flow.surroundings import Surroundings
+from jobs.records.projects import project_names
+from jobs.triggers.event_types import list_event_types
+from jobs.workflows.surroundings import surroundings_of
+from models.member import Member
+
+
+@dataclass(frozen=True, slots=True)
+class Vocabulary:
+    _surroundings: Surroundings
+    projects: dict[str, str]
+    events: dict[str, str]
+
+    @property
+    def definitions(self) -> Mapping[str, Definition]:
+        return self._surroundings.record_types
+
+    @property
+    def members(self) -> dict[str, str]:
+        return _options(self._surroundings.members)
+
+    def definition_of(self, settings: Mapping[str, Any]) -> Definition | None:
+        return self.definitions.get(as_text(settings.get("record")))
+
+    def suggestions_for(self, control: Control, definition: Definition | None) -> dict[str, str]:
+        """Settings of the same name mean the same thing in every node."""
+        around = self._surroundings
+        if control.widget is Widget.NAMES:
+            return _options(around.roles) | self.members
+        by_setting: dict[str | int, Collection[str]] = {
+            "record": self.definitions,
+            "project": self.projects,
+            "event": self.events,
+            "template": around.templates,
+            "connection": around.connections,
+            "workflow": around.workflows,
+        }
+        if definition:
+            by_setting["operation"] = [each.name for each in definition.operations]
+            by_setting["fields"] = by_setting["where"] = definition.by_name
+        return _options(by_setting.get(control.path[-1], ()))
+
+
+def vocabulary_of(member: Member) -> Vocabulary:
+    events = (each.name for each in list_event_types(member) if not each.is_change)
+    organisation_id = member.organisation_id
+    return Vocabulary(
+        surroundings_of(organisation_id, ()), project_names(organisation_id), _options(events)
+    )
+
+
+def _options(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in sorted(names)}

@@ -1,0 +1,46 @@
+// The server draws the rule form again whenever its shape changes. Typing goes on meanwhile.
+
+const form = () => document.querySelector("#rule");
+// By id: what has been entered since the request that is under way was sent.
+const entered = new Map();
+const property = (control) => (control.type === "checkbox" ? "checked" : "value");
+const markEdited = (edited) => document.body.classList.toggle("edited", edited);
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form !== form()) return;
+  entered.set(target.id, target[property(target)]);
+  if (target.id !== "new-action") markEdited(true);
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-redraws]")) form().requestSubmit(document.querySelector("#redraw"));
+});
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.elt !== form()) return;
+  entered.clear();
+  // htmx sends the button that was clicked last, which for a queued request is the wrong one.
+  for (const name of ["do", "publish", "overwrite"]) detail.formData.delete(name);
+  const button = detail.triggeringEvent.submitter;
+  if (button?.name) detail.formData.set(button.name, button.value);
+});
+
+document.addEventListener("htmx:afterSwap", ({ detail }) => {
+  if (detail.requestConfig.elt.id !== "rule" || detail.target.id !== "main" || !form()) return;
+  for (const [id, value] of entered) {
+    const control = document.getElementById(id);
+    if (control) control[property(control)] = value;
+  }
+  markEdited(entered.size > 0 || "edited" in form().dataset);
+  if (!entered.size) document.getElementById(form().dataset.focus)?.focus();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  document.querySelector("#save")?.click();
+});
+
+addEventListener("beforeunload", (event) => {
+  if (document.body.classList.contains("edited")) event.preventDefault();
+});
