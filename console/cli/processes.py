@@ -29,7 +29,7 @@ def _start(create_app: Callable[[], Flask], port: int | None = None) -> Flask:
 
 @click.command()
 @_port_option
-@click.option("--demo", is_flag=True, help="Load the example workflows, once.")
+@click.option("--demo", is_flag=True, help="Load the example workflows and records, once.")
 @click.pass_obj
 def up(create_app: Callable[[], Flask], port: int | None, demo: bool) -> None:
     """Migrate, then run web, workers and scheduler on 127.0.0.1."""

@@ -11,11 +11,14 @@ from models.member import Member
 from models.token import TokenPurpose
 
 UNCLAIMED_EMAIL = "admin@localhost"
+# The demo's members. Nobody can hold an address under example.com, and they have no password.
+DEMO_DOMAIN = "tamarind.example.com"
 
 
 def first_sign_in_link() -> str | None:
-    """None once anybody else is a member, or the first admin has a password."""
-    if db.session.scalar(select(Member).where(Member.email != UNCLAIMED_EMAIL).limit(1)):
+    """None once anybody real is a member, or the first admin has a password."""
+    invented = Member.email.endswith(f"@{DEMO_DOMAIN}") & Member.password_hash.is_(None)
+    if db.session.scalar(select(Member).where(Member.email != UNCLAIMED_EMAIL, ~invented).limit(1)):
         return None
     admin = find_member(UNCLAIMED_EMAIL) or add_member(UNCLAIMED_EMAIL, "admin")
     return one_time_link(admin, TokenPurpose.SIGN_IN) if is_unclaimed(admin) else None

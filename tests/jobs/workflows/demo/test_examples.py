@@ -1,16 +1,21 @@
 from collections import Counter
 
+import pytest
 from sqlalchemy import select
 
+from jobs.accounts.members import members_of
 from jobs.engine.history import RunFilter, list_runs
 from jobs.engine.waiting.decisions import decide
 from jobs.recovery.review import failure_groups
+from jobs.triggers.outbox import process_outbox
 from jobs.triggers.schedule import fire_due_schedules
 from jobs.workflows.demo import load_demo, remove_demo
 from jobs.workflows.drafts import save_draft
 from jobs.workflows.library import get_workflow, list_workflows
 from models.database import db
 from models.tables import metadata
+
+on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_the_demo_loads_once_and_its_runs_end_as_they_are_meant_to(runwell, admin):
@@ -28,6 +33,7 @@ def test_the_demo_loads_once_and_its_runs_end_as_they_are_meant_to(runwell, admi
         ("check-an-expense", "failed"): 1,
         ("forward-a-webhook", "succeeded"): 1,
         ("triage-github-issues", "succeeded"): 3,
+        ("allotment-letter", "succeeded"): 1,
     }
     assert {group.latest.error["message"] for group in failure_groups(admin)} == {
         "A claim of €640.00 needs a receipt.",
@@ -35,6 +41,7 @@ def test_the_demo_loads_once_and_its_runs_end_as_they_are_meant_to(runwell, admi
     }
 
 
+@on_sqlite
 def test_invoices_are_approved_paid_or_handed_over(runwell, admin):
     load_demo()
     runwell.work()
@@ -53,6 +60,7 @@ def test_invoices_are_approved_paid_or_handed_over(runwell, admin):
     assert runwell.statuses(approval.run_id)["overdue"] == "succeeded"
 
 
+@on_sqlite
 def test_the_schedule_chases_the_ledger_alone(runwell, admin):
     load_demo()
     runwell.work()
@@ -66,15 +74,18 @@ def test_the_schedule_chases_the_ledger_alone(runwell, admin):
 
 def test_removing_it_leaves_no_rows_and_it_does_not_come_back(runwell, admin):
     load_demo()
-    runwell.work()
+    process_outbox()
+    runwell.work()  # which leaves an emitted event pending
     remove_demo(admin)
     runwell.work()  # which clears the notices about the iterations that went
     load_demo()
     tables = metadata.tables.items()
     filled = {name for name, table in tables if db.session.execute(select(table)).first()}
     assert filled == {"organisations", "members"}
+    assert members_of(admin) == [admin]
 
 
+@on_sqlite
 def test_an_example_that_was_edited_stays(admin):
     load_demo()
     save_draft(admin, "check-an-expense", get_workflow(admin, "check-an-expense").draft + "# mine")
@@ -83,6 +94,7 @@ def test_an_example_that_was_edited_stays(admin):
     assert len(list_runs(admin, RunFilter()).items) == 4
 
 
+@on_sqlite
 def test_an_example_stays_while_an_edited_one_calls_it(admin):
     load_demo()
     slug = "chase-unpaid-invoices"

@@ -1,0 +1,59 @@
+"""The demo as it is written under examples/."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jobs.flow.source import read_source
+from models.role import BUILT_IN_ROLES
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+_PROPERTY = EXAMPLES / "property"
+
+
+@dataclass(frozen=True, slots=True)
+class Business:
+    projects: dict[str, str]
+    roles: dict[str, list[str]]
+    members: dict[str, dict[str, str]]
+    templates: dict[str, str]
+    types: list[str]
+    system_rules: list[str]
+    switched_off: list[str]
+    entered_by: str
+    records: dict[str, list[dict[str, Any]]]
+    pressed: dict[str, str]
+
+    def permissions_of(self, role_name: str) -> list[str]:
+        return sorted({*BUILT_IN_ROLES["member"], *self.roles[role_name]})
+
+
+@cache
+def business() -> Business:
+    return Business(**_document(_PROPERTY / "business.yaml"))
+
+
+def example_paths() -> list[Path]:
+    return sorted(EXAMPLES.glob("*.yaml"))
+
+
+def rule_paths() -> list[Path]:
+    return sorted(_PROPERTY.glob("rules/*.yaml"))
+
+
+def samples_for(slug: str) -> Any:
+    path = EXAMPLES / "samples" / f"{slug}.yaml"
+    return _document(path) if path.exists() else []
+
+
+def type_definition(slug: str) -> Any:
+    return _document(_PROPERTY / "types" / f"{slug}.yaml")
+
+
+def template_text(slug: str) -> str:
+    return (_PROPERTY / "templates" / f"{slug}.md").read_text("utf-8")
+
+
+def _document(path: Path) -> Any:
+    return read_source(path.read_text("utf-8")).document
