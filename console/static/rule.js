@@ -1,5 +1,8 @@
 // The server draws the rule form again whenever its shape changes. Typing goes on meanwhile.
 
+// Chromium 156 crashes the tab when idiomorph rearranges this form with it, and it can do without.
+delete Element.prototype.moveBefore;
+
 const form = () => document.querySelector("#rule");
 // By id: what has been entered since the request that is under way was sent.
 const entered = new Map();
@@ -32,7 +35,9 @@ document.addEventListener("htmx:afterSwap", ({ detail }) => {
     if (control) control[property(control)] = value;
   }
   markEdited(entered.size > 0 || "edited" in form().dataset);
-  if (!entered.size) document.getElementById(form().dataset.focus)?.focus();
+  document.querySelector("#banners [role=alert]")?.scrollIntoView({ block: "center" });
+  const made = entered.size ? null : document.getElementById(form().dataset.focus);
+  (made?.querySelector("[data-blank]") ?? made)?.focus();
 });
 
 document.addEventListener("keydown", (event) => {

@@ -3,19 +3,25 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, YAMLError
 
 from console.pages.rules.actions import names_of
 from jobs.flow.complaints import Path
-from jobs.flow.source import read_source
+from jobs.flow.source import BadSource, read_source
 
 
 def with_comments_of(old: str, new: str) -> str:
-    comments = list(_comments(old)) if "#" in old else []
-    if not comments:
-        return new
+    # YAML's scanner refuses some JSON, which has no comments. The new text may be past a limit.
+    with suppress(BadSource, YAMLError):
+        if "#" in old and (comments := list(_comments(old))):
+            return _placed(comments, old, new)
+    return new
+
+
+def _placed(comments: list[tuple[int, str]], old: str, new: str) -> str:
     places: dict[int, Path] = {}
     for path, line in _lines_of(old).items():
         places.setdefault(line, path)

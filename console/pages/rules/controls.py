@@ -46,12 +46,18 @@ class Control:
     default: Any = None
     meanings: tuple[Any, Any] = (False, True)  # of a tick: without, and with
     redraws: bool = False  # other controls depend on it
+    action: str = ""  # the name of the one that it belongs to
     written: Any = None
     faults: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         return dotted(self.path)
+
+    @property
+    def id(self) -> str:
+        """Unlike its name, this stays the same when its action moves."""
+        return dotted(["action", self.action, *self.path[3:]]) if self.action else self.name
 
     @property
     def shown(self) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
-from console.pages.rules.actions import action_types, new_action, rearranged
+from console.pages.rules.actions import action_types, names_of, new_action, rearranged
 from console.pages.rules.builder import builder_for
 from console.pages.rules.comments import with_comments_of
 from console.pages.rules.controls import Posted
@@ -61,7 +61,7 @@ def _press(posted: Posted, rule: dict[str, Any], known: Vocabulary) -> str | Non
         return _change_clauses(rule, verb, number, known)
     if noun == "question":
         return _change_questions(rule, verb, number)
-    return None
+    return place if noun == "row" else None  # a map always ends in a blank row
 
 
 def _change_actions(rule: dict[str, Any], verb: str, number: int, chosen: str | None) -> str:
@@ -69,7 +69,7 @@ def _change_actions(rule: dict[str, Any], verb: str, number: int, chosen: str | 
     order = list(range(len(actions)))
     if verb == "add" and (kind := next((k for k in action_types() if k.name == chosen), None)):
         rule["actions"] = [*actions, new_action(kind, actions)]
-        return f"action-{len(actions)}"
+        return f"action-{rule['actions'][-1]['id']}"
     if number not in order:
         return "new-action"
     order.remove(number)
@@ -78,7 +78,7 @@ def _change_actions(rule: dict[str, Any], verb: str, number: int, chosen: str | 
     elif verb != "remove":
         return "new-action"
     rule["actions"] = rearranged(actions, order)
-    return f"action-{order.index(number)}" if step else "new-action"
+    return f"action-{names_of(actions)[number]}" if step else "new-action"
 
 
 def _change_clauses(rule: dict[str, Any], verb: str, number: int, known: Vocabulary) -> str | None:

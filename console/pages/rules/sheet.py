@@ -142,7 +142,7 @@ def _trigger(rule: dict[str, Any], known: Vocabulary) -> Iterator[Control]:
     ):
         if each.path[1] in SETTINGS_OF_WHEN.get(when, ()) or rule.get(str(each.path[1])):
             yield each
-    yield control("condition", "Expression", Widget.PROSE, note=_CONDITION)
+    yield control("condition", "Condition", Widget.PROSE, note=_CONDITION)
     yield control("priority", "Priority", Widget.NUMBER, default=100, note="Lower goes first.")
     yield control("emits", "Emits", options=known.events, note=_EMITS)
 
@@ -181,4 +181,6 @@ def _card(number: int, name: str, rule: dict[str, Any], known: Vocabulary) -> Ac
         Control((*path, "on_error"), "Continue on error", Widget.TICK, **stop_or_go_on),
         Control((*path, "active"), "Active", Widget.TICK, default=True),
     ]
+    for control in (*settings, *options):
+        control.action = name
     return ActionCard(name, kind, _group(path, options), settings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from flask import request
@@ -61,7 +62,7 @@ def name_of_trigger(node: Node) -> str:
 def changed_value(value: Any) -> str:
     if isinstance(value, dict | list):
         return preview(value)
-    return as_text(value)
+    return f"{value:,}" if type(value) in (int, Decimal) else as_text(value)
 
 
 def what_it_misses(workflow: Workflow) -> list[str]:

@@ -28,7 +28,7 @@ def test_an_event_shows_its_changes_and_each_rules_verdict(ada, estate, admin):
         "Trace depth 0 Dispatches 1",
         f"Open run {estate.runs()[0].id} Succeeded",
         "Large Condition not met amount 4,000 is below 5,000.",
-        "Old New amount 1 4000",
+        "Old New amount 1 4,000",
     ):
         assert said in ada.get(page).words
     assert 'id="poll"' not in ada.live(page).text

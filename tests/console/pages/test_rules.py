@@ -2,7 +2,9 @@ from html.parser import HTMLParser
 from textwrap import dedent
 
 import pytest
+from sqlalchemy import update
 
+from console.pages.rules.actions import action_types
 from jobs.accounts.members import add_member, assign_role
 from jobs.accounts.roles import add_role
 from jobs.flow.source import read_source
@@ -11,6 +13,7 @@ from jobs.workflows.drafts import save_draft
 from jobs.workflows.library import get_workflow
 from models.database import db, transaction
 from models.file import File
+from models.run import Run, RunStatus
 from tests.support.estate import TELL, action
 
 ONE_DATABASE = pytest.mark.parametrize("database", ["sqlite"])
@@ -282,3 +285,30 @@ def test_a_run_shows_its_manual_input_and_offers_its_files_only_to_save(ada, est
     saved = ada.get(f"/runs/{run_id}/files?file={file.id}")
     assert (saved.data, saved.mimetype) == (b"<p>", "application/octet-stream")
     assert ada.get(f"/runs/{other}/files?file={file.id}").status_code == 404
+
+
+@ONE_DATABASE
+def test_every_action_has_controls_that_take_any_text(ada, estate, admin):
+    save_draft(admin, "flow", "name: Flow  # kept\nrule: {record: booking, when: created}")
+    form = RuleForm(ada)
+    for kind in action_types():
+        form.send(do="add action", new_action=kind.name)
+    assert {"rule.actions.0.only_when", "rule.priority"} < set(Fields(form.page.text).sent)
+    names = [name for name in Fields(form.page.text).sent if name.startswith("rule.")]
+    for text in ("a\0<b>", "[" * 200, "1e999999", "{{"):
+        refused = form.send(dict.fromkeys(names, text), publish="")
+        assert (refused.status_code, "<b>" in refused.text) == (422, False)
+    assert len(rule(admin)["actions"]) == len(action_types())
+
+
+@ONE_DATABASE
+def test_to_do_offers_no_retry_for_a_run_that_was_cancelled(ada, estate, runwell, admin):
+    estate.rule(action("fail"))
+    estate.book()
+    estate.work()
+    assert "/retry" in ada.get("/activity").text
+    with transaction() as connection:
+        connection.execute(update(Run).values(status=RunStatus.CANCELLED))
+
+    listed = ada.get("/activity")
+    assert ("Cancelled just now" in listed.words, "/retry" in listed.text) == (True, False)
