@@ -5,11 +5,22 @@ from typing import Any
 import click
 from sqlalchemy.exc import DBAPIError
 
-from console.cli import accounts, files, pausing, processes, recovery, reference, runs, waiting
+from console.cli import (
+    accounts,
+    files,
+    health,
+    pausing,
+    processes,
+    records,
+    recovery,
+    reference,
+    runs,
+    waiting,
+)
 from jobs.refusals import Refusal
 from models.settings import BadSettings
 
-_TOPICS = (processes, accounts, files, runs, pausing, recovery, waiting, reference)
+_TOPICS = (processes, accounts, files, runs, pausing, recovery, waiting, records, health, reference)
 
 
 class _PlainErrors(click.Group):

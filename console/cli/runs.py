@@ -12,6 +12,7 @@ from jobs.engine.waiting.overview import waits_of
 from jobs.flow.reading import read_json
 from jobs.triggers.manual import start_manually
 from jobs.workflows.library import get_workflow
+from models.columns import MAX_ID
 from models.database import db
 from models.member import Member
 from models.run import Run, RunStatus
@@ -25,6 +26,9 @@ PICKUP_SECONDS = 5
 @click.command()
 @click.argument("slug")
 @click.option("--input", "given", metavar="JSON", default="{}", help="The run's input.")
+@click.option(
+    "--record", type=click.IntRange(1, MAX_ID), metavar="ID", help="The record to run it on."
+)
 @click.option("--wait", is_flag=True, help="Stay until it ends, and exit 1 unless it succeeded.")
 @click.option(
     "--timeout",
@@ -33,9 +37,11 @@ PICKUP_SECONDS = 5
     help="Wait, but only for this long. The run itself goes on.",
 )
 @as_member
-def run(member: Member, slug: str, given: str, wait: bool, timeout: float | None) -> None:
+def run(
+    member: Member, slug: str, given: str, record: int | None, wait: bool, timeout: float | None
+) -> None:
     """Start a run of a published workflow, and print its id."""
-    [run_id] = start_manually(member, get_workflow(member, slug), [read_json(given)])
+    [run_id] = start_manually(member, get_workflow(member, slug), [read_json(given)], record)
     click.echo(run_id)
     if wait or timeout is not None:
         _report(_awaited(member, run_id, float("inf") if timeout is None else timeout))

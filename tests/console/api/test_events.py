@@ -1,8 +1,10 @@
-from sqlalchemy import delete
+from sqlalchemy import delete, update
 
 from models.database import transaction
+from models.event import Event
 from models.workflow import Workflow
 from tests.support.driver import chain, node
+from tests.support.estate import TELL
 
 
 def test_an_event_gives_its_verdicts_and_alone_its_payload(api, client, runwell):
@@ -36,3 +38,29 @@ def test_a_file_downloads_byte_for_byte_and_never_as_a_page(api, client, runwell
     assert (download.data, download.mimetype) == (b"<script>\xff", "application/octet-stream")
     assert download.headers["Content-Disposition"].startswith("attachment; filename=e.html")
     assert api("GET", f"{files}/1")[0] == 404
+
+
+def test_a_business_event_starts_its_rule_once(api, estate):
+    estate.rule(TELL, when="event", event="offer.signed", condition="trigger.details.side == 'buy'")
+    sent = {"type": "offer.signed", "id": 7, "details": {"side": "buy"}, "record": estate.book()}
+    status, first = api("POST", "/events", sent)
+    assert (status, first["duplicate"]) == (202, False)
+    assert api("POST", "/events", sent)[1] == {"id": first["id"], "duplicate": True}
+    for wrong in ({"type": "a b"}, {"id": "x" * 201}, {"id": ""}, {"details": []}):
+        assert api("POST", "/events", sent | wrong)[0] == 422
+    assert api("POST", "/events", {"type": "offer.signed", "record": 10**9})[0] == 404
+    estate.work()
+    [event] = api.get(f"/events?record={sent['record']}")["items"]
+    assert (event["type"], event["origin"], event["dispatches"]) == ("offer.signed", "api", 1)
+    assert [run.status for run in estate.runs()] == ["succeeded"]
+
+
+def test_only_a_failed_event_is_requeued(api):
+    path = f"/events/{api('POST', '/events', {'type': 'ping'})[1]['id']}/requeue"
+    assert api.refusal("POST", path)[:2] == (409, "not_failed")
+    assert api.get("/events?status=failed")["items"] == []
+    with transaction() as connection:
+        connection.execute(update(Event).values(status="failed", dispatches=5, error="Broke"))
+    assert [event["error"] for event in api.get("/events?status=failed")["items"]] == ["Broke"]
+    event = api("POST", path)[1]
+    assert (event["status"], event["dispatches"], event["error"]) == ("pending", 0, None)

@@ -4,11 +4,23 @@ import json
 import re
 
 import pytest
+from sqlalchemy import update
 
 from console.api import ROUTES
 from jobs.accounts.members import add_member, set_active
 from jobs.accounts.roles import add_role, change_role_permissions
 from jobs.accounts.tokens import api_tokens, one_time_link, revoke_api_token
+from jobs.engine.history import files_of, get_run
+from jobs.records.editing import create_record
+from jobs.records.projects import save_project
+from jobs.records.tasks import list_tasks
+from jobs.records.templates import publish_template, save_template
+from jobs.triggers.external import send_event
+from jobs.triggers.manual import start_manually
+from jobs.workflows.library import get_workflow
+from jobs.workflows.record_types import define_record_type
+from models.database import transaction
+from models.event import Event
 from models.role import Permission
 from models.token import TokenPurpose
 from tests.support.driver import chain, node
@@ -17,12 +29,24 @@ DOCUMENT = chain()
 DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
 
 NEEDS = {
-    Permission.VIEW_WORKFLOWS: "list_workflows get_workflow list_versions get_version",
-    Permission.EDIT_WORKFLOWS: "save_workflow",
-    Permission.PUBLISH_WORKFLOWS: "publish_workflow delete_workflow pause_workflow resume_workflow",
+    Permission.VIEW_WORKFLOWS: "list_workflows get_workflow list_versions get_version "
+    "list_event_types list_templates get_template preview_template",
+    Permission.EDIT_WORKFLOWS: "save_workflow copy_workflow",
+    Permission.PUBLISH_WORKFLOWS: "publish_workflow delete_workflow pause_workflow resume_workflow "
+    "switch_off switch_on requeue_event get_health",
     Permission.START_RUNS: "start_runs",
     Permission.VIEW_RUNS: "list_runs get_run get_step_data list_events get_event download_file "
-    "list_held get_replay_preview list_failure_groups list_failures list_waits",
+    "list_held get_replay_preview list_failure_groups list_failures list_waits "
+    "download_produced_file",
+    Permission.VIEW_RECORDS: "list_record_types get_record_type list_projects list_records "
+    "get_record list_changes export_records",
+    Permission.EDIT_RECORDS: "create_record update_record import_records perform_operation",
+    Permission.DELETE_RECORDS: "delete_record",
+    Permission.MANAGE_RECORD_TYPES: "save_record_type delete_record_type save_project "
+    "delete_project",
+    Permission.SEND_EVENTS: "send_event",
+    Permission.MANAGE_TASKS: "change_task",
+    Permission.MANAGE_TEMPLATES: "save_template publish_template delete_template",
     Permission.MANAGE_RUNS: "retry_run replay_run cancel_run review_run review_failures "
     "start_held dismiss_held",
     Permission.SEND_SIGNALS: "send_signal",
@@ -30,8 +54,12 @@ NEEDS = {
     "delete_connection",
     Permission.MANAGE_MEMBERS: "list_members invite_member change_member",
 }
-# Being asked is what lets a member read and decide an approval.
-FOR_APPROVERS = ("list_approvals", "get_approval", "decide")
+# Being asked is what lets a member read and decide an approval. The rest are their own.
+FOR_ANYONE = (
+    *("list_approvals", "get_approval", "decide"),
+    *("list_tasks", "get_task", "list_notifications", "read_notifications"),
+)
+NOTE = {"name": "Note", "fields": [{"name": "text"}], "operations": [{"name": "file"}]}
 QUERIES = {"list_failures": "?cause=n1:failed"}
 BODIES = {
     "send_signal": {"key": "paid"},
@@ -41,16 +69,52 @@ BODIES = {
     "save_connection": {"type": "secret", "secret": "another"},
     "invite_member": {"email": "new@example.com"},
     "change_member": {"role": "builder"},
+    "save_record_type": NOTE,
+    "save_project": {"name": "Flow"},
+    "create_record": {"fields": {}},
+    "import_records": "text\nHello\n",
+    "send_event": {"type": "ping"},
+    "change_task": {"assignee": "grace@example.com"},
+    "read_notifications": {"up_to_id": 1},
+    "save_template": {"name": "Letter", "text": "Hello"},
 }
 
 
 @pytest.fixture
-def request_for(runwell, client):
+def of_records(runwell, admin):
+    """The parts of the paths about records and rules, and those that differ by route."""
+    for slug in ("flow", "empty"):
+        define_record_type(admin, slug, NOTE)
+    save_project(admin, "flow", "Flow")
+    save_template(admin, "flow", "Letter", "Hello")
+    publish_template(admin, "flow")
+    actions = [node("task", {"title": "Read"}), node("document", {"template": "flow"})]
+    rule = {"record": "flow", "when": "manual", "actions": actions}
+    record_id = create_record(admin, "flow", {})
+    runwell.publish({"name": "Rule", "rule": rule}, "rule")
+    [run_id] = start_manually(admin, get_workflow(admin, "rule"), [{}], record_id)
+    runwell.work()
+    event_id = send_event(admin, "ping").event_id
+    with transaction() as connection:
+        connection.execute(update(Event).filter_by(id=event_id).values(status="failed"))
+    task_id, file_id = list_tasks(admin).items[0].id, files_of(get_run(admin, run_id))[0].id
+    return {"record_id": record_id, "name": "file", "task_id": task_id, "file_id": file_id}, {
+        "switch_off": {"slug": "rule"},
+        "delete_record_type": {"slug": "empty"},
+        "requeue_event": {"event_id": event_id},
+        "download_produced_file": {"run_id": run_id},
+    }
+
+
+@pytest.fixture
+def request_for(runwell, client, of_records):
     """A request that the admin could make of a route, about rows that exist."""
     runwell.publish(DOCUMENT)
     runwell.connect("flow", type="secret", secret="hush")
     received = client.post(runwell.hook(), data=b"\xff", content_type="image/png").json
     existing = {"slug": "flow", "node": "hook", "number": 1, "position": 0, **received}
+    shared, by_route = of_records
+    existing |= shared
     existing["member_id"] = add_member("grace@example.com", "member").id
     runwell.publish(chain(node("fail")), "fails")
     runwell.publish(chain(node("approval", {"title": "Go?"})), "asks")
@@ -61,7 +125,8 @@ def request_for(runwell, client):
     existing["approval_id"] = runwell.pending_approvals()[-1].id
 
     def build(route, **instead):
-        values = existing | {"run_id": runs.get(route.name, existing["run_id"])} | instead
+        values = existing | {"run_id": runs.get(route.name, existing["run_id"])}
+        values |= by_route.get(route.name, {}) | instead
         path = re.sub(r"<(?:id:)?(\w+)>", lambda part: str(values[part[1]]), route.path)
         return route.method, path + QUERIES.get(route.name, ""), BODIES.get(route.name)
 
@@ -86,7 +151,7 @@ def test_every_route_checks_its_permission(api, admin, request_for):
     needed = {name: permission for permission, names in NEEDS.items() for name in names.split()}
     add_role(admin, "Almost", [])
     almost = api.as_member(add_member("almost@example.com", "almost"))
-    for route in [route for route in ROUTES if route.name not in FOR_APPROVERS]:
+    for route in [route for route in ROUTES if route.name not in FOR_ANYONE]:
         change_role_permissions(admin, "almost", set(Permission) - {needed[route.name]})
         status, _, message = almost.refusal(*request_for(route))
         assert status == 403 and needed[route.name] in message, route.name
@@ -95,13 +160,19 @@ def test_every_route_checks_its_permission(api, admin, request_for):
 def test_no_route_shows_or_changes_another_organisations_rows(api, request_for):
     outsider = api.as_member(add_member("eve@example.org", "admin", "other"))
     lists = ("/workflows", "/runs", "/events", "/connections", "/members", "/waits", "/approvals")
+    lists += ("/record-types", "/records/flow", "/projects", "/tasks", "/templates")
     before = [api.get(path) for path in lists]
-    for route in sorted(ROUTES, key=lambda route: route.name.startswith(("save", "invite"))):
+    adding = ("save", "invite", "send_event")
+    for route in sorted(ROUTES, key=lambda route: route.name.startswith(adding)):
         status, answer = outsider(*request_for(route))
-        if route.name.startswith(("save", "invite")):
+        if route.name.startswith(adding):
             assert status == route.status  # one of their own, under the same slug
         elif route.name == "send_signal":
             assert answer == {"count": 0}
+        elif route.name == "read_notifications":
+            assert answer == {"unread": 0}
+        elif route.name == "get_health":
+            assert not any([*answer["events"].values(), *answer["runs"].values()])
         elif "<" in route.path:
             assert status == 404, route.name
         else:
@@ -126,9 +197,10 @@ def test_an_odd_query_or_body_never_fails_the_server(api, request_for):
         assert api("PUT", f"/workflows/flow?revision={odd}", DOCUMENT)[0] in (409, 422)
     for route in ROUTES:
         method, path, good = request_for(route)
+        good = good if isinstance(good, dict) else {}
         keys = getattr(route.types.get("body"), "model_fields", ["name", "type", "secret"])
         for odd in ('"\\u0000"', '"\\ud800@x"', "9" * 30, "1e999", "[]", "null"):
-            spoilt = (json.dumps((good or {}) | {key: "?"}).replace('"?"', odd) for key in keys)
+            spoilt = (json.dumps(good | {key: "?"}).replace('"?"', odd) for key in keys)
             for body in (odd, *spoilt):
                 assert "body" not in route.types or api(method, path, body)[0] < 500
 

@@ -17,7 +17,7 @@ def test_every_whole_workflow_in_the_docs_passes_check(fresh_command, tmp_path):
     files = []
     for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
         for block in re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.S):
-            if re.search("^nodes:", block, re.M):
+            if re.search("^(nodes|rule):", block, re.M):
                 files.append(tmp_path / f"{page.stem}-{len(files)}.yaml")
                 files[-1].write_text(block, "utf-8")
     assert fresh_command("check", *files).stdout == "No faults.\n"

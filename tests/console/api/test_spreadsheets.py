@@ -1,0 +1,42 @@
+import pytest
+
+from tests.support.estate import TELL
+
+pytestmark = pytest.mark.parametrize("database", ["sqlite"])
+
+IMPORT = "/records/booking/import"
+
+
+def test_an_import_fires_rules_unless_it_is_told_not_to(api, estate):
+    estate.rule(TELL)
+    assert api("POST", f"{IMPORT}?fire_rules=false", "unit\nA\n")[1]["count"] == 1
+    assert estate.events() == []
+    ids = api("POST", IMPORT, "unit\nB\nC\n")[1]["ids"]
+    assert [event.record_id for event in estate.events()] == ids
+
+
+def test_a_refusal_names_row_and_column_and_asks_what_is_ambiguous(api, estate):
+    status, answer = api("POST", IMPORT, "Amount;Due;Colour\n5;03/04/2027;red\nlots;;\n")
+    error = answer["error"]
+    assert (status, [(p["row"], p["column"]) for p in error["problems"]]) == (422, [(3, "Amount")])
+    assert {question["choice"] for question in error["questions"]} == {"dates", "ignore_columns"}
+    assert api.get("/records/booking")["items"] == []
+
+
+def test_a_preview_shows_the_choices_at_work_and_saves_nothing(api, estate):
+    choices = "dates=month_first&decimal=comma&ignore_columns=true&preview=true"
+    preview = api("POST", f"{IMPORT}?{choices}", "Amount;Due;Colour\n1.250;03/04/2027;red\n")[1]
+    [row] = preview["sample"]
+    assert (row["amount"], row["due"], preview["questions"]) == (1250, "2027-03-04", [])
+    assert api.get("/records/booking")["items"] == []
+
+
+def test_an_export_holds_what_the_list_would(api, client, estate):
+    estate.book(unit="small", amount=1)
+    estate.book(unit="large", amount=9)
+    answer = client.get("/api/v1/records/booking/export?filter=amount:gt:5", headers=api.headers)
+    assert "large" in answer.text and "small" not in answer.text
+    assert answer.headers["Content-Disposition"].startswith("attachment; filename=booking-")
+    workbook = api.get("/records/booking/export?format=xlsx")
+    assert api("POST", IMPORT, workbook)[1]["count"] == 2
+    assert api("GET", "/records/booking/export?sort=colour")[0] == 422

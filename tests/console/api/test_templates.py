@@ -1,0 +1,28 @@
+import pytest
+
+from tests.support.estate import action
+
+pytestmark = pytest.mark.parametrize("database", ["sqlite"])
+
+
+def test_a_faulty_draft_is_saved_but_not_published(api):
+    saved = api("PUT", "/templates/letter", {"name": "Letter", "text": "{{ recrd }}"})[1]
+    assert "Did you mean 'record'?" in saved["faults"][0]
+    assert api.refusal("POST", "/templates/letter/publish")[:2] == (422, "bad_template")
+    assert [each["version"] for each in api.get("/templates")["items"]] == [None]
+
+
+def test_a_button_on_a_record_fills_a_template_into_a_file_of_the_run(api, estate):
+    api("PUT", "/templates/letter", {"name": "Letter", "text": "# {{ record.number }}"})
+    assert api("POST", "/templates/letter/publish")[1]["version"] == 1
+    estate.rule(action("document", {"template": "letter"}), when="manual")
+    record_id, other_id = estate.book(), estate.book()
+    assert api.get(f"/templates/letter/preview?record={record_id}").startswith(b"%PDF")
+    run_id = api("POST", "/workflows/flow/runs", {"record": record_id})[1]["id"]
+    estate.work()
+    run = api.get(f"/runs/{run_id}")
+    assert (run["record"], run["actor"], run["depth"]) == (record_id, "ada@example.com", 0)
+    [file] = run["files"]
+    assert file["name"] == "Letter.pdf"
+    assert api.get(f"/runs/{run_id}/files/{file['id']}").startswith(b"%PDF")
+    assert [len(api.get(f"/runs?record={id}")["items"]) for id in (record_id, other_id)] == [1, 0]
