@@ -1,0 +1,118 @@
+"""Finds the clauses in an expression, if it has nothing else."""
+
+from dataclasses import replace
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import nodes
+
+from jobs.flow.conditions.clauses import WORDINGS, Clause, Comparison, Condition, Gap
+from jobs.flow.expressions import BadExpression, compile_expression
+from jobs.flow.expressions.syntax import parse
+
+_BY_OPERATOR = {
+    "eq": Comparison.IS,
+    "ne": Comparison.IS_NOT,
+    "gteq": Comparison.AT_LEAST,
+    "gt": Comparison.ABOVE,
+    "lteq": Comparison.AT_MOST,
+    "lt": Comparison.BELOW,
+}
+_WITH_TODAY = {"lt": Comparison.PAST, "eq": Comparison.TODAY, "gt": Comparison.FUTURE}
+
+
+@lru_cache(1024)
+def read_condition(source: str) -> Condition | None:
+    """None for anything richer than clauses that are all joined by `and`, or all by `or`."""
+    try:
+        compile_expression(source)  # which bounds its depth
+        tree = parse(source.strip(), bare=True)
+    except BadExpression:
+        return None
+    groups = [_clauses_in(each) for each in _operands(tree, nodes.Or)]
+    if not all(groups) or (len(groups) > 1 and any(len(group) > 1 for group in groups)):
+        return None
+    return Condition(tuple(clause for group in groups for clause in group), len(groups) > 1)
+
+
+def _operands(tree: nodes.Node, joint: type[nodes.BinExpr]) -> list[nodes.Node]:
+    if isinstance(tree, joint):
+        return _operands(tree.left, joint) + _operands(tree.right, joint)
+    return [tree]
+
+
+def _clauses_in(tree: nodes.Node) -> list[Clause]:
+    """Empty unless every test is a clause, or a guard against null for the one after it."""
+    clauses, tests = [], iter(_operands(tree, nodes.And))
+    for test in tests:
+        match test:
+            case nodes.Not(node=nodes.Test(name="none", node=subject)):
+                (path, gap), clause = _subject(subject), _clause(next(tests, None))
+                if not (clause and clause.path == path):
+                    return []
+                if not WORDINGS[clause.comparison].refuses_null:
+                    return []
+                clause = replace(clause, gap=gap if gap is Gap.MISSING else Gap.NULL)
+            case _:
+                clause = _clause(test)
+                if not clause or (
+                    clause.gap is Gap.MISSING and WORDINGS[clause.comparison].refuses_null
+                ):
+                    return []
+        clauses.append(clause)
+    return clauses
+
+
+def _clause(test: nodes.Node | None) -> Clause | None:
+    subject: nodes.Node
+    value: Any = None
+    match test:
+        case nodes.Test(name="empty", node=subject):
+            comparison = Comparison.EMPTY
+        case nodes.Not(node=nodes.Test(name="empty", node=subject)):
+            comparison = Comparison.FILLED
+        case nodes.Compare(expr=part, ops=[nodes.Operand(op="in" | "notin" as op, expr=subject)]):
+            comparison, value = (
+                Comparison.CONTAINS if op == "in" else Comparison.LACKS,
+                _value(part),
+            )
+        case nodes.Compare(
+            expr=subject, ops=[nodes.Operand(op=op, expr=nodes.Name(name="today"))]
+        ) if op in _WITH_TODAY:
+            comparison = _WITH_TODAY[op]
+        case nodes.Compare(expr=subject, ops=[nodes.Operand(op=op, expr=other)]):
+            comparison, value = _BY_OPERATOR[op], _value(other)
+        case _:
+            return None
+    path, gap = _subject(subject)
+    if not path or (comparison.takes_value and value is None):
+        return None
+    return Clause(path, comparison, value, gap)
+
+
+def _subject(node: nodes.Node) -> tuple[str | None, Gap]:
+    match node:
+        case nodes.Filter(name="default", node=read, args=[nodes.Const(value=None)], kwargs=[]):
+            return _path(read), Gap.MISSING
+    return _path(node), Gap.NEVER
+
+
+def _path(node: nodes.Node | None) -> str | None:
+    match node:
+        case nodes.Name(name=name):
+            return name
+        case nodes.Getattr(node=holder, attr=key) if start := _path(holder):
+            return f"{start}.{key}"
+    return None
+
+
+def _value(node: nodes.Node) -> Any:
+    match node:
+        case nodes.Const(value=value):
+            return value
+        case nodes.Neg(node=nodes.Const(value=Decimal() as value)):
+            return value.copy_negate()
+        case nodes.Neg(node=nodes.Const(value=value)) if type(value) is int:
+            return -value
+    return None
