@@ -70,6 +70,6 @@ def reporting(success: str) -> Iterator[None]:
         flash(success)
 
 
-def render_forms(template: str, **context: Any) -> tuple[str, int]:
+def render_forms(template: str, /, **context: Any) -> tuple[str, int]:
     refused = any(isinstance(each, BaseForm) and each.errors for each in context.values())
     return render_template(template, **context), 422 if refused else 200

@@ -1,12 +1,13 @@
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import SelectMultipleField, StringField
+from wtforms import SelectChoice, SelectMultipleField, StringField
 
 from console.pages.access import current_member
 from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting, submitted
-from console.pages.showing.looks import choices
+from console.pages.showing.looks import Look, look
 from jobs.accounts.members import members_of
 from jobs.accounts.permissions import require
 from jobs.accounts.roles import (
@@ -16,13 +17,19 @@ from jobs.accounts.roles import (
     remove_role,
     roles_of,
 )
+from jobs.records.kinds import kinds_of
 from models.role import Permission
 
 page = Blueprint("roles", __name__, url_prefix="/admin/roles")
 
 
 class PermissionsForm(Form):
-    permissions = SelectMultipleField("Permissions", choices=choices(Permission), coerce=Permission)
+    permissions = SelectMultipleField("Permissions")
+
+    def offer(self, offered: dict[str, Look]) -> None:
+        self.permissions.choices = [
+            SelectChoice(name, each.label) for name, each in offered.items()
+        ]
 
 
 class RoleForm(PermissionsForm):
@@ -34,30 +41,34 @@ def index() -> ResponseReturnValue:
     admin = current_member()
     holders = Counter(member.role for member in members_of(admin))
     roles = roles_of(admin.organisation_id).values()
-    return render_forms("admin/roles.html", roles=roles, holders=holders, permissions=Permission)
+    offered = _offered(name for role in roles for name in role.permissions)
+    return render_forms("admin/roles.html", roles=roles, holders=holders, offered=offered)
 
 
 @page.route("/new", methods=["GET", "POST"])
 def new() -> ResponseReturnValue:
     require(current_member(), Permission.MANAGE_MEMBERS)
-    form = RoleForm.read()
+    form, offered = RoleForm.read(), _offered(())
+    form.offer(offered)
     if submitted(form):
         with marking(form):
             add_role(current_member(), **form.data)
             flash("Role added.")
             return redirect(url_for(".index"))
-    return render_forms("admin/role.html", form=form, role=None)
+    return render_forms("admin/role.html", form=form, role=None, offered=offered)
 
 
 @page.route("/<slug>/edit", methods=["GET", "POST"])
 def edit(slug: str) -> ResponseReturnValue:
     role = get_custom_role(current_member(), slug)
-    form = PermissionsForm.read(permissions=[p for p in Permission if p in role.permissions])
+    form = PermissionsForm.read(permissions=sorted(role.permissions))
+    offered = _offered(role.permissions)
+    form.offer(offered)
     if submitted(form):
         change_role_permissions(current_member(), slug, **form.data)
         flash("Role saved.")
         return redirect(url_for(".index"))
-    return render_forms("admin/role.html", form=form, role=role)
+    return render_forms("admin/role.html", form=form, role=role, offered=offered)
 
 
 @page.post("/<slug>/delete")
@@ -65,3 +76,16 @@ def delete(slug: str) -> ResponseReturnValue:
     with reporting("Role deleted."):
         remove_role(current_member(), slug)
     return redirect(url_for(".index"))
+
+
+def _offered(held: Iterable[str]) -> dict[str, Look]:
+    """The built-in permissions, those that operations name, and any other that is still held."""
+    operations = defaultdict(list)
+    for kind in kinds_of(current_member().organisation_id).values():
+        for each in kind.definition.operations:
+            operations[each.permission].append(f"{each.caption} ({kind.definition.name})")
+    offered = {each.value: look(each) for each in Permission}
+    for name in sorted({*operations, *held} - offered.keys()):
+        note = ", ".join(operations[name]) or "No operation needs it now"
+        offered[name] = Look(name, note=f"{note}.")
+    return offered

@@ -13,8 +13,8 @@ from jobs.flow.expressions import as_text
 from jobs.flow.forms import read_answer
 from jobs.flow.record_types import RecordField
 from jobs.records.index import folded, sort_key
-from jobs.records.kinds import Kind, get_kind
-from jobs.records.links import find_targets
+from jobs.records.kinds import Kind, get_kind, kind_of
+from jobs.records.links import fields_linking_to, find_targets
 from jobs.refusals import Invalid, NotFound
 from models.columns import MAX_ID
 from models.database import db
@@ -22,6 +22,7 @@ from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
 from models.record import Record, RecordChange, RecordValue
 from models.role import Permission
+from models.run import Run
 
 
 class Comparison(StrEnum):
@@ -51,6 +52,15 @@ class Selection:
     sort: str = ""  # a field, with "-" before it for falling order; by default the newest first
 
 
+@dataclass(frozen=True, slots=True)
+class Linking:
+    """The records of one type that link to a record through one field."""
+
+    kind: Kind
+    field: RecordField
+    found: Page[Record]
+
+
 def get_record(member: Member, slug: str, record_id: int) -> Record:
     query = select(Record).filter_by(type_id=get_kind(member, slug).id, id=min(record_id, MAX_ID))
     if record := db.session.scalar(query):
@@ -77,6 +87,42 @@ def history_of(
         .options(selectinload(RecordChange.actor))
     )
     return newest_first(query, RecordChange.id, cursor, limit)
+
+
+def get_change(record: Record, change_id: int) -> RecordChange:
+    query = select(RecordChange).filter_by(record_id=record.id, id=min(change_id, MAX_ID))
+    if change := db.session.scalar(query):
+        return change
+    raise NotFound("not_found", f"{record.number} has no such change.")
+
+
+def changes_since(record: Record, revision: int) -> Sequence[RecordChange]:
+    """Oldest first, up to the record as it was loaded."""
+    between = RecordChange.revision.between(revision + 1, record.revision)
+    query = select(RecordChange).filter_by(record_id=record.id).where(between)
+    return db.session.scalars(query.order_by(RecordChange.id)).all()
+
+
+def get_run_on(member: Member, record: Record, run_id: int) -> Run:
+    """Someone who cannot view runs may still follow those that act as them."""
+    query = select(Run).filter_by(record_id=record.id, id=min(run_id, MAX_ID))
+    if (run := db.session.scalar(query)) is None:
+        raise NotFound("not_found", f"{record.number} has no run {run_id}.")
+    if run.actor_id != member.id:
+        require(member, Permission.VIEW_RUNS)
+    return run
+
+
+def linking_to(record: Record, limit: int) -> list[Linking]:
+    groups = []
+    for kind, field in fields_linking_to(kind_of(record)):
+        query, value = _joined(select(Record), kind, field)
+        query = query.where(value.key == sort_key(field, record.id))
+        found = db.session.scalars(query.order_by(value.record_id.desc()).limit(limit + 1)).all()
+        if found:
+            more = found[limit - 1].id if len(found) > limit else None
+            groups.append(Linking(kind, field, Page(found[:limit], more)))
+    return groups
 
 
 def find_records(

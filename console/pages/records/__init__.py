@@ -1,5 +1,29 @@
 """The pages for records and their types, tasks, notifications and templates."""
 
-from types import ModuleType
+from console.pages.records import (
+    dialogs,
+    editing,
+    imports,
+    lists,
+    notifications,
+    picker,
+    projects,
+    record,
+    record_types,
+    tasks,
+    templates,
+)
 
-PAGES: tuple[ModuleType, ...] = ()
+PAGES = (
+    dialogs,
+    editing,
+    imports,
+    lists,
+    notifications,
+    picker,
+    projects,
+    record,
+    record_types,
+    tasks,
+    templates,
+)

@@ -9,6 +9,13 @@ from jobs.accounts.members import add_member
 from jobs.accounts.profile import update_profile
 from jobs.accounts.roles import add_role
 from jobs.accounts.tokens import add_api_token, api_tokens
+from jobs.records.editing import create_record
+from jobs.records.importing import keep_upload
+from jobs.records.lists import history_of
+from jobs.records.projects import save_project
+from jobs.records.tasks import list_tasks
+from jobs.records.templates import save_template
+from jobs.triggers.manual import start_manually
 from models.role import Permission
 from tests.support.driver import chain, loop, node, set_
 
@@ -18,12 +25,56 @@ FOR_EVERY_MEMBER = (
     "pages.sign_in",
     "pages.activity.to_do",
     "pages.activity.acknowledge",
+    "pages.tasks.index",
+    "pages.notifications",
 )
+DOWNLOADS = ("application/octet-stream", "text/csv")
 MARKUP = "<b>\"'&"
+
+# Each of these stands for a fixed word, not for a row.
+WORDS = ("side", "change", "kind", "deed", "extension")
 
 
 @pytest.fixture
-def rows(runwell, client, admin):
+def record_rows(estate, runwell, admin):
+    """Those of the pages for records."""
+    fields = [{"name": "a", "label": MARKUP, "default": MARKUP}]
+    choice = {"name": "b", "type": "choice", "options": [MARKUP], "default": MARKUP}
+    operation = {"name": "close", "label": MARKUP, "form": fields, "changes": {"b": MARKUP}}
+    link = {"name": "c", "type": "link", "to": "thing", "label": MARKUP}
+    estate.define(
+        "thing", {"name": MARKUP, "fields": [*fields, choice, link], "operations": [operation]}
+    )
+    save_project(admin, "heights", MARKUP)
+    record_id = create_record(admin, "thing", {}, "heights")
+    create_record(admin, "thing", {"c": record_id})
+    button = estate.rule(
+        node("task", {"title": MARKUP, "description": MARKUP, "assign": "admin"}),
+        node("notify", {"message": MARKUP, "users": ["admin"]}),
+        slug="button",
+        document={"name": MARKUP},
+        record="thing",
+        when="manual",
+    )
+    (started_id,) = start_manually(admin, button, [{}], record_id)
+    runwell.work()
+    save_template(admin, "flow", MARKUP, MARKUP)
+    return {
+        "type_slug": "thing",
+        "record_id": record_id,
+        "change_id": history_of(estate.get(record_id)).items[0].id,
+        "started_id": started_id,
+        "task_id": list_tasks(admin).items[0].id,
+        "upload_id": keep_upload(admin, MARKUP, b"a,b,<b>\n<b>,<b>,<b>\n"),
+        "operation": "close",
+        "project": "heights",
+        "deed": "complete",
+        "extension": "csv",
+    }
+
+
+@pytest.fixture
+def rows(runwell, client, admin, record_rows):
     """A value for each argument that a route takes. Every name and text holds markup."""
     update_profile(admin, name=MARKUP, language="en", timezone="UTC")
     document = chain(
@@ -49,7 +100,7 @@ def rows(runwell, client, admin):
     add_role(admin, MARKUP, [])
     add_api_token(admin, MARKUP)
     run = runwell.get(sent.json["run_id"])
-    return {
+    return record_rows | {
         "slug": "flow",
         "run_id": run.id,
         "approval_id": approval.id,
@@ -84,8 +135,8 @@ def names_a_row(rule):
 
 
 def refusal_of(rule):
-    """An approval does not exist for someone who is not asked and cannot see runs."""
-    return 404 if "approval_id" in rule.arguments else 403
+    """An approval or a task does not exist for someone who has no part in it."""
+    return 404 if rule.arguments & {"approval_id", "deed"} else 403
 
 
 def test_every_page_asks_a_stranger_to_sign_in(app, rows, visitor):
@@ -137,7 +188,7 @@ def test_every_page_opens_under_the_policy_and_shows_markup_as_text(app, rows, a
         answer = ada.get(path)
         assert answer.status_code == 200, path
         assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
-        assert "<b>" not in answer.text or answer.mimetype == "application/octet-stream", path
+        assert "<b>" not in answer.text or answer.mimetype in DOWNLOADS, path
     for run_id in (rows["run_id"], rows["iteration_id"]):
         answer = ada.get(f"/runs/{run_id}")
         assert MARKUP in answer.words
@@ -147,7 +198,7 @@ def test_every_page_opens_under_the_policy_and_shows_markup_as_text(app, rows, a
 @pytest.mark.parametrize(("text", "number"), [("a\0b", 10**30), ("é" * 3000, 10**18 - 1)])
 def test_absurd_addresses_are_not_found(app, rows, ada, text, number):
     absurd = {name: number if isinstance(value, int) else text for name, value in rows.items()}
-    absurd |= {name: rows[name] for name in ("side", "change", "kind")}
+    absurd |= {name: rows[name] for name in WORDS}
     for method, ask in (("GET", ada.get), ("POST", ada.post)):
         for rule, path in routes(app, absurd, method):
             if names_a_row(rule):
@@ -160,11 +211,17 @@ def test_absurd_arguments_never_break_a_page(app, rows, ada, value):
         assert ada.get(f"/workflows/asks/runs?step=each&{name}={value}").status_code in (200, 400)
     for path in (
         "/activity?cursor",
+        "/tasks?cursor",
+        "/notifications?cursor",
+        "/record-choices?type=thing&control=q&q",
+        f"/records/thing/{rows['record_id']}?runs",
         "/activity/waiting?kind",
         "/activity/signal?key",
         f"/activity/failures/{rows['run_id']}?cause",
     ):
         assert ada.get(f"{path}={value}").status_code in (200, 400)
+    for name in ("q", "project", "sort", "sort=a&cursor", "a.contains", "b.eq", "c.eq", "a.near"):
+        assert ada.get(f"/records/thing?{name}={value}").status_code in (200, 400, 422)
     for name in ("cursor", "status", "kind", "verdict", "run", "step", "q", "at", "from"):
         for path in (
             "/workflows",
@@ -179,6 +236,7 @@ def test_absurd_arguments_never_break_a_page(app, rows, ada, value):
 @pytest.mark.parametrize("filling", [None, "a\0b"])
 def test_no_form_breaks_when_it_is_empty_or_holds_nul(app, rows, ada, filling):
     names = "name slug email role password current purpose source revision field-slug field-a key"
+    names += " field-c text assignee fields-0-name fields-0-kept"
     fields = dict.fromkeys(names.split(), filling) if filling else {}
     for _, path in routes(app, rows, "POST"):
         if not path.endswith(("/sign-out", "/delete")):

@@ -1,0 +1,65 @@
+"""The record types, and the list of one type's records."""
+
+from typing import Any, Literal
+
+from flask import Blueprint, Response, render_template
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import cursor
+from console.pages.records.selection import asked_filters, asked_selection
+from console.pages.records.values import Values
+from jobs.flow.forms import FieldType
+from jobs.records.exporting import export_records
+from jobs.records.kinds import Kind, get_kind, list_kinds
+from jobs.records.lists import Selection, count_records, find_records
+from jobs.records.projects import list_projects
+from jobs.refusals import Invalid
+
+page = Blueprint("records", __name__, url_prefix="/records")
+
+# What a laptop shows without scrolling sideways. The record's page and an export have them all.
+_COLUMNS = 6
+
+
+@page.get("")
+def index() -> ResponseReturnValue:
+    counts = {kind: count_records(kind, Selection()) for kind in list_kinds(current_member())}
+    return render_template("records/index.html", counts=counts)
+
+
+@page.get("/<type_slug>")
+def listing(type_slug: str) -> ResponseReturnValue:
+    kind = get_kind(current_member(), type_slug)
+    context = {"kind": kind, "asked": asked_filters(), "projects": list_projects(current_member())}
+    try:
+        found = _found(kind)
+    except Invalid as refusal:
+        return render_template("records/list.html", problem=refusal.message, **context), 422
+    return render_template("records/list.html", problem=None, **context, **found)
+
+
+@page.get("/<type_slug>/export.<any(csv, xlsx):extension>")
+def export(type_slug: str, extension: Literal["csv", "xlsx"]) -> ResponseReturnValue:
+    selection = asked_selection(get_kind(current_member(), type_slug))
+    made = export_records(current_member(), type_slug, selection, extension)
+    response = Response(made.chunks, mimetype=made.type)
+    response.headers.set("Content-Disposition", "attachment", filename=made.filename)
+    return response
+
+
+def _found(kind: Kind) -> dict[str, Any]:
+    selection = asked_selection(kind)
+    found = find_records(kind, selection, cursor())
+    fields = kind.definition.fields
+    first = [field.name for field in fields if field.type is not FieldType.LONG_TEXT][:_COLUMNS]
+    shown = {*first, kind.definition.title_field, selection.sort.removeprefix("-")}
+    shown |= {each.field for each in selection.filters}
+    return {
+        "found": found,
+        # Counting repeats the search, which a list of one page can spare.
+        "count": count_records(kind, selection) if found.next or cursor() else len(found.items),
+        "columns": [field for field in fields if field.name in shown],
+        "values": Values(kind, (record.fields for record in found.items)),
+        "filtered": bool(selection.search or selection.filters or selection.project),
+    }

@@ -1,0 +1,22 @@
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import cursor, number_argument
+from jobs.records.notifications import list_notifications, mark_read
+
+page = Blueprint("notifications", __name__, url_prefix="/notifications")
+
+
+@page.get("")
+def index() -> ResponseReturnValue:
+    unread = request.args.get("state") == "unread"
+    found = list_notifications(current_member(), unread=unread, cursor=cursor())
+    return render_template("records/notifications.html", found=found, unread=unread)
+
+
+@page.post("/read")
+def read() -> ResponseReturnValue:
+    """Only as far as the newest that was shown, so that none arrives already read."""
+    mark_read(current_member(), up_to_id=number_argument("up_to") or 0)
+    return redirect(url_for(".index"))

@@ -1,0 +1,51 @@
+from flask import Blueprint, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from wtforms import StringField
+
+from console.pages.access import current_member
+from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting, submitted
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import slug_for
+from jobs.records.projects import delete_project, list_projects, save_project
+from jobs.refusals import Conflict, NotFound
+from models.role import Permission
+
+page = Blueprint("projects", __name__, url_prefix="/records/projects")
+
+
+class ProjectForm(Form):
+    name = StringField("Name", REQUIRED, render_kw={"maxlength": 100})
+    slug = StringField("Slug", default="", render_kw={"placeholder": "From the name"})
+
+
+@page.route("", methods=["GET", "POST"])
+def index() -> ResponseReturnValue:
+    member, form = current_member(), ProjectForm.read()
+    require(member, Permission.MANAGE_RECORD_TYPES)
+    projects = list_projects(member)
+    if submitted(form):
+        slug = form.data["slug"].strip() or slug_for(form.data["name"])
+        with marking(form):
+            if slug in projects:
+                message = f"There is already a project '{slug}'."
+                raise Conflict("project_exists", message, field="slug")
+            save_project(member, slug, form.data["name"])
+            flash("Project added.")
+            return redirect(url_for(".index"))
+    return render_forms("records/projects.html", form=form, projects=projects)
+
+
+@page.post("/<project>/rename")
+def rename(project: str) -> ResponseReturnValue:
+    if project not in list_projects(current_member()):
+        raise NotFound("not_found", f"There is no project '{project}'.")
+    with reporting("Project renamed."):
+        save_project(current_member(), project, request.form.get("name", ""))
+    return redirect(url_for(".index"))
+
+
+@page.post("/<project>/delete")
+def delete(project: str) -> ResponseReturnValue:
+    with reporting("Project deleted."):
+        delete_project(current_member(), project)
+    return redirect(url_for(".index"))

@@ -1,0 +1,111 @@
+"""Defining record types."""
+
+import hashlib
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.forms import reporting
+from console.pages.records.definitions import (
+    as_typed,
+    as_written,
+    named,
+    rearrange,
+    without_blank_rows,
+)
+from console.pages.records.type_form import TypeForm, mark, type_form
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import slug_for
+from jobs.records.kinds import Kind, get_kind, kinds_of, list_kinds
+from jobs.refusals import Conflict, Invalid, Refusal
+from jobs.workflows.record_types import BreaksRules, define_record_type, delete_record_type
+from models.role import Permission
+from models.values import dumps
+
+page = Blueprint("record_types", __name__, url_prefix="/records/types")
+
+_STARTER = {"fields": [{"name": "", "label": ""}]}
+
+
+@page.before_request
+def _only_for_those_who_define() -> None:
+    require(current_member(), Permission.MANAGE_RECORD_TYPES)
+    require(current_member(), Permission.VIEW_RECORDS)
+
+
+@page.get("")
+def index() -> ResponseReturnValue:
+    return render_template("records/types.html", kinds=list_kinds(current_member()))
+
+
+@page.route("/new", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    return _define(None)
+
+
+@page.route("/<type_slug>/edit", methods=["GET", "POST"])
+def edit(type_slug: str) -> ResponseReturnValue:
+    return _define(get_kind(current_member(), type_slug))
+
+
+@page.post("/<type_slug>/delete")
+def delete(type_slug: str) -> ResponseReturnValue:
+    with reporting("Record type deleted."):
+        delete_record_type(current_member(), type_slug)
+    return redirect(url_for(".index"))
+
+
+def _define(kind: Kind | None) -> ResponseReturnValue:
+    if request.method != "POST":
+        return _form(kind, as_typed(_stored(kind)) if kind else _STARTER, _fingerprint(kind))
+    typed, seen = named(TypeForm(request.form).data), request.form.get("seen", "")
+    if wish := request.form.get("rearrange"):
+        return _form(kind, typed, seen, added=rearrange(typed, wish))
+    typed = without_blank_rows(typed)
+    try:
+        slug = _slug_to_save(kind, typed, seen)
+        define_record_type(current_member(), slug, as_written(typed), force="force" in request.form)
+    except (Conflict, Invalid) as refusal:
+        return _form(kind, typed, _fingerprint(kind), refusal), 422
+    flash("Record type saved.")
+    return redirect(url_for("pages.records.listing", type_slug=slug))
+
+
+def _slug_to_save(kind: Kind | None, typed: dict[str, Any], seen: str) -> str:
+    """Defining a type replaces what is there, which nobody should do unawares."""
+    if not typed["name"].strip():
+        raise Invalid("invalid_input", "Fill this in.", field="name")
+    if kind and seen != _fingerprint(kind):
+        message = "Someone else changed this type while you were editing. Look at it in another"
+        raise Conflict("edit_conflict", f"{message} tab, or save again to replace their changes.")
+    slug = kind.slug if kind else typed["slug"].strip() or slug_for(typed["name"])
+    if not kind and slug in kinds_of(current_member().organisation_id):
+        raise Conflict("type_exists", f"There is already a record type '{slug}'.", field="slug")
+    return slug
+
+
+def _form(
+    kind: Kind | None,
+    typed: dict[str, Any],
+    seen: str,
+    refusal: Refusal | None = None,
+    added: str | None = None,
+) -> str:
+    types = {each.slug: each.definition.name for each in list_kinds(current_member())}
+    form = type_form(typed, types)
+    broken = refusal.broken if isinstance(refusal, BreaksRules) else []
+    if refusal and not broken:
+        mark(form, refusal)
+    return render_template(
+        "records/type.html", kind=kind, form=form, seen=seen, broken=broken, added=added
+    )
+
+
+def _stored(kind: Kind) -> dict[str, Any]:
+    return kind.definition.model_dump(exclude_unset=True)
+
+
+def _fingerprint(kind: Kind | None) -> str:
+    return hashlib.sha256(dumps(_stored(kind)).encode()).hexdigest() if kind else ""

@@ -1,0 +1,62 @@
+"""A list's address: `q`, `project`, `sort`, and a filter in each `field.comparison`."""
+
+from dataclasses import dataclass
+
+from flask import request
+
+from console.pages.addresses import bad_argument
+from console.pages.records.picker import picked_id
+from jobs.records.kinds import Kind
+from jobs.records.lists import Comparison, Filter, Selection
+
+# Each one is a join, and SQLite allows 64.
+_MAX_FILTERS = 20
+_WORDS = {
+    Comparison.EQ: "is",
+    Comparison.NE: "is not",
+    Comparison.LT: "is below",
+    Comparison.LTE: "up to",
+    Comparison.GT: "is above",
+    Comparison.GTE: "from",
+    Comparison.CONTAINS: "contains",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    argument: str
+    field: str
+    comparison: Comparison
+    text: str
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self.comparison]
+
+
+def asked_filters() -> list[Asked]:
+    asked: list[Asked] = []
+    for argument, text in request.args.items():
+        field, dot, comparison = argument.partition(".")
+        if dot and text.strip():
+            if comparison not in _WORDS or len(asked) == _MAX_FILTERS:
+                raise bad_argument(argument)
+            asked.append(Asked(argument, field, Comparison(comparison), text))
+    return asked
+
+
+def asked_selection(kind: Kind) -> Selection:
+    return Selection(
+        search=request.args.get("q", ""),
+        filters=[_filter(kind, each) for each in asked_filters()],
+        project=request.args.get("project"),
+        sort=request.args.get("sort", ""),
+    )
+
+
+def _filter(kind: Kind, asked: Asked) -> Filter:
+    field = kind.definition.by_name.get(asked.field)
+    value = (
+        picked_id(field.target, asked.text, field.name) if field and field.target else asked.text
+    )
+    return Filter(asked.field, asked.comparison, value)

@@ -1,0 +1,96 @@
+"""The templates of documents."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from wtforms import StringField, TextAreaField
+
+from console.pages.access import current_member
+from console.pages.downloads import download
+from console.pages.forms import REQUIRED, Form, marking, render_forms, submitted
+from console.pages.records.picker import PickerField, picked_id
+from jobs.accounts.permissions import require
+from jobs.accounts.slugs import slug_for
+from jobs.records import templates
+from jobs.records.kinds import list_kinds
+from jobs.refusals import Conflict
+from models.role import Permission
+
+page = Blueprint("templates", __name__)
+
+_STARTER = "# {name}\n\nThis is about **{{{{ record.number }}}}**.\n"
+
+
+class NewForm(Form):
+    name = StringField("Name", REQUIRED, render_kw={"autofocus": True, "maxlength": 100})
+    slug = StringField(
+        "Slug", default="", description="Its name in steps. Left empty, it follows the name."
+    )
+
+
+class DraftForm(Form):
+    name = StringField("Name", REQUIRED, render_kw={"maxlength": 100})
+    text = TextAreaField("Draft", render_kw={"rows": 26, "class": "mono", "spellcheck": "false"})
+    record = PickerField("Record")
+
+
+@page.get("/templates")
+def index() -> ResponseReturnValue:
+    found = templates.list_templates(current_member())
+    return render_template("records/templates.html", templates=found)
+
+
+@page.route("/new-template", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    member, form = current_member(), NewForm.read()
+    require(member, Permission.MANAGE_TEMPLATES)
+    taken = {each.slug for each in templates.list_templates(member)}
+    if submitted(form):
+        name = form.data["name"].strip()
+        slug = form.data["slug"].strip() or slug_for(name)
+        with marking(form):
+            if slug in taken:
+                message = f"There is already a template '{slug}'."
+                raise Conflict("template_exists", message, field="slug")
+            templates.save_template(member, slug, name, _STARTER.format(name=name))
+            return redirect(url_for(".edit", slug=slug))
+    return render_forms("records/new_template.html", form=form)
+
+
+@page.route("/templates/<slug>", methods=["GET", "POST"])
+def edit(slug: str) -> ResponseReturnValue:
+    """Publishing and previewing save the draft first."""
+    member, deed = current_member(), request.form.get("deed")
+    template = templates.get_template(member, slug)
+    form = DraftForm.read(name=template.name, text=template.draft)
+    if submitted(form):
+        with marking(form):
+            if deed != "preview" or member.can(Permission.MANAGE_TEMPLATES):
+                templates.save_template(member, slug, form.data["name"], form.data["text"])
+            if deed == "preview":
+                record_id = picked_id(request.form.get("type", ""), form.data["record"], "record")
+                return download(f"{slug}.pdf", templates.preview_pdf(member, slug, record_id))
+            if deed == "publish":
+                templates.publish_template(member, slug)
+            flash(f"Version {template.version} is published." if deed else "Draft saved.")
+            return redirect(url_for(".edit", slug=slug))
+    return render_forms(
+        "records/template.html",
+        template=template,
+        form=form,
+        faults=templates.template_faults(form.data["text"]),
+        kinds=list_kinds(member) if member.can(Permission.VIEW_RECORDS) else [],
+    )
+
+
+@page.post("/templates/<slug>/faults")
+def faults(slug: str) -> ResponseReturnValue:
+    templates.get_template(current_member(), slug)
+    found = templates.template_faults(request.form.get("text", ""))
+    return render_template("records/faults.html", faults=found)
+
+
+@page.post("/templates/<slug>/delete")
+def delete(slug: str) -> ResponseReturnValue:
+    templates.delete_template(current_member(), slug)
+    flash("Template deleted.")
+    return redirect(url_for(".index"))

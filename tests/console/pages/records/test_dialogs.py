@@ -1,0 +1,70 @@
+import pytest
+
+from jobs.health.beats import beat
+from models import clock
+from tests.support.estate import TELL, action
+
+
+@pytest.fixture
+def booking(estate):
+    return f"/records/booking/{estate.book(unit='A-1', amount=100)}"
+
+
+def test_an_operation_asks_for_its_form_and_is_then_unavailable(ada, booking):
+    path = f"{booking}/operations/cancel"
+    assert "Status becomes “cancelled”" in ada.get(path).words
+    refused = ada.post(path, {"field-fee": "some"})
+    assert (refused.status_code, "must be a number" in refused.words) == (422, True)
+    done = ada.post(path, {"field-fee": "25"})
+    assert "Amount 100.00 → became 25.00" in done.words
+    assert "disabled" in done.text
+    assert "It needs record.status == 'open'" in done.words
+    assert "Cancel is not possible" in ada.post(path).words
+
+
+def test_a_role_is_given_an_operations_permission_and_keeps_it(estate, ada, booking, holder):
+    clerk = holder("records.view")
+    assert clerk.post(f"{booking}/operations/cancel").status_code == 403
+    assert "bookings.cancel Cancel (Booking). Yes No No No" in ada.get("/admin/roles").words
+    ada.post("/admin/roles/clerk/edit", {"permissions": ["records.view", "bookings.cancel"]})
+    assert "Cancel: done" in clerk.post(f"{booking}/operations/cancel").words
+    estate.define("booking", {"name": "Booking", "fields": []})
+    assert 'value="bookings.cancel" checked' in ada.get("/admin/roles/clerk/edit").text
+
+
+def test_the_dialog_follows_a_run_from_a_stopped_engine_to_its_end(estate, ada, booking):
+    form = [{"name": "days", "type": "number", "required": True}]
+    estate.rule(action("wait", {"for": "1h"}), TELL, when="manual", form=form)
+    assert "Flow…" in ada.get(booking).words
+    assert "'days' is required" in ada.post(f"{booking}/workflows/flow").words
+    started = ada.post(f"{booking}/workflows/flow", {"field-days": "3"})
+    assert "Waiting to be picked up. The engine is down: no worker is running." in started.words
+    for role in ("steps", "duties"):
+        beat(role, role, clock.now())
+    assert "engine is down" not in ada.get(started.path).words
+    estate.work()
+    waiting = ada.get(started.path)
+    assert ("It is waiting" in waiting.words, "hx-trigger" in waiting.text) == (True, True)
+    estate.runwell.pass_time(hours=2)
+    finished = ada.get(started.path)
+    assert ("Finished in 2 h" in finished.words, "hx-trigger" in finished.text) == (True, False)
+
+
+def test_a_failure_is_told_and_its_details_need_the_right_to_view_runs(
+    estate, ada, booking, holder
+):
+    estate.rule(action("fail", {"message": "Out of stock"}), when="manual")
+    clerk = holder("records.view", "workflows.view", "runs.start")
+    theirs, adas = (each.post(f"{booking}/workflows/flow").path for each in (clerk, ada))
+    estate.work()
+    assert "Finished with an error. Out of stock" in ada.get(theirs).words
+    assert clerk.get(theirs).words.endswith("Finished with an error. Close")
+    assert clerk.get(adas).status_code == 403
+
+
+def test_a_button_whose_condition_is_false_says_what_was_compared(estate, ada, booking):
+    estate.rule(TELL, when="manual", condition="trigger.record.amount >= 500")
+    refused = ada.post(f"{booking}/workflows/flow")
+    assert "Its condition is not met. No run was started." in refused.words
+    assert "100 is below 500" in refused.words
+    assert estate.runs() == []

@@ -1,0 +1,33 @@
+from io import BytesIO
+
+import pytest
+
+from tests.support.estate import TELL
+
+
+def upload(visitor, content):
+    return visitor.post("/records/booking/import", {"file": (BytesIO(content), "bookings.csv")})
+
+
+@pytest.mark.parametrize(("rules", "events"), [("fire", 2), ("skip", 0)])
+def test_an_import_waits_for_its_answers_and_happens_once(estate, ada, rules, events):
+    estate.rule(TELL)
+    asked = upload(ada, b"Unit;Due\nA-1;03/04/2027\nA-2;05/06/2027\n")
+    assert "Does the day or the month come first?" in asked.words
+    assert ada.post(asked.path, {"rules": rules}).status_code == 422
+    answered = f"{asked.path}?dates=day_first"
+    assert "A-1 3 Apr 2027" in ada.get(answered).words
+    assert "Choose whether rules fire." in ada.post(answered).words
+    assert "2 records imported" in ada.post(answered, {"rules": rules}).words
+    assert ada.post(answered, {"rules": rules}).status_code == 404
+    assert len(estate.events()) == events
+
+
+def test_a_problem_names_its_row_and_column_and_nothing_is_saved(estate, ada):
+    shown = upload(ada, b"Unit,Amount\nA-1,5\nA-2,plenty\n")
+    assert "1 problem to mend first" in shown.words
+    assert '3 Amount "plenty"' in shown.words
+    assert "Nothing was imported" in ada.post(shown.path, {"rules": "skip"}).words
+    assert "No records yet" in ada.get("/records/booking").words
+    unreadable = upload(ada, b"no header here")
+    assert (unreadable.status_code, "bookings.csv: The file" in unreadable.words) == (422, True)

@@ -1,0 +1,30 @@
+from io import BytesIO
+
+from pypdf import PdfReader
+
+LETTER = "/templates/letter"
+
+
+def test_a_template_is_drafted_mended_published_and_deleted(ada, filled):
+    assert ada.post("/new-template", {"name": "Letter"}).path == LETTER
+    assert "already a template" in ada.post("/new-template", {"name": "Letter"}).words
+    faulty = {"name": "Letter", "text": "{{ recrod.unit }}", "deed": "publish"}
+    assert "not in scope" in ada.post(f"{LETTER}/faults", faulty).words
+    assert ada.post(LETTER, faulty).status_code == 422
+    assert filled(ada.get(LETTER))["text"] == faulty["text"]
+    assert "Published, version 1" in ada.post(LETTER, faulty | {"text": "Hello"}).words
+    assert "Unpublished changes" in ada.post(LETTER, {"name": "Letter", "text": "Hi"}).words
+    assert "No templates yet" in ada.post(f"{LETTER}/delete").words
+
+
+def test_a_preview_is_filled_from_a_record_and_a_reader_changes_nothing(
+    estate, ada, visitor, filled
+):
+    estate.book(unit="A-1")
+    ada.post("/new-template", {"name": "Letter"})
+    reader = visitor("member")
+    typed = filled(reader.get(LETTER)) | {"text": "Mine", "deed": "preview", "type": "booking"}
+    assert "There is no booking" in reader.post(LETTER, typed | {"record": "Z-9"}).words
+    pdf = reader.client.post(LETTER, data=typed | {"record": "A-1"}).data
+    assert "BK-00001" in PdfReader(BytesIO(pdf)).pages[0].extract_text()
+    assert reader.post(LETTER, typed | {"deed": "publish"}).status_code == 403
