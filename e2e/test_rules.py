@@ -58,6 +58,14 @@ def instance(estate, admin, redis, spawn):
     return Web(spawn, admin)
 
 
+def save_booking(page):
+    page.goto("/records/booking/new")
+    page.get_by_label("Unit").fill("B-1203")
+    page.get_by_label("Amount").fill("23500000")
+    page.get_by_role("button", name="Create", exact=True).click()
+    page.wait_for_url(re.compile(r"/records/booking/\d+"))
+
+
 def left_behind():
     db.session.rollback()
     return [db.session.scalar(select(func.count(kind.id))) for kind in (Notification, Task)]
@@ -71,7 +79,7 @@ def add_action(page, number, label, **settings):
         card.get_by_label(name.replace("_", " ").capitalize(), exact=True).fill(text)
 
 
-def test_a_rule_built_in_the_form_runs_fails_and_resumes(page, estate, spawn, tolerated):
+def test_a_rule_built_in_the_form_runs_fails_and_resumes(page, spawn, tolerated):
     tolerated.append("status of 422")
     spawn("worker")
     page.get_by_role("link", name="New rule").click()
@@ -106,7 +114,7 @@ def test_a_rule_built_in_the_form_runs_fails_and_resumes(page, estate, spawn, to
     expect(page.get_by_text("Version 1 is published")).to_be_visible()
     expect(page.get_by_text("Unsaved changes")).to_be_hidden()
 
-    estate.book(unit="B-1203", amount=23_500_000)
+    save_booking(page)
     page.goto("/outbox")
     expect(page.get_by_role("row", name="Booking created")).to_contain_text("2 runs")
     audit(page)
@@ -124,6 +132,8 @@ def test_a_rule_built_in_the_form_runs_fails_and_resumes(page, estate, spawn, to
     expect(page.get_by_text("Retry queued; the run resumes")).to_be_visible()
     expect(page.locator("#answer")).to_contain_text("Succeeded in")
     assert left_behind() == [6, 2]
+    page.locator("#answer").get_by_role("link", name="BK-00001").click()
+    expect(page.get_by_text("Prepare agreement for BK-00001")).to_be_visible()
     page.goto("/workflows")
     for name in ("Legal", SIGN_OFF):
         expect(page.get_by_role("row", name=name).locator("td").last).to_have_text(
@@ -133,8 +143,8 @@ def test_a_rule_built_in_the_form_runs_fails_and_resumes(page, estate, spawn, to
     audit(page)
 
 
-def test_a_booking_waits_while_processing_is_stopped_and_then_completes(page, estate, spawn):
-    estate.book(unit="B-1203", amount=23_500_000)
+def test_a_booking_waits_while_processing_is_stopped_and_then_completes(page, spawn):
+    save_booking(page)
     with transaction() as connection:
         connection.execute(update(Event).values(created_at=clock.now() - timedelta(minutes=43)))
     page.goto("/outbox")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from flask import request
+from flask import url_for
 
 from console.pages.access import current_member
 from console.pages.showing.looks import look
@@ -33,7 +33,7 @@ def records_behind(rows: Iterable[Event | Run]) -> dict[int, RecordLink]:
     may_open, links = current_member().can(Permission.VIEW_RECORDS), {}
     for record in load_records(row.record_id for row in rows if row.record_id):
         title = title_of(record) if may_open else record.number
-        address = f"{request.script_root}/records/{kind_of(record).slug}/{record.id}"
+        address = url_for("pages.record.show", type_slug=kind_of(record).slug, record_id=record.id)
         links[record.id] = RecordLink(
             record.number, "" if title == record.number else title, address if may_open else None
         )
