@@ -28,7 +28,7 @@ _ACTIONS = [
 ]
 _LISTS = {
     "first": "",
-    "deep": "cursor=500",
+    "deep": "cursor=c1f4",
     "sorted": "sort=-amount",
     "filtered": "filter=status:eq:void&filter=amount:gt:9900",
     "both": "filter=status:eq:void&sort=due",

@@ -155,6 +155,6 @@ def test_a_booking_waits_while_processing_is_stopped_and_then_completes(page, sp
 
     spawn("worker")
     audit(page)
-    expect(page.locator("#card-processing")).to_contain_text("Keeping up")
+    expect(page.locator("#card-processing")).to_contain_text("No backlog")
     expect(page.locator("#engine-banner")).to_have_text("")
     eventually(lambda: left_behind() == [3, 1])

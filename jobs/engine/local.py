@@ -14,6 +14,7 @@ from jobs.engine.lease import Claim
 from jobs.engine.progress import Locked
 from jobs.engine.result import Result, given_up
 from jobs.records.kinds import kinds_of
+from models.database import forget_lookups
 from models.step import StepReason
 from models.tables import records
 
@@ -22,6 +23,8 @@ def run_local_steps(
     connection: Connection, locked: Locked, claims: Sequence[Claim]
 ) -> list[Result]:
     """One whose lease has been lost is dropped before it can change anything."""
+    if not claims:
+        return []
     held = lease.renew(connection, claims)
     # By run, which for the rules of one event is their order of priority.
     claims = sorted((claim for claim in claims if claim.key in held), key=lambda claim: claim.key)
@@ -33,21 +36,35 @@ def run_local_steps(
     }:
         in_order = select(records.c.id).where(records.c.id.in_(changing)).order_by(records.c.id)
         connection.execute(in_order.with_for_update(key_share=True)).all()
-    return [
-        given_up(claim, StepReason.RUN_CANCELLED)
-        if locked[claim.run.id].status.is_final
-        else _run(connection, claim)
-        for claim in claims
-    ]
+    # Most batches have no failure, and one savepoint for them all saves two round trips a step.
+    results = _in_a_savepoint(connection, locked, claims)
+    if len(claims) > 1 and any(result.error for result in results):
+        return [
+            result for claim in claims for result in _in_a_savepoint(connection, locked, [claim])
+        ]
+    return results
 
 
-def _run(connection: Connection, claim: Claim) -> Result:
+def _in_a_savepoint(
+    connection: Connection, locked: Locked, claims: Sequence[Claim]
+) -> list[Result]:
+    """Stops at the first step that fails, and undoes them all."""
+    # Plain SQL, since `begin_nested` compiles each savepoint afresh.
+    connection.exec_driver_sql("SAVEPOINT steps")
+    results = []
+    for claim in claims:
+        results.append(_run(locked, claim))
+        if results[-1].error:
+            connection.exec_driver_sql("ROLLBACK TO SAVEPOINT steps")
+            forget_lookups()
+            break
+    connection.exec_driver_sql("RELEASE SAVEPOINT steps")
+    return results
+
+
+def _run(locked: Locked, claim: Claim) -> Result:
+    if locked[claim.run.id].status.is_final:
+        return given_up(claim, StepReason.RUN_CANCELLED)
     if claim.node.type.changes_record and claim.needs.record:
         load_records_afresh([claim])  # under the lock, so that `record.count + 1` loses no count
-    # Plain SQL, since `begin_nested` compiles each savepoint afresh, at twice the cost.
-    connection.exec_driver_sql("SAVEPOINT step")
-    result = execute(claim)
-    if result.error:
-        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT step")
-    connection.exec_driver_sql("RELEASE SAVEPOINT step")
-    return result
+    return execute(claim)

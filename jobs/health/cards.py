@@ -120,25 +120,25 @@ def _engine(workers: Sequence[WorkerBeat]) -> Card:
 
 def _broker(duties: Sequence[DutyRecord]) -> Card:
     later = "Work goes on meanwhile, a little later."
-    if not settings().redis_url:
+    rung = [duty.rung_at for duty in duties if duty.name == "due_steps" and duty.rung_at]
+    is_ringing = bool(rung) and clock.now() - rung[0] < _SCHEDULER_SILENT_AFTER
+    # A command run beside `runwell up` does not know the address of its private Redis.
+    if not (settings().redis_url or is_ringing):
         return Card(
             "broker",
             Condition.DEGRADED,
             "No Redis is set up",
             f"Install Redis, or set REDIS_URL. {later}",
         )
-    if not bell.is_reachable():
+    if settings().redis_url and not bell.is_reachable():
         return Card(
             "broker",
             Condition.DEGRADED,
             "Redis does not answer",
             f"Start Redis, or check REDIS_URL. {later}",
         )
-    rung = [duty.rung_at for duty in duties if duty.name == "due_steps" and duty.rung_at]
     # With no worker to answer it, the scheduler's silence says nothing.
-    if engine_card().status is Condition.OK and not (
-        rung and clock.now() - rung[0] < _SCHEDULER_SILENT_AFTER
-    ):
+    if not is_ringing and engine_card().status is Condition.OK:
         return Card(
             "broker",
             Condition.DEGRADED,
@@ -157,4 +157,6 @@ def _processing(event_since: datetime | None, step_since: datetime | None, faile
     if failed:
         advice = "Open them in the Outbox, mend the cause, and press Requeue."
         return Card("processing", Condition.DEGRADED, "Some events have failed", advice)
-    return Card("processing", Condition.OK, "Keeping up")
+    return Card(
+        "processing", Condition.OK, "Keeping up" if event_since or step_since else "No backlog"
+    )

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import insert, select, update
 from sqlalchemy.orm import selectinload
 
 from jobs.flow.declaration import Actor
 from models import clock
-from models.bulk import bulk_insert
 from models.columns import MAX_ID
 from models.database import db, transaction
 from models.member import Member
@@ -16,9 +15,7 @@ from models.notification import Notification
 from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
 from models.tables import notifications
 
-_insert = bulk_insert(
-    notifications, "organisation_id member_id message record_id run_id created_at".split()
-)
+_INSERT = insert(notifications)
 
 
 def notify(actor: Actor, recipients: Sequence[Any], message: str) -> None:
@@ -29,7 +26,9 @@ def notify(actor: Actor, recipients: Sequence[Any], message: str) -> None:
         "run_id": actor.run_id,
         "created_at": clock.now(),
     }
-    _insert(db.session.connection(), (shared | {"member_id": each.id} for each in recipients))
+    db.session.connection().execute(
+        _INSERT, [shared | {"member_id": each.id} for each in recipients]
+    )
 
 
 def list_notifications(

@@ -320,3 +320,13 @@ def test_a_live_rule_can_be_switched_off_whatever_its_draft_holds(estate, admin)
     estate.rule(TELL)
     save_draft(admin, "flow", "name: Half written")
     assert switch(admin, "flow", on=False).switched_off
+
+
+def test_an_action_that_fails_neither_undoes_nor_repeats_its_neighbours(estate, admin):
+    estate.rule(action("task", {"title": "{{ 1 / record.amount }}"}))
+    for amount in (1, 0, 2):
+        estate.book(amount=amount)
+    estate.work()
+
+    assert [run.status for run in estate.runs()] == ["succeeded", "failed", "succeeded"]
+    assert [task.title for task in list_tasks(admin).items] == ["0.5", "1"]
