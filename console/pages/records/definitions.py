@@ -28,12 +28,10 @@ _ONLY_FOR = {"options": "choice", "to": "link", "currency": "money"}
 
 def as_typed(stored: Row) -> Row:
     own = {key: value for key, value in stored.items() if key not in (*_LISTS, "changes")}
-    typed: Row = {key: _text(key, value) for key, value in own.items()}
+    typed = _texts(own)
     typed |= {key: [as_typed(row) for row in stored[key]] for key in _LISTS if key in stored}
     changes = stored.get("changes", {}).items()
     typed["changes"] = [as_typed({"field": name, "value": value}) for name, value in changes]
-    if stored.get("type") == "link":
-        typed["to"] = stored.get("to") or stored["name"]
     return typed | {"kept": dumps(own)}
 
 
@@ -41,7 +39,8 @@ def as_written(typed: Row) -> Row:
     written = read_json(typed["kept"]) if typed["kept"] else {}
     if not isinstance(written, dict):
         raise bad_argument("kept")
-    retyped = typed.get("type") != written.get("type", "text")
+    before = _texts(written)
+    retyped = typed.get("type") != before.get("type", "text")
     for key, text in typed.items():
         if key in _LISTS:
             written[key] = [as_written(row) for row in text]
@@ -50,7 +49,7 @@ def as_written(typed: Row) -> Row:
         elif key in _ONLY_FOR and typed["type"] != _ONLY_FOR[key]:
             if retyped:
                 written.pop(key, None)
-        elif key not in ("kept", "slug") and _lines(text) != _text(key, written.get(key)):
+        elif key not in ("kept", "slug") and _lines(text or "") != _lines(before.get(key) or ""):
             written.pop(key, None)
             if value := text if isinstance(text, bool) else _read(key, text):
                 written[key] = value
@@ -114,6 +113,11 @@ def _read(key: str, text: str) -> Any:
 
 def _lines(text: Any) -> Any:
     return text.replace("\r\n", "\n") if isinstance(text, str) else text
+
+
+def _texts(own: Row) -> Row:
+    linked = {"to": own.get("to") or own.get("name")} if own.get("type") == "link" else {}
+    return {key: _text(key, value) for key, value in (own | linked).items()}
 
 
 def _text(key: str, value: Any) -> str | bool:

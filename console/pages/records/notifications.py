@@ -3,7 +3,7 @@ from flask.typing import ResponseReturnValue
 
 from console.pages.access import current_member
 from console.pages.addresses import cursor, number_argument
-from jobs.records.notifications import list_notifications, mark_read
+from jobs.records.notifications import count_unread, list_notifications, mark_read
 
 page = Blueprint("notifications", __name__, url_prefix="/notifications")
 
@@ -12,7 +12,12 @@ page = Blueprint("notifications", __name__, url_prefix="/notifications")
 def index() -> ResponseReturnValue:
     unread = request.args.get("state") == "unread"
     found = list_notifications(current_member(), unread=unread, cursor=cursor())
-    return render_template("records/notifications.html", found=found, unread=unread)
+    return render_template(
+        "records/notifications.html",
+        found=found,
+        unread=unread,
+        unread_count=count_unread(current_member()),
+    )
 
 
 @page.post("/read")

@@ -75,11 +75,11 @@ def _define(kind: Kind | None) -> ResponseReturnValue:
 
 def _slug_to_save(kind: Kind | None, typed: dict[str, Any], seen: str) -> str:
     """Defining a type replaces what is there, which nobody should do unawares."""
-    if not typed["name"].strip():
-        raise Invalid("invalid_input", "Fill this in.", field="name")
     if kind and seen != _fingerprint(kind):
         message = "Someone else changed this type while you were editing. Look at it in another"
         raise Conflict("edit_conflict", f"{message} tab, or save again to replace their changes.")
+    if not typed["name"].strip():
+        raise Invalid("invalid_input", "Fill this in.", field="name")
     slug = kind.slug if kind else typed["slug"].strip() or slug_for(typed["name"])
     if not kind and slug in kinds_of(current_member().organisation_id):
         raise Conflict("type_exists", f"There is already a record type '{slug}'.", field="slug")

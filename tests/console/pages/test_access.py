@@ -205,8 +205,12 @@ def test_absurd_addresses_are_not_found(app, rows, ada, text, number):
                 assert ask(path).status_code == 404, path
 
 
-@pytest.mark.parametrize("value", ["%00", "-1", "9" * 30, "9" * 18, "²", "0.0.0.0"])
-def test_absurd_arguments_never_break_a_page(app, rows, ada, value):
+def test_absurd_arguments_never_break_a_page(rows, ada):
+    for value in ("%00", "-1", "9" * 30, "9" * 18, "²", "0.0.0.0"):
+        try_in_every_argument(value, rows, ada)
+
+
+def try_in_every_argument(value, rows, ada):
     for name in ("iterations", "after"):
         assert ada.get(f"/workflows/asks/runs?step=each&{name}={value}").status_code in (200, 400)
     for path in (

@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -26,7 +27,7 @@ class _Controls(HTMLParser):
 
     def handle_data(self, text):
         if self._textarea:
-            self.values[self._textarea] = text.removeprefix("\r\n").replace("\n", "\r\n")
+            self.values[self._textarea] = "\r\n".join(re.split("\r?\n", text)[1:])
             self._textarea = None
 
 
@@ -37,6 +38,7 @@ def filled():
     def read(answer):
         controls = _Controls()
         controls.feed(answer.text)
+        controls.values.pop("csrf_token")  # it is signed afresh each second
         return controls.values
 
     return read

@@ -2,6 +2,8 @@ import pytest
 
 from jobs.health.beats import beat
 from models import clock
+from models.database import transaction
+from models.run import RunStatus
 from tests.support.estate import TELL, action
 
 
@@ -48,6 +50,15 @@ def test_the_dialog_follows_a_run_from_a_stopped_engine_to_its_end(estate, ada, 
     estate.runwell.pass_time(hours=2)
     finished = ada.get(started.path)
     assert ("Finished in 2 h" in finished.words, "hx-trigger" in finished.text) == (True, False)
+
+
+def test_a_run_that_a_worker_has_taken_is_shown_as_worked_on(estate, ada, booking):
+    estate.rule(TELL, when="manual")
+    started = ada.post(f"{booking}/workflows/flow")
+    (run,) = estate.runs()
+    with transaction():
+        run.status = RunStatus.RUNNING
+    assert "The engine is working on it…" in ada.get(started.path).words
 
 
 def test_a_failure_is_told_and_its_details_need_the_right_to_view_runs(

@@ -1,3 +1,4 @@
+import re
 from io import BytesIO
 
 from pypdf import PdfReader
@@ -25,6 +26,7 @@ def test_a_preview_is_filled_from_a_record_and_a_reader_changes_nothing(
     reader = visitor("member")
     typed = filled(reader.get(LETTER)) | {"text": "Mine", "deed": "preview", "type": "booking"}
     assert "There is no booking" in reader.post(LETTER, typed | {"record": "Z-9"}).words
-    pdf = reader.client.post(LETTER, data=typed | {"record": "A-1"}).data
+    token = re.search(r'name="csrf_token" value="(.+?)"', reader.get(LETTER).text)[1]
+    pdf = reader.client.post(LETTER, data=typed | {"record": "A-1", "csrf_token": token}).data
     assert "BK-00001" in PdfReader(BytesIO(pdf)).pages[0].extract_text()
     assert reader.post(LETTER, typed | {"deed": "publish"}).status_code == 403
