@@ -33,6 +33,8 @@ _LISTS = {
     "filtered": "filter=status:eq:void&filter=amount:gt:9900",
     "both": "filter=status:eq:void&sort=due",
     "searched": "search=nobody",
+    "searched and sorted": "search=c777@&sort=amount",
+    "all at once": "filter=status:eq:void&filter=amount:lt:5000&search=customer&sort=due",
 }
 _SAVES = 60
 

@@ -1,11 +1,11 @@
 """Finds records: one by its id, or a page by search, filters and order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, select, tuple_
+from sqlalchemy import ColumnElement, Select, and_, exists, select, tuple_
 from sqlalchemy.orm import aliased, selectinload
 
 from jobs.accounts.permissions import require
@@ -23,6 +23,8 @@ from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
 from models.record import Record, RecordChange, RecordValue
 from models.role import Permission
 from models.run import Run
+
+_FEW = 1000
 
 
 class Comparison(StrEnum):
@@ -129,11 +131,14 @@ def find_records(
     kind: Kind, selection: Selection, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Record]:
     """The cursor is the id of the page's last record, whatever the order."""
-    query = _selected(kind, selection).execution_options(populate_existing=True)
     if not selection.sort:
-        return newest_first(query, Record.id, cursor, limit)
+        return newest_first(_selected(kind, selection), Record.id, cursor, limit)
     falling, field = selection.sort.startswith("-"), _field(kind, selection.sort.removeprefix("-"))
-    query, value = _joined(query, kind, field)
+    # A filter on the sorted field says where in its index to begin.
+    bounds = [each for each in selection.filters if each.field == field.name]
+    rest = replace(selection, filters=[each for each in selection.filters if each not in bounds])
+    query, value = _joined(_selected(kind, rest), kind, field)
+    query = query.where(*(_condition(kind, field, each, value.key) for each in bounds))
     if cursor is not None:
         key = db.session.scalar(
             select(RecordValue.key).filter_by(record_id=cursor, field=field.name, type_id=kind.id)
@@ -152,16 +157,29 @@ def count_records(kind: Kind, selection: Selection) -> int:
 
 
 def _selected(kind: Kind, selection: Selection) -> Select[Record]:
-    query = select(Record).filter_by(type_id=kind.id)
+    """Each narrowing is tried alone first. One that few records meet is replaced by their ids.
+
+    The rest are checked record by record, in the list's order, and soon fill a page. Left to choose
+    by itself, without statistics on each field, a database can take ten times as long.
+    """
+    query = own = select(Record).filter_by(type_id=kind.id)
     if selection.project:
         query = query.where(Record.project == selection.project)
-    for word in folded(selection.search).split()[:10]:
-        query = query.where(Record.search.contains(word, autoescape=True))
+    narrowings: list[tuple[Select[int], ColumnElement[bool]]] = []
     for each in selection.filters:
-        field = _field(kind, each.field)
-        query, value = _joined(query, kind, field)
-        query = query.where(_condition(kind, field, each, value.key))
-    return query
+        field, value = _field(kind, each.field), aliased(RecordValue)
+        meeting = select(value.record_id).where(value.type_id == kind.id, value.field == field.name)
+        condition = _condition(kind, field, each, value.key)
+        # Without the type, the only index that serves is the one by record.
+        one = exists().where(value.record_id == Record.id, value.field == field.name, condition)
+        narrowings.append((meeting.where(condition), one))
+    if words := folded(selection.search).split()[:10]:
+        has_words = and_(*(Record.search.contains(word, autoescape=True) for word in words))
+        narrowings.append((own.with_only_columns(Record.id).where(has_words), has_words))
+    for alone, condition in narrowings:
+        ids = db.session.scalars(alone.limit(_FEW + 1)).all()
+        query = query.where(Record.id.in_(ids) if len(ids) <= _FEW else condition)
+    return query.execution_options(populate_existing=True)
 
 
 def _joined(query: Select[Record], kind: Kind, field: RecordField) -> tuple[Select[Record], Any]:

@@ -13,6 +13,7 @@ from flask import url_for
 
 from console.pages.access import current_member
 from jobs.flow.expressions import as_text
+from jobs.flow.expressions.filters.numbers import money_locale
 from jobs.flow.forms import FieldType
 from jobs.records.kinds import Kind, kind_of
 from jobs.records.projects import project_names
@@ -83,8 +84,7 @@ def day(value: date) -> str:
 
 
 def _money(amount: int | Decimal, currency: str | None) -> str:
-    language = current_member().language.value
-    locale = "en_IN" if (language, currency) == ("en", "INR") else language  # lakhs and crores
+    locale = money_locale(current_member().language.value, currency)
     with localcontext(prec=_DIGITS):
         if currency:
             return format_currency(amount, currency, locale=locale, decimal_quantization=False)

@@ -1,5 +1,5 @@
 name: "High-value booking: sign-off"
-description: Finance signs off each booking of ₹15,000,000 or more.
+description: Finance signs off each booking of ₹1,50,00,000 or more.
 title: "{{ trigger.record.number }} for {{ trigger.record.amount | money('INR') }}"
 owner: ishaan@tamarind.example.com
 rule:

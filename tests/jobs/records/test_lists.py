@@ -53,7 +53,10 @@ def test_lists_sort_and_page(units):
     assert units(sort="-amount") == ["eden 2", "Bay", "Éden 1", "Ash 5%", "Zed"]
 
 
-def test_lists_search_and_filter(units):
+@pytest.mark.parametrize("few", [0, 1000])
+def test_lists_search_and_filter(units, monkeypatch, few):
+    monkeypatch.setattr("jobs.records.lists._FEW", few)
+
     def where(comparison, value):
         return units(filters=[Filter("amount", Comparison(comparison), value)], sort="unit")
 

@@ -73,7 +73,12 @@ def money(frame: Frame, value: Number, currency: str, minor: bool = False) -> st
     amount = rounded(_WIDE.scaleb(value, -places) if minor else value, places)
     frame.spend(10 * max(amount.adjusted(), 0) // 3)
     with localcontext(_WIDE):
-        return format_currency(amount, code, locale=frame.scope.language)
+        return format_currency(amount, code, locale=money_locale(frame.scope.language, code))
+
+
+def money_locale(language: str, currency: str | None) -> str:
+    """Rupees are counted in lakhs and crores."""
+    return "en_IN" if (language, currency) == ("en", "INR") else language
 
 
 def _localised(frame: Frame, value: Number, decimals: int | None) -> str:
