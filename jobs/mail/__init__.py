@@ -1,0 +1,1 @@
+"""Mail: parsing, threads, mailboxes and the outgoing queue."""
