@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     r"""(?P<quoted>"(?:[^"\\]|\\.)*+")
       | (?P<comment>\((?:[^()]|\([^()]*+\))*+\))
       | (?P<angled><[^<>]*+>)
-      | (?P<separator>[,;])
+      | (?P<separator>[,;]++)
       | =\?[^?\s]++\?[bqBQ]\?[^?]*+\?=  # an encoded word, which may hide a comma
       | \\. | [^"(<,;=\\]++ | .""",
     re.VERBOSE | re.DOTALL,

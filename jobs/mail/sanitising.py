@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import nh3
 import tinycss2
+from tinycss2.ast import AtRule, QualifiedRule
 
 from jobs.mail.parsing.markup import Token, html_of_text, text_of_html, tokens
 
@@ -112,9 +113,11 @@ def _rules(css: Any, depth: int = 0) -> str:
     """Keeps plain rules and @media. Other at-rules, such as @import and @font-face, fetch."""
     kept = []
     for rule in tinycss2.parse_stylesheet(css, skip_comments=True, skip_whitespace=True):
-        if rule.type == "error" or rule.content is None or not (head := _written(rule.prelude)):
+        if not isinstance(rule, QualifiedRule | AtRule) or rule.content is None:
             continue
-        if rule.type == "qualified-rule":
+        if not (head := _written(rule.prelude)):
+            continue
+        if isinstance(rule, QualifiedRule):
             kept.append(f"{head}{{{_declarations(rule.content)}}}")
         elif rule.lower_at_keyword == "media" and depth < MAX_CSS_DEPTH:
             kept.append(f"@media {head}{{{_rules(rule.content, depth + 1)}}}")

@@ -86,7 +86,8 @@ def _decode(data: bytes, charset: str) -> str:
         return str(web.codec_info.decode(data, "replace")[0])
     codec = _PYTHON_CODECS.get(charset.replace("-", "_"), "ascii")
     if codec != "ascii":
-        with suppress(LookupError, UnicodeError):  # some of Python's codecs are not for text
+        # Some of Python's codecs are not for text, and ISO-2022-JP-2's fails on a faulty escape.
+        with suppress(LookupError, UnicodeError, RuntimeError):
             return data.decode(codec, "replace")
     try:  # nothing usable is declared, so it is one of the two that senders assume
         return data.decode()

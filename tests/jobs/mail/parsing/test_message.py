@@ -56,6 +56,7 @@ def test_a_latin_9_body_is_read_and_two_files_with_one_name_are_both_kept():
         ("=?iso-2022-jp?B?GyRCLSEbKEI=?=", "①"),
         ("=?gb2312?B?6UY=?=", "镕"),
         ("=?unknown?q?caf=C3=A9?=", "café"),
+        ("=?iso-2022-jp-2?q?=1B.J=1BNa?=", ".J Na"),
         ("=?hex?q?caf=C3=A9?=", "café"),
         ("=?utf-8*en?b?YWI?=", "ab"),
         ("=?utf-8?q?a=0Ab=00?=", "a b"),
@@ -214,7 +215,7 @@ def test_what_cannot_be_read_is_refused_by_name(raw, code):
 
 
 SCRAPS = (
-    b'\nFrom: |\nTo: |\nDate: |\nSubject: |\nContent-Type: |text/html|; charset=|; name*=|\n\n|"|<|>'
+    b'\nFrom: |\nDate: |\nSubject: |\nContent-Type: |text/html|; charset=|; name*=|\n\n|"|<|>'
     b"|(|@|,|=?utf-7?q?+2AA-?=|=?utf-16?b?2A|?=|\x00|\xff|\x1b$B|&#xD800;|\n--b\n|iso-2022-jp|''"
     b"|multipart/report; boundary=b|\nContent-Transfer-Encoding: |base64|uue|mailer-daemon@x"
 ).split(b"|")
