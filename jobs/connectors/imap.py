@@ -1,0 +1,196 @@
+"""One folder on an IMAP server: listing, fetching, waiting for and filing its messages by UID."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from jobs.connectors.imap_filing import move, set_flag
+from jobs.connectors.imap_session import HungUpOnFetch, Refusal, Session
+from jobs.connectors.mail_wire import Wire
+from jobs.connectors.mailbox_type import ImapServer, Login
+from jobs.flow.failures import PermanentError, TemporaryError
+
+# Routers forget a quiet connection well before the 29 minutes that the protocol allows.
+LONGEST_IDLE_SECONDS = 5 * 60
+# Without IDLE: soon enough for a person who is watching, and no burden on the server.
+POLL_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    uid: int
+    size: int
+    received_at: datetime
+
+
+class FetchRefused(TemporaryError):
+    """The server would not hand over a message that it still holds."""
+
+
+@contextmanager
+def open_inbox(
+    server: ImapServer, login: Login, *, writable: bool = False, timeout: float = 30
+) -> Iterator["Inbox"]:
+    inbox = Inbox(lambda: _connect(server, login, writable, timeout), server.folder)
+    try:
+        yield inbox
+        inbox.wire.say_goodbye(b"bye LOGOUT")  # never CLOSE, which expunges
+    finally:
+        inbox.wire.close()
+
+
+def _connect(server: ImapServer, login: Login, writable: bool, timeout: float) -> Session:
+    wire = Wire(server, login, timeout)
+    try:
+        session = Session(wire)
+        if server.security == "starttls":
+            session.secure()
+        if session.state == "NONAUTH":
+            session.sign_in(login)
+        session.open_folder(server.folder, writable=writable)
+    except BaseException:
+        wire.close()
+        raise
+    return session
+
+
+class Inbox:
+    def __init__(self, connect: Callable[[], Session], folder: str) -> None:
+        self._connect = connect
+        self._session = connect()
+        self._folder = folder
+        self.uidvalidity = self._session.uidvalidity
+
+    @property
+    def wire(self) -> Wire:
+        return self._session.wire
+
+    def newest(self) -> Listed | None:
+        self._session.run("NOOP")
+        return self._list([last])[0] if (last := self._last_uid()) else None
+
+    def after(self, uid: int, limit: int) -> list[Listed]:
+        self._session.run("NOOP")
+        self._session.grew = False
+        last = self._last_uid()
+        # `n:*` would cost the whole backlog on each call. A window that doubles crosses any gap.
+        found: list[int] = []
+        start, width = uid + 1, limit
+        while len(found) < limit and start <= last:
+            end = min(start + width - 1, last)
+            found += [n for n in self._session.matching("UID", f"{start}:{end}") if n >= start]
+            start, width = end + 1, width * 2
+        return self._list(found[:limit]) if found else []
+
+    def fetch(self, uids: Iterable[int]) -> dict[int, bytes]:
+        return self._sections(list(uids), "")
+
+    def fetch_header(self, uid: int) -> bytes:
+        """Empty if the message has vanished."""
+        return self._sections([uid], "HEADER").get(uid, b"")
+
+    def wait_for_mail(self, seconds: float) -> None:
+        session, deadline = self._session, time.monotonic() + seconds
+        if not session.grew:
+            session.run("NOOP")  # not every server tells IDLE of what came before it
+        while not session.grew and (left := deadline - time.monotonic()) > 0:
+            if "IDLE" in session.capabilities:
+                session.idle_until_mail(time.monotonic() + min(left, LONGEST_IDLE_SECONDS))
+            else:
+                time.sleep(min(left, POLL_SECONDS))
+                session.run("NOOP")
+
+    def find(self, message_id: str) -> int | None:
+        """The newest message with this Message-ID, given with or without its angle brackets."""
+        wanted = message_id.strip().strip("<>").encode(errors="replace")
+        if not wanted or b"\0" in wanted:
+            return None
+        self._session.run("NOOP")
+        self._session.literal = wanted  # type: ignore[assignment]
+        charset = () if wanted.isascii() else ("CHARSET", "UTF-8")
+        candidates = self._session.matching(*charset, "UNDELETED", "HEADER", "Message-ID")
+        # The server matches any part of the header, in any letter case.
+        whole = re.compile(rb"[:<\s]%b[>\s]" % re.escape(wanted))
+        return next((uid for uid in candidates[::-1] if whole.search(self.fetch_header(uid))), None)
+
+    def file(
+        self,
+        uid: int,
+        *,
+        read: bool | None = None,
+        flagged: bool | None = None,
+        move_to: str | None = None,
+    ) -> None:
+        """Does nothing to a message that has already left the folder."""
+        try:
+            self._session.run("NOOP")
+            if not self._session.matching("UID", str(uid), "UNDELETED"):
+                return
+            for flag, wanted in (("Seen", read), ("Flagged", flagged)):
+                if wanted is not None:
+                    set_flag(self._session, uid, flag, wanted)
+            if move_to:
+                move(self._session, uid, self._folder, move_to)
+        except Refusal as refusal:
+            hint = "Check the folder's name, the account's rights, and that the mailbox has room."
+            lasting = PermanentError("filing_refused", refusal.message, hint=hint)
+            raise refusal.unless_passing(lasting) from None
+
+    def _last_uid(self) -> int:
+        for _ in range(3):  # that message may be deleted just as we ask, but hardly each time
+            if not self._session.count:
+                return 0
+            if found := self._session.matching(str(self._session.count)):
+                return found[-1]
+            self._session.run("NOOP")
+        raise Refusal(self.wire, "nothing about its newest message")
+
+    def _list(self, uids: Sequence[int]) -> list[Listed]:
+        """One that the server cannot describe has the size 0, and holds no other up."""
+        found, refusal = self._fetch(f"{uids[0]}:{uids[-1]}", "RFC822.SIZE INTERNALDATE")
+        if refusal and len(uids) > 1:
+            half = len(uids) // 2
+            return self._list(uids[:half]) + self._list(uids[half:])
+        return [_listed(uid, found.get(uid, {})) for uid in uids]
+
+    def _sections(self, uids: Sequence[int], section: str) -> dict[int, bytes]:
+        if not uids:
+            return {}
+        key = f"BODY[{section}]".encode()
+        found, refusal = self._fetch(_joined(uids), f"BODY.PEEK[{section}]")
+        said = refusal.message if refusal else f"{self.wire.name} answered without the message."
+        bodies = {uid: found.get(uid, {}).get(key) for uid in uids}
+        # Servers give nothing, NIL, "" or NO alike for mail that has gone and mail they can't read.
+        if doubtful := [uid for uid in uids if not bodies[uid]]:
+            self._session.run("NOOP")
+            held = self._session.matching("UID", _joined(doubtful))
+            if any(bodies.get(uid) is None for uid in held):
+                raise FetchRefused("fetch_refused", said, hint="Try opening it in a mail program.")
+            bodies |= dict.fromkeys(set(doubtful) - set(held))
+        return {uid: body for uid, body in bodies.items() if body is not None}
+
+    def _fetch(self, uids: str, items: str) -> tuple[dict[int, dict[bytes, Any]], Refusal | None]:
+        try:
+            self._session.run("UID", "FETCH", uids, f"({items})")
+        except HungUpOnFetch as refusal:
+            self._session = self._connect()  # or that one message would block all after it
+            if self._session.uidvalidity != self.uidvalidity:
+                self.wire.close()
+                raise TemporaryError("connection_lost", refusal.message) from None
+            return {}, refusal
+        except Refusal as refusal:
+            return self._session.fetched(), refusal
+        return self._session.fetched(), None
+
+
+def _joined(uids: Iterable[int]) -> str:
+    return ",".join(map(str, uids))
+
+
+def _listed(uid: int, facts: dict[bytes, Any]) -> Listed:
+    received_at = facts.get(b"INTERNALDATE") or datetime.now(UTC)
+    return Listed(uid, facts.get(b"RFC822.SIZE") or 0, received_at.astimezone(UTC))
