@@ -21,11 +21,14 @@ from models.database import db, transaction
 from models.migrations import migrate
 from models.settings import Settings, settings
 from models.tables import metadata
+from tests.support.dovecot import Dovecot
 from tests.support.driver import Driver
 from tests.support.estate import Estate
+from tests.support.post import Post
 from tests.support.processes import Process
 from tests.support.remote import Remote
 from tests.support.servers import PostgresServer, RedisServer
+from tests.support.smtp_server import SmtpServer
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -106,6 +109,29 @@ def admin(app):
 @pytest.fixture
 def runwell(admin):
     return Driver(admin)
+
+
+@pytest.fixture
+def post(runwell):
+    return Post(runwell)
+
+
+@pytest.fixture
+def smtp():
+    with SmtpServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def _dovecot():
+    with Dovecot() as server:
+        yield server
+
+
+@pytest.fixture
+def imap(_dovecot):
+    _dovecot.reset()
+    return _dovecot
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 STEPS = "steps"
 OUTBOX = "outbox"
+MAIL = "mail"
 SWEEPS = "sweeps"
 ANSWER = "jobs.runtime.answer.answer"
 NO_TIMEOUT = -1  # RQ's timeout cannot interrupt a thread, so each outside call has its own

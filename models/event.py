@@ -17,6 +17,7 @@ class EventKind(StrEnum):
     MANUAL = "manual"
     WEBHOOK = "webhook"
     SCHEDULE = "schedule"
+    EMAIL = "email"
     CALLED = "called"
     RECORD = "record"  # a change or a business event, which goes through the outbox
 
@@ -47,6 +48,7 @@ class VerdictKind(StrEnum):
     PAUSED = "paused"
     DISMISSED = "dismissed"
     OVERLAP = "overlap"
+    OUTRANKED = "outranked"
     MISSED = "missed"
 
 
@@ -61,6 +63,7 @@ class Event(OwnedInBulk, Base):
         partial_index("ix_events_unprocessed", "status", "id", where=_UNPROCESSED),
         partial_index("ix_events_outbox", "organisation_id", "id", where="topic IS NOT NULL"),
         partial_index("ix_events_of_record", "record_id", "id", where="record_id IS NOT NULL"),
+        partial_index("ix_events_of_email", "email_id", where="email_id IS NOT NULL"),
         partial_index("ix_events_unheard", "unheard_at", where="unheard_at IS NOT NULL"),
         partial_index(
             "uq_events_external",
@@ -80,6 +83,7 @@ class Event(OwnedInBulk, Base):
     created_at: Mapped[CreatedAt]
     processed_at: Mapped[datetime | None]
 
+    email_id: Mapped[int | None]
     record_id: Mapped[int | None]
     record_type: Mapped[str | None]
     # For the outbox. The topic is as in `Subscription`.

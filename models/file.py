@@ -5,7 +5,7 @@ from models.base import Base, Id, OwnedInBulk
 
 
 class File(OwnedInBulk, Base):
-    """It came with an event, or a step produced it. A dyno's disk would not keep it."""
+    """It came with an event or an email, or a step produced it. A dyno's disk would not keep it."""
 
     __tablename__ = "files"
 
@@ -16,8 +16,12 @@ class File(OwnedInBulk, Base):
     run_id: Mapped[int | None] = mapped_column(
         ForeignKey("runs.id", ondelete="CASCADE"), index=True
     )
+    email_id: Mapped[int | None] = mapped_column(
+        ForeignKey("emails.id", ondelete="CASCADE"), index=True
+    )
     node: Mapped[str | None]
     position: Mapped[int]  # its place in `trigger.files`, or among its step's files
     name: Mapped[str]
     type: Mapped[str]
+    content_id: Mapped[str | None]  # by which an email's HTML refers to it
     content: Mapped[bytes] = mapped_column(LargeBinary, deferred=True)

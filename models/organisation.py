@@ -12,4 +12,6 @@ class Organisation(Base):
     slug: Mapped[str] = mapped_column(unique=True)
     # Stays set once the demo is removed, so that it does not come back at the next start.
     demo_loaded_at: Mapped[datetime | None]
+    sending_stopped_at: Mapped[datetime | None]
+    sending_stopped_by: Mapped[str | None]
     created_at: Mapped[CreatedAt]

@@ -27,6 +27,9 @@ class Permission(StrEnum):
     SEND_NOTIFICATIONS = "notifications.send"
     CREATE_DOCUMENTS = "documents.create"
     MANAGE_TEMPLATES = "templates.manage"
+    READ_ALL_MAIL = "mail.read"  # or `mailbox.<slug>`, for one mailbox
+    SEND_MAIL = "mail.send"
+    MANAGE_SENDING = "sending.manage"
     MANAGE_CONNECTIONS = "connections.manage"
     MANAGE_MEMBERS = "members.manage"
 
@@ -48,7 +51,8 @@ class Grant:
 # In code, not in rows, so that a permission added by an upgrade reaches these roles by itself.
 BUILT_IN_ROLES: dict[str, frozenset[Permission]] = {
     "admin": frozenset(Permission),
-    "builder": frozenset(Permission) - {Permission.MANAGE_MEMBERS, Permission.MANAGE_RECORD_TYPES},
+    "builder": frozenset(Permission)
+    - {Permission.MANAGE_MEMBERS, Permission.MANAGE_RECORD_TYPES, Permission.MANAGE_SENDING},
     "member": frozenset(
         {
             Permission.VIEW_WORKFLOWS,
@@ -60,6 +64,7 @@ BUILT_IN_ROLES: dict[str, frozenset[Permission]] = {
             Permission.MANAGE_TASKS,
             Permission.SEND_NOTIFICATIONS,
             Permission.CREATE_DOCUMENTS,
+            Permission.SEND_MAIL,
         }
     ),
 }

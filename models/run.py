@@ -64,6 +64,7 @@ class Run(OwnedInBulk, Base):
         partial_index("ix_runs_by_workflow", "workflow_id", "id", where=_LISTED),
         partial_index("ix_runs_by_workflow_status", "workflow_id", "status", "id", where=_LISTED),
         partial_index("ix_runs_tests", "organisation_id", "id", where="test"),
+        partial_index("ix_runs_of_email", "email_id", where="email_id IS NOT NULL"),
         partial_index("ix_runs_of_record", "record_id", "id", where="record_id IS NOT NULL"),
         partial_index(
             "ix_runs_finished", "finished_at", where="parent_id IS NULL AND finished_at IS NOT NULL"
@@ -103,6 +104,7 @@ class Run(OwnedInBulk, Base):
     test: Mapped[bool] = mapped_column(default=False)
     error: Mapped[Failure | None] = mapped_column(Json)  # the first failure that nothing handled
 
+    email_id: Mapped[int | None]
     record_id: Mapped[int | None]
     depth: Mapped[int] = mapped_column(server_default="0")  # its event's trace depth
     actor_id: Mapped[int]

@@ -84,6 +84,15 @@ class Settings(BaseModel):
     automation_enabled: bool = Field(
         True, description="When false, inputs are stored and wait, and no step runs."
     )
+    send_enabled: bool = Field(
+        True, description="When false, all outgoing mail is held, whatever an admin sets."
+    )
+    mail_check_seconds: float = Field(
+        30,
+        ge=0.5,
+        le=300,
+        description="How often an idle mailbox is checked, and how long its server may be silent.",
+    )
     wait_max_days: int = Field(
         730, ge=1, le=36_500, description="The longest that a wait or an approval may last."
     )

@@ -6,7 +6,7 @@ from models.columns import Json
 
 
 class Subscription(Owned, Base):
-    """What a published record trigger listens to. Saving a record reads this, and no workflow."""
+    """What a record or email trigger listens to. Saving a record reads this, and no workflow."""
 
     __tablename__ = "subscriptions"
     __table_args__ = table_args(Index(None, "organisation_id", "topic"))

@@ -6,10 +6,12 @@ from models.approval import Approval
 from models.base import Base
 from models.connection import StoredConnection
 from models.duty import DutyRecord
+from models.email import Email
 from models.event import Event, Verdict
 from models.file import File
 from models.health import Pulse, WorkerBeat
 from models.loop_item import LoopItem
+from models.mailbox import Mailbox
 from models.member import Member
 from models.notice import Notice
 from models.notification import Notification
@@ -18,6 +20,7 @@ from models.record import RaisedCheck, Record, RecordChange, RecordValue
 from models.record_type import RecordType
 from models.run import Run
 from models.schedule import Schedule
+from models.sending import Exchange, Sending
 from models.signal import Signal, SignalReceipt
 from models.step import FailedAttempt, LargeData, Step
 from models.subscription import Subscription
@@ -40,11 +43,14 @@ def _table(model: type[Base]) -> Table:
 approvals = _table(Approval)
 connections = _table(StoredConnection)
 duties = _table(DutyRecord)
+emails = _table(Email)
 events = _table(Event)
+exchanges = _table(Exchange)
 failed_attempts = _table(FailedAttempt)
 files = _table(File)
 large_data = _table(LargeData)
 loop_items = _table(LoopItem)
+mailboxes = _table(Mailbox)
 members = _table(Member)
 notices = _table(Notice)
 notifications = _table(Notification)
@@ -57,6 +63,7 @@ record_values = _table(RecordValue)
 records = _table(Record)
 runs = _table(Run)
 schedules = _table(Schedule)
+sendings = _table(Sending)
 signal_receipts = _table(SignalReceipt)
 signals = _table(Signal)
 steps = _table(Step)

@@ -11,6 +11,7 @@ from models.run import Run
 class WaitKind(StrEnum):
     TIME = "time"
     SIGNAL = "signal"
+    REPLY = "reply"
     APPROVAL = "approval"
     CALL = "call"
     LOOP = "loop"
@@ -23,6 +24,9 @@ class Wait(OwnedInBulk, Base):
     __table_args__ = table_args(
         UniqueConstraint("run_id", "node"),
         Index(None, "organisation_id", "id"),
+        partial_index(
+            "ix_waits_reply", "organisation_id", "reply_key", where="reply_key IS NOT NULL"
+        ),
         Index(None, "organisation_id", "kind", "id"),
         partial_index(
             "ix_waits_signal", "organisation_id", "signal_key", where="signal_key IS NOT NULL"
@@ -37,6 +41,7 @@ class Wait(OwnedInBulk, Base):
     created_at: Mapped[CreatedAt]
 
     signal_key: Mapped[str | None]
+    reply_key: Mapped[str | None]  # an answer to an email arrives as a signal with this key
     signals_since: Mapped[datetime | None]  # a signal from before the wait counts from this time
 
     item_count: Mapped[int | None]

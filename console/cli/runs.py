@@ -68,6 +68,8 @@ def _for(wait: Wait) -> str:
             return until
         case WaitKind.SIGNAL:
             return f"for the signal '{wait.signal_key}', {until}"
+        case WaitKind.REPLY:
+            return f"for an answer to its email, {until}"
         case WaitKind.APPROVAL:
             approval = {each.node: each for each in approvals_of(wait.run)}[wait.node]
             return f"for approval {approval.id} by {' or '.join(approval.approvers)}, {until}"

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import cache
 from typing import Any
 
@@ -13,12 +14,12 @@ from pydantic import SecretStr, ValidationError
 from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
-from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.connection_types import CONNECTION_TYPES, ConnectionType
 from jobs.flow.complaints import complaint, dotted
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import PermanentError
 from jobs.flow.suggestions import did_you_mean
-from jobs.refusals import Invalid, NotFound
+from jobs.refusals import Conflict, Invalid, NotFound
 from models import clock
 from models.connection import StoredConnection
 from models.database import db, transaction
@@ -28,20 +29,26 @@ from models.settings import settings
 from models.values import dumps, loads
 
 
-def save_connection(member: Member, slug: str, written: Mapping[str, Any]) -> StoredConnection:
+def save_connection(
+    member: Member,
+    slug: str,
+    written: Mapping[str, Any],
+    types: Mapping[str, type[ConnectionType]] = CONNECTION_TYPES,
+) -> StoredConnection:
     """Takes every field each time, so that nobody can point a stored secret at another host."""
     require(member, Permission.MANAGE_CONNECTIONS)
     check_slug(slug)
-    kind, fields = _read(written)
-    secrets = {k: v.get_secret_value() for k, v in fields.items() if isinstance(v, SecretStr)}
+    kind, fields = _read(written, types)
+    public, secrets = _split(fields)
     with transaction():
         lock_organisation(member.organisation_id)
         stored = _find(member, slug) or StoredConnection(
             organisation_id=member.organisation_id, slug=slug
         )
-        stored.type = kind
-        stored.settings = {name: value for name, value in fields.items() if name not in secrets}
-        stored.encrypted_secrets = _cipher(settings().key).encrypt(dumps(secrets).encode()).decode()
+        if stored.type and stored.type not in types:
+            raise Conflict("slug_taken", f"'{slug}' is a {stored.type} connection.", field="slug")
+        stored.type, stored.settings = kind, public
+        stored.encrypted_secrets = seal(dumps(secrets).encode())
         stored.postponed_until = None
         stored.updated_at = clock.now()
         db.session.add(stored)
@@ -67,28 +74,64 @@ def get_connection(member: Member, slug: str) -> StoredConnection:
 
 def decrypt(stored: Any) -> Credentials:
     """Takes a `StoredConnection`, or a row with its columns."""
+    return Credentials(
+        stored.slug, stored.type, stored.settings, loads(unseal(stored.encrypted_secrets))
+    )
+
+
+def whole_settings(credentials: Credentials) -> dict[str, Any]:
+    """As they were written, with each secret back in its place."""
+    whole = deepcopy(dict(credentials.settings))
+    for path, secret in credentials.secrets.items():
+        part, _, name = path.rpartition(".")
+        (whole[part] if part else whole)[name] = secret
+    return whole
+
+
+def seal(secret: bytes) -> str:
+    return _cipher(settings().key).encrypt(secret).decode()
+
+
+def unseal(sealed: str | bytes) -> bytes:
     try:
-        secrets = loads(_cipher(settings().key).decrypt(stored.encrypted_secrets))
+        return _cipher(settings().key).decrypt(sealed)
     except InvalidToken:
-        raise PermanentError(
-            "connection_unreadable",
-            f"The connection '{stored.slug}' was saved under another SECRET_KEY.",
-            hint="Restore the old key, or save the connection again.",
-        ) from None
-    return Credentials(stored.slug, stored.type, stored.settings, secrets)
+        message, hint = (
+            "The connection was saved under another SECRET_KEY.",
+            "Restore the old key, or save the connection again.",
+        )
+        raise PermanentError("connection_unreadable", message, hint=hint) from None
+
+
+def _split(fields: Mapping[str, Any], prefix: str = "") -> tuple[dict[str, Any], dict[str, str]]:
+    """Into what may be shown, and the secrets by their dotted paths."""
+    public: dict[str, Any] = {}
+    secrets = {}
+    for name, value in fields.items():
+        if isinstance(value, SecretStr):
+            secrets[prefix + name] = value.get_secret_value()
+        elif isinstance(value, dict):
+            public[name], inner = _split(value, f"{name}.")
+            secrets |= inner
+        else:
+            public[name] = value
+    return public, secrets
 
 
 def _find(member: Member, slug: str) -> StoredConnection | None:
     return db.session.scalar(StoredConnection.within(member.organisation_id).filter_by(slug=slug))
 
 
-def _read(written: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def _read(
+    written: Mapping[str, Any], types: Mapping[str, type[ConnectionType]]
+) -> tuple[str, dict[str, Any]]:
     kind = written.get("type")
-    if not isinstance(kind, str) or kind not in CONNECTION_TYPES:
-        hint = did_you_mean(str(kind), CONNECTION_TYPES)
-        message = f"'type' must be one of {', '.join(CONNECTION_TYPES)}.{hint}"
+    if not isinstance(kind, str) or kind not in types:
+        known = [*CONNECTION_TYPES, "mailbox"]
+        hint = did_you_mean(str(kind), known)
+        message = f"'type' must be one of {', '.join(known)}.{hint}"
         raise Invalid("invalid_connection", message, field="type")
-    model = CONNECTION_TYPES[kind]
+    model = types[kind]
     try:
         return kind, model.model_validate(
             {k: v for k, v in written.items() if k != "type"}

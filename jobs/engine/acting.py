@@ -31,6 +31,7 @@ def load_actors(claims: Sequence[Claim]) -> None:
             grant.holds,
             run_id=run.id,
             record_id=run.record_id,
+            email_id=run.email_id,
             depth=run.depth,
         )
 

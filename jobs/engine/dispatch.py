@@ -27,7 +27,7 @@ _KEEP_THEIR_KEY = (VerdictKind.STARTED, VerdictKind.PENDING, VerdictKind.PAUSED)
 _insert_events = bulk_insert(
     events,
     "organisation_id kind status payload actor_id record_id record_type created_at "
-    "processed_at".split(),
+    "processed_at email_id".split(),
 )
 _insert_verdicts = bulk_insert(
     verdicts,
@@ -55,10 +55,12 @@ class Delivery:
     actor_id: int | None = None  # the person behind it, if there is one
     key: str | None = None  # from `delivery_key`: deliveries that share one start a single run
     record_id: int | None = None
+    email_id: int | None = None
     depth: int = 0
     blocked_because: str | None = (
         None  # its run, if it is to have one, is recorded and never starts
     )
+    outranked_because: str | None = None
     parentage: Parentage | None = None
     replay_of_id: int | None = None
     event_id: int | None = None
@@ -103,6 +105,8 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
         return VerdictKind.PENDING, "Automation is switched off."
     if unmet := condition_verdict(delivery):
         return unmet
+    if delivery.outranked_because:
+        return VerdictKind.OUTRANKED, delivery.outranked_because
     if delivery.blocked_because:
         return VerdictKind.BLOCKED, delivery.blocked_because
     if listener.paused:
@@ -137,6 +141,7 @@ def _event_row(delivery: Delivery) -> dict[str, Any]:
         "payload": delivery.payload,
         "actor_id": delivery.actor_id,
         "record_id": delivery.record_id,
+        "email_id": delivery.email_id,
         "record_type": getattr(delivery.listener.node.settings.fixed, "record", None),
         "created_at": now,
         "processed_at": None if pending else now,
@@ -171,6 +176,7 @@ def _new_run(delivery: Delivery) -> NewRun:
         language=listener.language,
         timezone=listener.timezone,
         record_id=delivery.record_id,
+        email_id=delivery.email_id,
         depth=delivery.depth,
         parentage=delivery.parentage,
         replay_of_id=delivery.replay_of_id,
@@ -180,6 +186,8 @@ def _new_run(delivery: Delivery) -> NewRun:
 
 def _title(delivery: Delivery) -> str | None:
     template = delivery.listener.program.graph.title
+    if template is None and delivery.email_id and delivery.payload:
+        return " ".join(delivery.payload["email"]["subject"][:_LONGEST_TITLE].split()) or None
     if template is None:
         record = delivery.record_id and delivery.payload and delivery.payload["record"]
         return (

@@ -1,4 +1,4 @@
-"""Makes one attempt at a claimed step. Only a local node touches the database."""
+"""Makes one attempt at a claimed step."""
 
 import logging
 import traceback
@@ -47,7 +47,7 @@ def execute(claim: Claim) -> Result:
     try:
         outcome = attempt.make()
     except Exception as error:
-        if is_away(error):
+        if is_away(error) and claim.node.type.effect is EffectClass.LOCAL:
             raise
         outcome = attempt.recover(error)
     outcome.input, outcome.idempotency_key = attempt.input, attempt.key
@@ -75,6 +75,7 @@ class _Attempt:
             node.spec.timeout,
             template=claim.template,
             acting=claim.actor,
+            node=node.name,
             written=node.spec.settings,
         )
         if claim.ending and node.type.resume:

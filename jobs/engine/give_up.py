@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, delete, update
+from sqlalchemy import CTE, ColumnElement, Connection, delete, select, update
 
 from jobs.engine import notices
 from jobs.engine.progress import Progress
+from jobs.mail.sendings import withdraw
 from models import clock
 from models.approval import ApprovalStatus
 from models.notice import NoticeKind
@@ -38,6 +39,15 @@ def cancel(
         run.open_steps = run.waiting_steps = 0
     cancelled = update(runs).where(runs.c.id.in_(run.id for run in unfinished))
     connection.execute(cancelled.values(cancel_cause=cause, cancelled_by=by))
+    # A Retry may reopen what its parent gave up, and would not queue a succeeded step's mail again.
+    if cause is not CancelCause.PARENT:
+        withdraw(connection, select(tree_of([run.id for run in unfinished]).c.id))
+
+
+def tree_of(run_ids: Sequence[int]) -> CTE:
+    """The runs, and all their descendants."""
+    tree = select(runs.c.id).where(runs.c.id.in_(run_ids)).cte("tree", recursive=True, nesting=True)
+    return tree.union_all(select(runs.c.id).where(runs.c.parent_id == tree.c.id))
 
 
 def _give_up(

@@ -46,6 +46,7 @@ class RunFacts:
     outer_runs: dict[str, int] | None
     actor_id: int
     record_id: int | None
+    email_id: int | None
     depth: int
     retries: list[RetryRecord] | None
     status: RunStatus

@@ -43,6 +43,8 @@ class Listener:
         trigger = self.node.settings.fixed
         if getattr(trigger, "record", None) not in (None, event.record_type):
             return False
+        if event.email_id and self.node.type.name == "trigger.email" and not event.topic:
+            return True  # a manual run
         if event.topic:
             return bool(event.topic == getattr(trigger, "topic", None))
         kind = getattr(trigger, "when", None) or self.node.type.name.removeprefix("trigger.")

@@ -13,7 +13,7 @@ from jobs.engine.result import Result
 from jobs.engine.waiting import approvals, calls, loops, signals
 from jobs.flow.endings import ChildrenEnded, TimeUp
 from jobs.flow.failures import PermanentError
-from jobs.flow.outcomes import AskPeople, CallWorkflow, Iterate, SendSignal, Sleep
+from jobs.flow.outcomes import AskPeople, CallWorkflow, Iterate, SendSignal, Sleep, reply_key
 from jobs.nodes.wait_cap import check_wait, longest_wait
 from models import clock
 from models.bulk import bulk_insert
@@ -27,7 +27,7 @@ WaitRow = dict[str, Any]
 _insert_waits = bulk_insert(
     waits,
     "organisation_id run_id node kind until created_at signal_key signals_since item_count "
-    "next_position concurrency".split(),
+    "next_position concurrency reply_key".split(),
 )
 
 
@@ -50,7 +50,7 @@ def carry_out(connection: Connection, locked: Locked, asking: Sequence[Result]) 
 
 
 _FOLLOW_UPS = {
-    NoticeKind.NEW_WAIT: (WaitKind.SIGNAL,),
+    NoticeKind.NEW_WAIT: (WaitKind.SIGNAL, WaitKind.REPLY),
     NoticeKind.CHILDREN: (WaitKind.CALL, WaitKind.LOOP),
 }
 
@@ -86,12 +86,14 @@ def _open(
 ) -> WaitRow:
     """Each kind raises, if at all, before it writes."""
     match request:
-        case Sleep(until, None):
+        case Sleep(until, None, False):
             return {"kind": WaitKind.TIME, "until": _deadline(claim, until)}
-        case Sleep(until, key):
+        case Sleep(until, key, for_reply):
             since = claim.run.signals_since or claim.run.created_at
             listening = {"signal_key": key, "signals_since": since}
-            return {"kind": WaitKind.SIGNAL, "until": _deadline(claim, until)} | listening
+            listening["reply_key"] = reply_key(claim.run.id) if for_reply else None
+            kind = WaitKind.SIGNAL if key else WaitKind.REPLY
+            return {"kind": kind, "until": _deadline(claim, until)} | listening
         case AskPeople():
             until = _deadline(claim, request.until)
             approvals.ask(connection, claim, request, until)

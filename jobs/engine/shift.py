@@ -11,6 +11,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Event
 
+from flask import Flask, current_app
+
 from jobs.engine import lease
 from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
@@ -35,6 +37,7 @@ GRACE_SECONDS = 20
 
 class Shift:
     def __init__(self, pool: Executor, turns: Turns, stopping: Event) -> None:
+        self._app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
         self._pool = pool
         self._turns = turns
         self._stopping = stopping
@@ -116,7 +119,8 @@ class Shift:
         return self._unstarted[0] is not self._suspect or len(self._held) == 1
 
     def _execute_on_pool(self, claim: Claim) -> None:
-        self._arriving.put(begin(claim))
+        with self._app.app_context():  # for a node that looks something up before its call
+            self._arriving.put(begin(claim))
 
     def _collect_results(self) -> None:
         with suppress(Empty):

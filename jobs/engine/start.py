@@ -44,6 +44,7 @@ class NewRun:
     language: str
     timezone: str
     record_id: int | None = None
+    email_id: int | None = None
     depth: int = 0
     parentage: Parentage | None = None
     replay_of_id: int | None = None
@@ -52,7 +53,7 @@ class NewRun:
 
 _AS_GIVEN = (
     "trigger_node trigger_kind event_id title actor_id language timezone "
-    "record_id depth replay_of_id"
+    "record_id email_id depth replay_of_id"
 ).split()
 _WORKED_OUT = (
     "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "

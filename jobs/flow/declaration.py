@@ -55,6 +55,7 @@ class Actor:
     holds: Callable[[str], bool]  # a permission
     run_id: int | None = None
     record_id: int | None = None  # the run's
+    email_id: int | None = None
     depth: int = 0
 
     def require(self, permission: str) -> None:
@@ -82,6 +83,7 @@ class Context:
     connection: Credentials | None = None
     template: PublishedTemplate | None = None
     acting: Actor | None = None
+    node: str = ""
     written: Mapping[str, Any] = field(default_factory=dict)  # the settings, before rendering
 
     @property

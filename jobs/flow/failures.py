@@ -28,6 +28,10 @@ class StepError(Exception):
         self.hint = hint
         self.data = data or {}  # what the step had found out, for the nodes that handle its failure
 
+    @property
+    def in_full(self) -> str:
+        return f"{self.message} {self.hint}" if self.hint else self.message
+
 
 class PermanentError(StepError):
     """Another attempt would fail in the same way."""

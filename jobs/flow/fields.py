@@ -23,6 +23,7 @@ from pydantic import (
 
 from jobs.flow.durations import parse_duration
 from jobs.flow.expressions import Expression, as_text, compile_expression, compile_template
+from jobs.flow.messages import compile_html
 
 VERBATIM = object()
 
@@ -99,8 +100,9 @@ Duration = Annotated[
 BareExpression = Annotated[Expression, _compiled_by(compile_expression), _AS_WRITTEN, VERBATIM]
 # A template that the node, not the engine, renders.
 LateTemplate = Annotated[Expression, _compiled_by(compile_template), _AS_WRITTEN, VERBATIM]
+HtmlTemplate = Annotated[Expression, _compiled_by(compile_html), _AS_WRITTEN, VERBATIM]
 Name = Annotated[str, AfterValidator(_as_name)]
-SignalKey = Annotated[Text, Field(min_length=1, max_length=MAX_SIGNAL_KEY)]
+SignalKey = Annotated[Text, Field(min_length=1, max_length=MAX_SIGNAL_KEY, pattern=r"^[^\x01]")]
 EventName = Annotated[Text, AfterValidator(_as_event_name)]
 # Addresses, roles or fields: a list, or text with commas between them.
 Names = Annotated[list[str], BeforeValidator(names_in)]

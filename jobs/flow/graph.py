@@ -170,7 +170,7 @@ class Graph:
         reads = {
             self.as_data_read(read)[:2] for _, each in node.expressions() for read in each.reads
         }
-        if node.type.uses_template:
+        if node.template_slug:
             reads |= {("trigger",), ("data",), ("run",), ("item",), ("record",)}
         roots = {read[0] for read in reads}
         named = {read[1] for read in reads if read[0] == "data" and len(read) == 2}

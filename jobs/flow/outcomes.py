@@ -40,6 +40,15 @@ class Sleep:
 
     until: datetime | None
     signal_key: str | None = None
+    for_reply: bool = False
+
+
+# An answer to a run's email reaches it as a signal. People and nodes cannot write this prefix.
+REPLY_PREFIX = "\x01reply:"
+
+
+def reply_key(run_id: int) -> str:
+    return f"{REPLY_PREFIX}{run_id}"
 
 
 @dataclass(frozen=True, slots=True)

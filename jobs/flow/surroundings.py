@@ -40,6 +40,11 @@ class Surroundings:
         if is_literal(name) and name not in known:
             yield setting, f"There is no {noun} '{name}'.{did_you_mean(name, known)}"
 
+    def mailbox_faults(self, written: Mapping[str, Any]) -> Problems:
+        mailboxes = [slug for slug, kind in self.connections.items() if kind == "mailbox"]
+        if isinstance(slug := written.get("mailbox"), str) and slug not in mailboxes:
+            yield "mailbox", f"There is no mailbox '{slug}'.{did_you_mean(slug, mailboxes)}"
+
     def record_faults(self, written: Mapping[str, Any], *naming_fields: str) -> Problems:
         """Checks `record`, `project`, and the settings whose items or keys are fields."""
         yield from self.name_faults(written, "record", "record type", self.record_types)

@@ -11,11 +11,13 @@ from jobs import bell
 from jobs.accounts.permissions import require
 from jobs.health.beats import SILENT_AFTER
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
+from jobs.mail.mailboxes import mailboxes_of
 from models import clock
 from models.database import db
 from models.duty import DutyRecord
 from models.event import Event, EventStatus
 from models.health import WorkerBeat
+from models.mailbox import Mailbox
 from models.member import Member
 from models.paging import capped_count
 from models.role import Permission
@@ -42,6 +44,12 @@ class Card:
 
 
 @dataclass(frozen=True, slots=True)
+class MailboxHealth:
+    card: Card  # named by its slug
+    checked_at: datetime | None  # its last good check
+
+
+@dataclass(frozen=True, slots=True)
 class Health:
     cards: list[Card]
     events: dict[EventStatus, int]  # each count stops just past `COUNT_CAP`
@@ -50,6 +58,7 @@ class Health:
     oldest_due_step: datetime | None
     workers: Sequence[WorkerBeat]
     duties: Sequence[DutyRecord]
+    mailboxes: list[MailboxHealth]
 
 
 def health(member: Member) -> Health:
@@ -86,6 +95,7 @@ def health(member: Member) -> Health:
         oldest_due_step=step_since,
         workers=workers,
         duties=duties,
+        mailboxes=[_mailbox(each) for each in mailboxes_of(organisation_id)],
     )
 
 
@@ -158,3 +168,23 @@ def _processing(event_since: datetime | None, step_since: datetime | None, faile
         advice = "Open them in the Outbox, mend the cause, and press Requeue."
         return Card("processing", Condition.DEGRADED, "Some events have failed", advice)
     return Card("processing", Condition.OK, "Keeping up")
+
+
+def _mailbox(mailbox: Mailbox) -> MailboxHealth:
+    silent_for = timedelta(seconds=4 * settings().mail_check_seconds) + SILENT_AFTER
+    if mailbox.read_error or mailbox.send_error:
+        summary = "It cannot be read" if mailbox.read_error else "It cannot send"
+        advice = (
+            f"{mailbox.read_error or mailbox.send_error} Mail waits meanwhile; nothing is lost."
+        )
+        card = Card(mailbox.slug, Condition.DOWN, summary, advice)
+    elif mailbox.source and clock.now() - (mailbox.checked_at or mailbox.connected_at) > silent_for:
+        card = Card(
+            mailbox.slug,
+            Condition.DOWN,
+            "Nothing is reading it",
+            "Start `runwell worker`, or read its log.",
+        )
+    else:
+        card = Card(mailbox.slug, Condition.OK, "Sandbox" if mailbox.sandbox else "Working")
+    return MailboxHealth(card, mailbox.checked_at)

@@ -21,5 +21,6 @@ node = NodeType(
     outputs={
         "input": "The answers to the form, or the JSON that was given.",
         "record": "The record, if it was started on one.",
+        "email": "The email, likewise.",
     },
 )

@@ -8,7 +8,7 @@ from jobs.flow.declaration import Context, NodeType
 from jobs.flow.endings import Signalled, TimeUp
 from jobs.flow.expressions import read_moment
 from jobs.flow.fields import Settings, SignalKey, Text
-from jobs.flow.outcomes import Done, Sleep
+from jobs.flow.outcomes import REPLY_PREFIX, Done, Sleep
 from jobs.nodes.wait_cap import CappedDuration, check_wait
 from models import clock
 
@@ -22,6 +22,9 @@ class WaitSettings(Settings):
         None, description="A date or a time. One with no zone is in the owner's; a past one is now."
     )
     signal: SignalKey | None = Field(None, description="The key of a signal that ends the wait.")
+    reply: bool = Field(
+        False, description="Whether an answer in the run's email thread ends the wait."
+    )
 
     @field_validator("duration", "until", "signal", mode="before")
     @classmethod
@@ -40,23 +43,28 @@ class WaitSettings(Settings):
     def _waits_for_something(self) -> Self:
         if self.duration is not None and self.until is not None:
             raise ValueError("Give 'for' or 'until', not both.")
-        if not self.model_fields_set:
-            raise ValueError("Say what to wait for: 'for', 'until' or 'signal'.")
+        if not (self.model_fields_set - {"reply"} or self.reply):
+            raise ValueError("Say what to wait for: 'for', 'until', 'signal' or 'reply'.")
         return self
 
 
 def sleep(settings: WaitSettings, context: Context) -> Sleep:
+    until = None
     if settings.until is not None:
-        return Sleep(read_moment(settings.until, context.scope.timezone), settings.signal)
-    if settings.duration is not None:
-        return Sleep(context.scope.now + settings.duration, settings.signal)
-    return Sleep(None, settings.signal)
+        until = read_moment(settings.until, context.scope.timezone)
+    elif settings.duration is not None:
+        until = context.scope.now + settings.duration
+    return Sleep(until, settings.signal, settings.reply)
 
 
 def wake(ending: TimeUp | Signalled, context: Context) -> Done:
     if isinstance(ending, TimeUp):
         summary = context.say(en="The time was up.", fr="Le délai s’est écoulé.")
         return Done("elapsed", {"payload": None, "summary": summary})
+    if ending.key.startswith(REPLY_PREFIX):
+        sender = ending.payload["from"]
+        summary = context.say(en=f"{sender} answered.", fr=f"{sender} a répondu.")
+        return Done("reply", {"payload": ending.payload, "summary": summary})
     summary = context.say(
         en=f"The signal “{ending.key}” arrived.", fr=f"Le signal « {ending.key} » est arrivé."
     )
@@ -65,22 +73,22 @@ def wake(ending: TimeUp | Signalled, context: Context) -> Done:
 
 def gist(written: Mapping[str, Any]) -> str:
     return ", ".join(
-        f"{key} {written[key]}" for key in ("for", "until", "signal") if key in written
+        f"{key} {written[key]}" for key in ("for", "until", "signal", "reply") if key in written
     )
 
 
 node = NodeType(
     name="wait",
     label="Wait",
-    description="Waits for a duration or until a date, unless a signal comes first.",
+    description="Waits for a duration or until a date, unless a signal or an answer comes first.",
     icon="hourglass",
     settings=WaitSettings,
     run=sleep,
     resume=wake,
-    ports=("elapsed", "signal"),
-    # With no deadline, a plain `next` must mean the signal, or the branch would end silently.
-    more_ports=lambda written: ("signal",) if written.keys() == {"signal"} else (),
+    ports=("elapsed", "signal", "reply"),
+    # With no deadline, a plain `next` means what it waits for, or the branch would end silently.
+    more_ports=lambda written: tuple(written) if list(written) in (["signal"], ["reply"]) else (),
     pass_through="elapsed",
-    outputs={"payload": "What the signal carried, or null."},
+    outputs={"payload": "What the signal carried, the answering email, or null."},
     gist=gist,
 )

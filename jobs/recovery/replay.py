@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 
 from jobs.accounts.permissions import require
 from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.give_up import tree_of
 from jobs.engine.history import get_run
 from jobs.engine.listeners import Listener, listeners_of, require_running
 from jobs.recovery.review import mark_reviewed
@@ -15,7 +16,7 @@ from models.event import VerdictKind
 from models.member import Member
 from models.role import Permission
 from models.run import Run
-from models.tables import runs, steps
+from models.tables import steps
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +38,7 @@ def preview_replay(member: Member, run_id: int) -> ReplayPreview:
     """Raises `Conflict`, saying why, when the run cannot be replayed."""
     run = get_run(member, run_id)
     version = _listener(run).program.number
-    tree = select(runs.c.id).where(runs.c.id == run.id).cte("tree", recursive=True)
-    tree = tree.union_all(select(runs.c.id).where(runs.c.parent_id == tree.c.id))
+    tree = tree_of([run.id])
     done = db.session.execute(
         select(steps.c.node, func.count(), func.min(steps.c.effects))
         .where(steps.c.run_id.in_(select(tree)), steps.c.effects.is_not(None))
@@ -60,6 +60,7 @@ def replay(member: Member, run_id: int) -> int:
         run.event.payload,
         actor_id=member.id,
         record_id=run.record_id,
+        email_id=run.email_id,
         replay_of_id=run.id,
         event_id=run.event_id,
         verdict=VerdictKind.STARTED,

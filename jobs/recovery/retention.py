@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
-from sqlalchemy import Connection, delete, exists, select
+from sqlalchemy import Connection, Select, delete, exists, select
 
 from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
 from models import clock
@@ -14,6 +15,7 @@ from models.database import carrying_on, db, transaction
 from models.event import Event, Verdict, VerdictKind
 from models.organisation import Organisation
 from models.run import Run, RunStatus
+from models.sending import UNSENT, Exchange, Sending
 from models.signal import Signal
 from models.upload import Upload
 from models.workflow import Workflow
@@ -23,7 +25,7 @@ log = logging.getLogger(__name__)
 # However old a run is, there is this long to read how it ended.
 KEPT_AFTER_FINISHING = timedelta(days=7)
 KEEP_EVENTS = timedelta(days=30)
-KEEP_UPLOADS = timedelta(days=1)
+KEEP_SCRATCH = timedelta(days=1)
 
 # An input with one of these verdicts is waiting for someone, or lives as long as its run.
 _NOT_BY_AGE = (VerdictKind.PENDING, VerdictKind.PAUSED, VerdictKind.STARTED)
@@ -40,7 +42,7 @@ def retention() -> Iterator[None]:
     chores += (
         partial(_expire_signals, each) for each in db.session.scalars(select(Organisation.id))
     )
-    for chore in [*chores, _expire_unheard_events, _expire_uploads]:
+    for chore in [*chores, _expire_unheard_events, _expire_uploads, _expire_exchanges]:
         found = True
         while found:
             found = False
@@ -59,6 +61,7 @@ def _expire_runs(workflow_id: int, connection: Connection) -> bool:
         .where(Run.workflow_id == workflow_id, Run.parent_id.is_(None))
         .where(Run.created_at < now - timedelta(seconds=seconds))
         .where(Run.finished_at < now - KEPT_AFTER_FINISHING)
+        .where(Run.id.not_in(_with_unsent_mail()))
         .order_by(Run.created_at)
         .limit(BATCH)
         .with_for_update(skip_locked=True)  # one that is being retried just now is left
@@ -113,5 +116,27 @@ def _expire_unheard_events(connection: Connection) -> bool:
 
 
 def _expire_uploads(connection: Connection) -> bool:
-    old = select(Upload.id).where(Upload.created_at < clock.now() - KEEP_UPLOADS).limit(1)
+    old = select(Upload.id).where(Upload.created_at < clock.now() - KEEP_SCRATCH).limit(1)
     return bool(connection.execute(delete(Upload).where(Upload.id.in_(old))).rowcount)
+
+
+def _with_unsent_mail() -> Select[Any]:
+    """Those runs, and their ancestors."""
+    unsent = select(Sending.run_id).where(
+        Sending.organisation_id.in_(select(Organisation.id)), Sending.status.in_(UNSENT)
+    )
+    lineage = (
+        select(Run.id, Run.parent_id)
+        .where(Run.id.in_(unsent))
+        .cte("lineage", recursive=True, nesting=True)
+    )
+    lineage = lineage.union(select(Run.id, Run.parent_id).where(Run.id == lineage.c.parent_id))
+    return select(lineage.c.id)
+
+
+def _expire_exchanges(connection: Connection) -> bool:
+    oldest = connection.execute(
+        select(Exchange.id, Exchange.created_at).order_by(Exchange.id).limit(BATCH)
+    )
+    old = [row.id for row in oldest if row.created_at < clock.now() - KEEP_SCRATCH]
+    return bool(connection.execute(delete(Exchange).where(Exchange.id.in_(old))).rowcount)

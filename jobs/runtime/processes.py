@@ -14,7 +14,7 @@ from jobs.runtime.scheduler import keep_time
 from jobs.runtime.stopping import stopping
 from jobs.runtime.supervisor import Children, supervise
 from jobs.runtime.web import serve
-from jobs.runtime.worker import work_on_duties, work_on_steps
+from jobs.runtime.worker import work_on_duties, work_on_mail, work_on_steps
 from models.settings import override_settings, settings
 
 LOOPBACK = "127.0.0.1"
@@ -54,9 +54,9 @@ def run_everything(app: Flask, ready: Callable[[str], None]) -> None:
 
 
 def _workers(app: Flask) -> Children:
-    """Duties have a process of their own, so that a backlog of steps delays none."""
+    """Duties have a process of their own, so that no backlog or slow mailbox delays one."""
     steps = {f"steps-{n + 1}": partial(work_on_steps, app) for n in range(settings().step_workers)}
-    return {**steps, "duties": partial(work_on_duties, app)}
+    return {**steps, "duties": partial(work_on_duties, app), "mail": partial(work_on_mail, app)}
 
 
 def _after(redis: PrivateRedis, main: Callable[[], None]) -> None:

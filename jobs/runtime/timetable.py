@@ -12,6 +12,7 @@ from jobs.flow.recurrence import Cron
 from jobs.health.pulses import take_pulse
 from jobs.records.checks import daily_checks
 from jobs.recovery.retention import retention
+from jobs.runtime.post_office import tend_mail
 from jobs.triggers.outbox import has_pending_events, process_outbox
 from jobs.triggers.schedule import fire_due_schedules
 from jobs.triggers.sweeps import continue_sweeps, has_sweeps
@@ -32,6 +33,7 @@ class Duty:
     cron: str = ""  # in TIMEZONE
     # For one that is also rung when work arrives: whether there is some, should that ring be lost.
     is_wanted: Callable[[], bool] = lambda: False
+    worker: str = "duties"  # the kind of process that answers it
     always: bool = False  # even with automation off
 
     def next_after(self, moment: datetime) -> datetime:
@@ -73,6 +75,7 @@ DUTIES = {
     "schedules": Duty(fire_due_schedules, every=timedelta(seconds=1)),
     bell.OUTBOX: Duty(process_outbox, every=timedelta(seconds=10), is_wanted=has_pending_events),
     bell.SWEEPS: Duty(continue_sweeps, every=timedelta(seconds=10), is_wanted=has_sweeps),
+    bell.MAIL: Duty(tend_mail, every=timedelta(seconds=1), worker="mail"),
     "pulse": Duty(take_pulse, every=timedelta(seconds=30), always=True),
     "retention": Duty(InTurns(retention), cron="30 3 * * *"),
     "daily_checks": Duty(InTurns(daily_checks), cron="0 6 * * *"),

@@ -15,6 +15,7 @@ from rq.job import Job
 from jobs import bell
 from jobs.health.beats import beating
 from jobs.runtime.answer import answer, overdue_duties
+from jobs.runtime.post_office import post_office, tend_mail
 from jobs.runtime.stopping import pause, stop_on_signals, stopping
 from jobs.runtime.timetable import DUTIES
 from models.database import carrying_on, db, is_away
@@ -44,7 +45,18 @@ def work_on_duties(app: Flask) -> None:
                 answer(name, rung=False)
 
     with beating(app, "duties"):
-        _work(list(DUTIES), catch_up)
+        _work([name for name, duty in DUTIES.items() if duty.worker == "duties"], catch_up)
+
+
+def work_on_mail(app: Flask) -> None:
+    def tend(hearing: bool) -> None:
+        if settings().automation_enabled:
+            tend_mail()
+            db.session.remove()
+
+    with beating(app, "mail"):
+        _work([bell.MAIL], tend)
+        post_office().close()
 
 
 def _work(kinds: Sequence[str], ask_sql: Fallback) -> None:

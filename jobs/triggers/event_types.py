@@ -59,7 +59,7 @@ def list_event_types(member: Member) -> list[EventType]:
         for name in _emitted_by(workflow):
             declare("event", name, None, f"“{workflow.name}”")
     for each in db.session.execute(SUBSCRIPTIONS, {"organisation": member.organisation_id}):
-        if not each.topic.startswith(("schedule:", "manual:")):
+        if not each.topic.startswith(("schedule:", "manual:", "email:")):
             found.setdefault(each.topic, EventType(each.topic)).listeners.append(
                 workflows[each.workflow_id]
             )

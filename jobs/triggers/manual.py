@@ -7,13 +7,16 @@ from jobs.accounts.permissions import require
 from jobs.engine.dispatch import Delivery, dispatch
 from jobs.engine.listeners import Listener, listeners_of, require_running
 from jobs.flow.forms import read_answers
+from jobs.mail.views import email_views
+from jobs.mail.webmail import get_email
 from jobs.records.kinds import kind_of
 from jobs.records.lists import record_with_id
 from jobs.records.staging import subscriptions_to, topic_of, trigger_payload, why_deaf
 from jobs.records.views import view_of
 from jobs.refusals import Conflict, Invalid
 from models.database import db, transaction
-from models.event import EventKind, Origin
+from models.email import Email
+from models.event import EventKind, Origin, VerdictKind
 from models.member import Member
 from models.record import Record
 from models.role import Permission
@@ -65,6 +68,45 @@ def start_manually(
     if deliveries[0].run_id is None:  # its verdict is kept
         raise Conflict(str(deliveries[0].verdict), f"No run was started. {deliveries[0].reason}")
     return [delivery.run_id for delivery in deliveries if delivery.run_id]
+
+
+def workflows_for_email(member: Member, email: Email) -> list[Workflow]:
+    """Those that listen to its mailbox, which the member can run on it."""
+    if not (member.can(Permission.START_RUNS) and member.can(Permission.VIEW_WORKFLOWS)):
+        return []
+    listening = subscriptions_to(email.organisation_id, topic_of("email", email.mailbox.slug))
+    return [
+        db.session.get_one(Workflow, each)
+        for each in dict.fromkeys(s.workflow_id for s in listening)
+    ]
+
+
+def start_on_email(member: Member, workflow: Workflow, email_id: int, given: Any = None) -> int:
+    """A person asked, so an email trigger's condition is skipped, and twice gives two runs."""
+    require(member, Permission.START_RUNS)
+    email = get_email(member, email_id)
+    require_running(workflow)
+    by_email = sorted(
+        listeners_of(workflow.id, "trigger.email").values(),
+        key=lambda each: each.node.settings.fixed.mailbox != email.mailbox.slug,
+    )
+    listener = by_email[0] if by_email else _listener(workflow, None)
+    payload = {
+        "email": email_views([email.id])[email.id],
+        "input": {} if by_email else next(_read_inputs(listener, [given])),
+    }
+    delivery = Delivery(
+        EventKind.MANUAL,
+        listener,
+        payload,
+        member.id,
+        email_id=email.id,
+        verdict=VerdictKind.STARTED,
+    )
+    with transaction() as connection:
+        dispatch(connection, [delivery])
+    assert delivery.run_id
+    return delivery.run_id
 
 
 def _listener(workflow: Workflow, record: Record | None) -> Listener:

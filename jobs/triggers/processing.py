@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
-from jobs.engine.dispatch import Delivery, dispatch
+from jobs.engine.dispatch import Delivery, condition_verdict, dispatch
 from jobs.engine.listeners import Listener, listener_at
 from jobs.records.staging import subscriptions_to, why_deaf
 from models import clock
-from models.event import VerdictKind
+from models.event import EventKind, VerdictKind
 from models.tables import events, runs, verdicts, workflows
 
 MAX_TRACE_DEPTH = 2
@@ -26,7 +27,19 @@ def give_verdicts(connection: Connection, event_ids: Sequence[int]) -> None:
     deliveries = [
         delivery for event in found.all() for delivery in _to_listeners(connection, event)
     ]
-    dispatch(connection, deliveries)
+    # The same email twice in one batch: the second must find the first one's key.
+    first_of = {
+        (each.listener.program.workflow_id, each.key): each for each in reversed(deliveries)
+    }
+    is_repeat = [
+        bool(each.key) and first_of[each.listener.program.workflow_id, each.key] is not each
+        for each in deliveries
+    ]
+    dispatch(
+        connection, [each for each, repeat in zip(deliveries, is_repeat, strict=True) if not repeat]
+    )
+    for delivery in compress(deliveries, is_repeat):
+        dispatch(connection, [delivery])
     if unheard := set(fresh) - {delivery.event_id for delivery in deliveries}:
         connection.execute(
             update(events).where(events.c.id.in_(unheard)).values(unheard_at=clock.now())
@@ -40,6 +53,9 @@ def give_verdicts(connection: Connection, event_ids: Sequence[int]) -> None:
 
 
 def _to_listeners(connection: Connection, event: Any) -> Iterator[Delivery]:
+    if event.kind is EventKind.EMAIL:
+        yield from _in_order_of_rank(connection, event)
+        return
     payload = event.payload
     project = payload["record"] and payload["record"]["project"]
     for subscription in subscriptions_to(event.organisation_id, event.topic):
@@ -47,6 +63,30 @@ def _to_listeners(connection: Connection, event: Any) -> Iterator[Delivery]:
             continue
         if listener := listener_at(subscription.workflow_id, subscription.node):
             yield _delivery(connection, event, listener)
+
+
+def _in_order_of_rank(connection: Connection, event: Any) -> Iterator[Delivery]:
+    """One that says `first` shares an email with no other. Each takes it once per version."""
+    ahead: Listener | None = None
+    heard_by = set()
+    for subscription in subscriptions_to(event.organisation_id, event.topic):
+        listener = listener_at(subscription.workflow_id, subscription.node)
+        if listener is None:
+            continue
+        delivery = _delivery(connection, event, listener)
+        delivery.key = f"email:{event.email_id}:{listener.program.version_id}"
+        if condition_verdict(delivery) is None:
+            if ahead and (
+                "first"
+                in (each.node.settings.fixed.when_several_match for each in (ahead, listener))
+            ):
+                delivery.outranked_because = f"'{ahead.program.slug}' matched first."
+            elif subscription.workflow_id in heard_by:
+                delivery.outranked_because = "Another trigger of this workflow matched first."
+            else:
+                heard_by.add(subscription.workflow_id)
+                ahead = ahead or listener
+        yield delivery
 
 
 def _judge_again(connection: Connection, event: Any, verdict: Any) -> None:
@@ -70,6 +110,7 @@ def _delivery(connection: Connection, event: Any, listener: Listener) -> Deliver
         listener,
         event.payload,
         record_id=event.record_id,
+        email_id=event.email_id,
         depth=event.depth,
         event_id=event.id,
     )

@@ -8,6 +8,7 @@ from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
 from jobs.flow.graph import Graph, read_document
 from jobs.flow.validation import Fault
+from jobs.mail.mailboxes import get_mailbox
 from jobs.refusals import Invalid
 from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import check_revision, check_source
@@ -47,6 +48,8 @@ def publish(
         raise FaultyWorkflow(checked.faults)
     owner = find_member(checked.document.get("owner") or member.email) or member
     _require_no_more_power(member, owner, checked.graph)
+    for trigger in checked.graph.listening("trigger.email"):  # its runs will show that mail
+        get_mailbox(member, trigger.settings.fixed.mailbox)
     with transaction():
         workflow = get_workflow(member, slug, lock=True)
         check_revision(workflow, revision)

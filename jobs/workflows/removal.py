@@ -11,9 +11,11 @@ from jobs.workflows.drafts import require_own
 from jobs.workflows.library import get_workflow
 from models.database import db, transaction
 from models.event import Verdict
+from models.mailbox import Mailbox
 from models.member import Member
 from models.role import Permission
 from models.run import Run
+from models.sending import UNSENT, Sending
 from models.workflow import Workflow
 
 
@@ -50,7 +52,7 @@ def workflows_using(organisation_id: int, connection_slug: str) -> list[Workflow
         for workflow in db.session.scalars(Workflow.within(organisation_id).order_by(Workflow.name))
         if workflow.published_version_id
         and any(
-            node.connection_slug == connection_slug
+            connection_slug in (node.connection_slug, node.spec.settings.get("mailbox"))
             for node in program_of(workflow.published_version_id).graph.nodes.values()
         )
     ]
@@ -62,4 +64,13 @@ def delete_connection(member: Member, slug: str) -> None:
         if users := workflows_using(member.organisation_id, slug):
             names = ", ".join(workflow.name for workflow in users)
             raise Conflict("connection_in_use", f"Published workflows still use it: {names}.")
+        unsent = (
+            select(Sending.id)
+            .join(Mailbox)
+            .where(Mailbox.connection_id == stored.id, Sending.status.in_(UNSENT))
+        )
+        if db.session.scalar(unsent.limit(1)):
+            raise Conflict(
+                "connection_in_use", "It still has mail to send. Let that go, or discard it."
+            )
         db.session.delete(stored)

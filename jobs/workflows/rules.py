@@ -23,7 +23,7 @@ from models.workflow import Workflow
 def keep_subscriptions(workflow: Workflow, graph: Graph) -> None:
     """At publishing."""
     db.session.execute(delete(Subscription).filter_by(workflow_id=workflow.id))
-    for node in graph.listening("trigger.record"):
+    for node in [*graph.listening("trigger.record"), *graph.listening("trigger.email")]:
         trigger = node.settings.fixed
         db.session.add(
             Subscription(
@@ -31,9 +31,9 @@ def keep_subscriptions(workflow: Workflow, graph: Graph) -> None:
                 workflow_id=workflow.id,
                 node=node.name,
                 topic=trigger.topic,
-                record_type=trigger.record,
-                project=trigger.project,
-                watch=trigger.watch,
+                record_type=getattr(trigger, "record", None),
+                project=getattr(trigger, "project", None),
+                watch=getattr(trigger, "watch", []),
                 priority=trigger.priority,
             )
         )

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from alembic import context
 
 from models.columns import BigId, Json, Moment, Prose
+from models.email_search import is_in_models
 from models.tables import metadata
 
 
@@ -20,6 +21,7 @@ context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=metadata,
     render_as_batch=True,
+    include_name=is_in_models,
     render_item=_render,
 )
 with context.begin_transaction():

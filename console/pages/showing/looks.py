@@ -64,6 +64,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
     WaitKind: {
         WaitKind.TIME: Look("Time", "clock"),
         WaitKind.SIGNAL: Look("Signal", "radio"),
+        WaitKind.REPLY: Look("Answer", "reply"),
         WaitKind.APPROVAL: Look("Approval", "user-check"),
         WaitKind.CALL: Look("Call", "workflow"),
         WaitKind.LOOP: Look("Loop", "repeat"),
@@ -80,6 +81,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         EventKind.WEBHOOK: Look("Webhook", "webhook"),
         EventKind.SCHEDULE: Look("Scheduled", "calendar-clock"),
         EventKind.RECORD: Look("Record", "database"),
+        EventKind.EMAIL: Look("Email", "mail"),
         EventKind.CALLED: Look("Called", "workflow"),
     },
     VerdictKind: {
@@ -94,6 +96,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         VerdictKind.PAUSED: Look("Held by a pause", "hourglass", "warn"),
         VerdictKind.DISMISSED: Look("Dismissed", "ban"),
         VerdictKind.OVERLAP: Look("Overlap", "circle-minus"),
+        VerdictKind.OUTRANKED: Look("Outranked", "circle-minus"),
         VerdictKind.MISSED: Look("Missed", "triangle-alert", "warn"),
     },
     ChangeKind: {
@@ -124,6 +127,9 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         Permission.MANAGE_TEMPLATES: Look(
             "Manage templates", note="Write and publish documents’ text."
         ),
+        Permission.READ_ALL_MAIL: Look("Read all mail", note="Or give a role single mailboxes."),
+        Permission.SEND_MAIL: Look("Send and file mail", note="From the runs that act as them."),
+        Permission.MANAGE_SENDING: Look("Manage sending", note="Stop it, and decide on held mail."),
         Permission.MANAGE_CONNECTIONS: Look("Manage connections", note="Add and replace secrets."),
         Permission.MANAGE_MEMBERS: Look("Manage members", note="Invite people and give any role."),
     },

@@ -11,6 +11,7 @@ from jobs.engine.lease import Claim, StepKey
 from jobs.flow.failures import PermanentError
 from jobs.flow.outcomes import AskPeople
 from jobs.flow.surroundings import unknown_person
+from jobs.mail.system import mail_approval_request
 from models.approval import ApprovalStatus
 from models.bulk import Bulk, matching
 from models.database import db
@@ -29,18 +30,22 @@ _expire = Bulk(
 
 
 def ask(connection: Connection, claim: Claim, request: AskPeople, until: datetime) -> None:
+    organisation_id, approvers = claim.program.organisation_id, _approvers(claim, request)
     question = {
-        "organisation_id": claim.program.organisation_id,
+        "organisation_id": organisation_id,
         "run_id": claim.run.id,
         "node": claim.node.name,
         "status": ApprovalStatus.PENDING,
         "title": request.title,
         "details": request.details,
-        "approvers": _approvers(claim, request),
+        "approvers": approvers,
         "form": [field.model_dump(exclude_defaults=True) for field in request.form],
         "expires_at": until,
     }
-    connection.execute(insert(approvals), question)
+    approval_id = connection.execute(
+        insert(approvals).returning(approvals.c.id), question
+    ).scalar_one()
+    mail_approval_request(organisation_id, approval_id, approvers, request.title, request.details)
 
 
 def _approvers(claim: Claim, request: AskPeople) -> list[str]:

@@ -83,6 +83,7 @@ def start_iterations(connection: Connection, wait: Any, room: int) -> int:
             language=parent.language,
             timezone=parent.timezone,
             record_id=parent.record_id,
+            email_id=parent.email_id,
             depth=parent.depth,
             parentage=replace(parentage, position=position),
         )

@@ -18,6 +18,7 @@ from jobs.engine.progress import Locked
 from jobs.engine.waiting.wake import wake
 from jobs.flow.endings import Signalled
 from jobs.flow.fields import MAX_SIGNAL_KEY
+from jobs.flow.outcomes import REPLY_PREFIX
 from jobs.refusals import Invalid
 from models import clock
 from models.bulk import Bulk, bulk_insert, matching
@@ -43,7 +44,10 @@ def _matches() -> Select[Any]:
     earliest = (
         select(signals.c.id)
         .where(signals.c.organisation_id == waits.c.organisation_id)
-        .where(signals.c.key == waits.c.signal_key, signals.c.created_at >= waits.c.signals_since)
+        .where(
+            signals.c.key.in_([waits.c.signal_key, waits.c.reply_key]),
+            signals.c.created_at >= waits.c.signals_since,
+        )
         .where(
             or_(
                 signals.c.created_at >= waits.c.created_at,
@@ -59,8 +63,11 @@ def _matches() -> Select[Any]:
 
 
 _MATCHES = _matches()
-_FOR_KEY = (waits.c.organisation_id == bindparam("organisation")) & (
-    waits.c.signal_key == bindparam("key")
+_FOR_KEY = or_(
+    *(
+        (waits.c.organisation_id == bindparam("organisation")) & (column == bindparam("key"))
+        for column in waits.c["signal_key", "reply_key"]
+    )
 )
 _MATCHES_FOR_KEY = _MATCHES.where(_FOR_KEY).limit(BATCH)
 _COUNT_WAITING = select(func.count()).where(_FOR_KEY)
@@ -73,7 +80,7 @@ _insert_receipts = bulk_insert(signal_receipts, ["organisation_id", "run_id", "n
 def send_signal(member: Member, key: str, *, cancels: bool = False, payload: Any = None) -> int:
     """Returns how many steps are waiting for it."""
     require(member, Permission.SEND_SIGNALS)
-    if not 0 < len(key) <= MAX_SIGNAL_KEY:
+    if not 0 < len(key) <= MAX_SIGNAL_KEY or key.startswith(REPLY_PREFIX):
         raise Invalid(
             "bad_key", f"A signal's key has 1 to {MAX_SIGNAL_KEY} characters.", field="key"
         )

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("actor_id", BigId, nullable=True),
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("processed_at", Moment(), nullable=True),
+        sa.Column("email_id", BigId, nullable=True),
         sa.Column("record_id", BigId, nullable=True),
         sa.Column("record_type", Prose(), nullable=True),
         sa.Column("topic", Prose(), nullable=True),
@@ -41,6 +42,13 @@ def upgrade() -> None:
         sa.Column("organisation_id", BigId, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_events"),
         sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_events_of_email",
+        "events",
+        ["email_id"],
+        postgresql_where=sa.text("email_id IS NOT NULL"),
+        sqlite_where=sa.text("email_id IS NOT NULL"),
     )
     op.create_index(
         "ix_events_of_record",
@@ -120,6 +128,8 @@ def upgrade() -> None:
         sa.Column("id", BigId, nullable=False),
         sa.Column("slug", Prose(), nullable=False),
         sa.Column("demo_loaded_at", Moment(), nullable=True),
+        sa.Column("sending_stopped_at", Moment(), nullable=True),
+        sa.Column("sending_stopped_by", Prose(), nullable=True),
         sa.Column("created_at", Moment(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_organisations"),
         sa.UniqueConstraint("slug", name="uq_organisations_slug"),
@@ -326,6 +336,47 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "mailboxes",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("connection_id", BigId, nullable=False),
+        sa.Column("slug", Prose(), nullable=False),
+        sa.Column("address", Prose(), nullable=False),
+        sa.Column("sandbox", sa.Boolean(), nullable=False),
+        sa.Column("sends", sa.Boolean(), nullable=False),
+        sa.Column("source", Prose(), nullable=True),
+        sa.Column("revision", BigId, nullable=False),
+        sa.Column("sends_system_mail", sa.Boolean(), nullable=False),
+        sa.Column("demo", sa.Boolean(), nullable=False),
+        sa.Column("uidvalidity", BigId, nullable=True),
+        sa.Column("last_uid", BigId, nullable=False),
+        sa.Column("connected_at", Moment(), nullable=False),
+        sa.Column("already_there", Json(), nullable=True),
+        sa.Column("rebuilding_to_uid", BigId, nullable=False),
+        sa.Column("reader", BigId, nullable=True),
+        sa.Column("reader_until", Moment(), nullable=True),
+        sa.Column("checked_at", Moment(), nullable=True),
+        sa.Column("read_error", Prose(), nullable=True),
+        sa.Column("minute_began_at", Moment(), nullable=True),
+        sa.Column("sent_this_minute", BigId, nullable=False),
+        sa.Column("sends_again_at", Moment(), nullable=True),
+        sa.Column("send_error", Prose(), nullable=True),
+        sa.Column("encrypted_tokens", Prose(), nullable=True),
+        sa.Column("refreshing_until", Moment(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["connection_id"],
+            ["connections.id"],
+            name="fk_mailboxes_connection_id",
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_mailboxes_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_mailboxes"),
+        sa.UniqueConstraint("connection_id", name="uq_mailboxes_connection_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "record_changes",
         sa.Column("id", BigId, nullable=False),
         sa.Column("type_id", BigId, nullable=False),
@@ -381,6 +432,7 @@ def upgrade() -> None:
         sa.Column("title", Prose(), nullable=True),
         sa.Column("test", sa.Boolean(), nullable=False),
         sa.Column("error", Json(), nullable=True),
+        sa.Column("email_id", BigId, nullable=True),
         sa.Column("record_id", BigId, nullable=True),
         sa.Column("depth", BigId, server_default="0", nullable=False),
         sa.Column("actor_id", BigId, nullable=False),
@@ -463,6 +515,13 @@ def upgrade() -> None:
         ["organisation_id", "id"],
         postgresql_where=sa.text("position IS NULL"),
         sqlite_where=sa.text("position IS NULL"),
+    )
+    op.create_index(
+        "ix_runs_of_email",
+        "runs",
+        ["email_id"],
+        postgresql_where=sa.text("email_id IS NOT NULL"),
+        sqlite_where=sa.text("email_id IS NOT NULL"),
     )
     op.create_index(
         "ix_runs_of_record",
@@ -728,6 +787,73 @@ def upgrade() -> None:
     op.create_index("ix_approvals_run_id", "approvals", ["run_id"])
 
     op.create_table(
+        "emails",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("mailbox_id", BigId, nullable=False),
+        sa.Column("fingerprint", Prose(), nullable=False),
+        sa.Column("thread", Prose(), nullable=False),
+        sa.Column("is_latest", sa.Boolean(), nullable=True),
+        sa.Column("outgoing", sa.Boolean(), nullable=False),
+        sa.Column("message_id", Prose(), nullable=True),
+        sa.Column("from_address", Prose(), nullable=True),
+        sa.Column("from_name", Prose(), nullable=False),
+        sa.Column("subject", Prose(), nullable=False),
+        sa.Column("snippet", Prose(), nullable=False),
+        sa.Column("automatic", Prose(), nullable=True),
+        sa.Column("problem", Prose(), nullable=True),
+        sa.Column("uid", BigId, nullable=True),
+        sa.Column("uidvalidity", BigId, nullable=True),
+        sa.Column("sent_at", Moment(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("headers", Json(), nullable=False),
+        sa.Column("words", Prose(), nullable=False),
+        sa.Column("text", Prose(), nullable=False),
+        sa.Column("html", Prose(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["mailbox_id"], ["mailboxes.id"], name="fk_emails_mailbox_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_emails"),
+        sa.UniqueConstraint("mailbox_id", "fingerprint", name="uq_emails_mailbox_id_fingerprint"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_emails_mailbox_id_id", "emails", ["mailbox_id", "id"])
+    op.create_index("ix_emails_mailbox_id_message_id", "emails", ["mailbox_id", "message_id"])
+    op.create_index("ix_emails_mailbox_id_thread_id", "emails", ["mailbox_id", "thread", "id"])
+    op.create_index(
+        "ix_emails_set_aside",
+        "emails",
+        ["mailbox_id", "id"],
+        postgresql_where=sa.text("problem IS NOT NULL"),
+        sqlite_where=sa.text("problem IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_emails_threads",
+        "emails",
+        ["mailbox_id", "id"],
+        postgresql_where=sa.text("is_latest IS NOT NULL"),
+        sqlite_where=sa.text("is_latest IS NOT NULL"),
+    )
+
+    op.create_table(
+        "exchanges",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("mailbox_id", BigId, nullable=False),
+        sa.Column("sign", Prose(), nullable=False),
+        sa.Column("depth", BigId, nullable=False),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["mailbox_id"], ["mailboxes.id"], name="fk_exchanges_mailbox_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_exchanges"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_exchanges_mailbox_id_sign_created_at", "exchanges", ["mailbox_id", "sign", "created_at"]
+    )
+
+    op.create_table(
         "failed_attempts",
         sa.Column("id", BigId, nullable=False),
         sa.Column("run_id", BigId, nullable=False),
@@ -746,29 +872,6 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_failed_attempts_run_id", "failed_attempts", ["run_id"])
-
-    op.create_table(
-        "files",
-        sa.Column("id", BigId, nullable=False),
-        sa.Column("event_id", BigId, nullable=True),
-        sa.Column("run_id", BigId, nullable=True),
-        sa.Column("node", Prose(), nullable=True),
-        sa.Column("position", BigId, nullable=False),
-        sa.Column("name", Prose(), nullable=False),
-        sa.Column("type", Prose(), nullable=False),
-        sa.Column("content", sa.LargeBinary(), nullable=False),
-        sa.Column("organisation_id", BigId, nullable=False),
-        sa.ForeignKeyConstraint(
-            ["event_id"], ["events.id"], name="fk_files_event_id", ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(
-            ["run_id"], ["runs.id"], name="fk_files_run_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name="pk_files"),
-        sqlite_autoincrement=True,
-    )
-    op.create_index("ix_files_event_id", "files", ["event_id"])
-    op.create_index("ix_files_run_id", "files", ["run_id"])
 
     op.create_table(
         "large_data",
@@ -878,6 +981,7 @@ def upgrade() -> None:
         sa.Column("until", Moment(), nullable=True),
         sa.Column("created_at", Moment(), nullable=False),
         sa.Column("signal_key", Prose(), nullable=True),
+        sa.Column("reply_key", Prose(), nullable=True),
         sa.Column("signals_since", Moment(), nullable=True),
         sa.Column("item_count", BigId, nullable=True),
         sa.Column("next_position", BigId, nullable=True),
@@ -893,9 +997,123 @@ def upgrade() -> None:
     op.create_index("ix_waits_organisation_id_id", "waits", ["organisation_id", "id"])
     op.create_index("ix_waits_organisation_id_kind_id", "waits", ["organisation_id", "kind", "id"])
     op.create_index(
+        "ix_waits_reply",
+        "waits",
+        ["organisation_id", "reply_key"],
+        postgresql_where=sa.text("reply_key IS NOT NULL"),
+        sqlite_where=sa.text("reply_key IS NOT NULL"),
+    )
+    op.create_index(
         "ix_waits_signal",
         "waits",
         ["organisation_id", "signal_key"],
         postgresql_where=sa.text("signal_key IS NOT NULL"),
         sqlite_where=sa.text("signal_key IS NOT NULL"),
+    )
+
+    op.create_table(
+        "files",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("event_id", BigId, nullable=True),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("email_id", BigId, nullable=True),
+        sa.Column("node", Prose(), nullable=True),
+        sa.Column("position", BigId, nullable=False),
+        sa.Column("name", Prose(), nullable=False),
+        sa.Column("type", Prose(), nullable=False),
+        sa.Column("content_id", Prose(), nullable=True),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["email_id"], ["emails.id"], name="fk_files_email_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], name="fk_files_event_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_files_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_files"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_files_email_id", "files", ["email_id"])
+    op.create_index("ix_files_event_id", "files", ["event_id"])
+    op.create_index("ix_files_run_id", "files", ["run_id"])
+
+    op.create_table(
+        "sendings",
+        sa.Column("id", BigId, nullable=False),
+        sa.Column("mailbox_id", BigId, nullable=False),
+        sa.Column("run_id", BigId, nullable=True),
+        sa.Column("node", Prose(), nullable=True),
+        sa.Column("email_id", BigId, nullable=True),
+        sa.Column("message_id", Prose(), nullable=False),
+        sa.Column("subject", Prose(), nullable=False),
+        sa.Column("status", sa.String(32), nullable=False),
+        sa.Column("recipients", Json(), nullable=False),
+        sa.Column("reason", Prose(), nullable=True),
+        sa.Column("attempts", BigId, nullable=False),
+        sa.Column("due_at", Moment(), nullable=True),
+        sa.Column("lease", BigId, nullable=True),
+        sa.Column("lease_until", Moment(), nullable=True),
+        sa.Column("in_doubt", Json(), nullable=True),
+        sa.Column("to_review_since", Moment(), nullable=True),
+        sa.Column("created_at", Moment(), nullable=False),
+        sa.Column("sent_at", Moment(), nullable=True),
+        sa.Column("raw", sa.LargeBinary(), nullable=True),
+        sa.Column("organisation_id", BigId, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["email_id"], ["emails.id"], name="fk_sendings_email_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["mailbox_id"], ["mailboxes.id"], name="fk_sendings_mailbox_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_sendings"),
+        sa.UniqueConstraint("message_id", name="uq_sendings_message_id"),
+        sa.UniqueConstraint("run_id", "node", name="uq_sendings_run_id_node"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_sendings_due",
+        "sendings",
+        ["mailbox_id", "due_at"],
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_index("ix_sendings_email_id", "sendings", ["email_id"])
+    op.create_index(
+        "ix_sendings_leased",
+        "sendings",
+        ["lease_until"],
+        postgresql_where=sa.text("lease_until IS NOT NULL"),
+        sqlite_where=sa.text("lease_until IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_sendings_organisation_id_status_id", "sendings", ["organisation_id", "status", "id"]
+    )
+    op.create_index(
+        "ix_sendings_to_review",
+        "sendings",
+        ["organisation_id", "id"],
+        postgresql_where=sa.text("to_review_since IS NOT NULL"),
+        sqlite_where=sa.text("to_review_since IS NOT NULL"),
+    )
+    _index_the_words_of_emails()
+
+
+def _index_the_words_of_emails() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("CREATE INDEX email_words ON emails USING gin (to_tsvector('simple', words))")
+        return
+    op.execute(
+        "CREATE VIRTUAL TABLE email_words USING fts5"
+        "(words, content=emails, content_rowid=id, columnsize=0)"
+    )
+    op.execute(
+        "CREATE TRIGGER email_words_in AFTER INSERT ON emails BEGIN "
+        "INSERT INTO email_words (rowid, words) VALUES (new.id, new.words); END"
+    )
+    op.execute(
+        "CREATE TRIGGER email_words_out AFTER DELETE ON emails BEGIN INSERT INTO email_words "
+        "(email_words, rowid, words) VALUES ('delete', old.id, old.words); END"
     )

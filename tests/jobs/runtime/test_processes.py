@@ -66,7 +66,7 @@ def test_without_the_sql_fallback_rq_runs_the_steps_and_rq_scheduler_rings_the_d
     eventually(lambda: clock.now() > runwell.steps(retried)["n1"].due_at + timedelta(seconds=1.5))
     assert (len(remote.requests), rung_since(began)) == (2, set())
     with redis.client() as client:
-        assert len(Worker.all(connection=client)) == 4
+        assert len(Worker.all(connection=client)) == 6
 
     start_procfile(spawn, "scheduler")
     eventually(lambda: len(remote.requests) == 3)

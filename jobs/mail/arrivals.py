@@ -1,0 +1,33 @@
+"""Reads a message that has arrived. What cannot be read is set aside, never dropped."""
+
+import hashlib
+import re
+from dataclasses import replace
+
+from jobs.mail.parsing import Attachment, parse_email
+from jobs.mail.storing import Message
+from jobs.refusals import Unreadable
+
+MAX_EMAIL_BYTES = 50 * 1024 * 1024
+TOO_LARGE = f"It is above the limit of {MAX_EMAIL_BYTES >> 20} MB."
+
+_LONGEST_HEADER = 100_000
+_NOTHING = b"Subject: (unreadable)\r\nFrom: unknown@invalid\r\n\r\n"
+
+
+def read_message(raw: bytes, uid: int | None = None, problem: str | None = None) -> Message:
+    """With a problem, only its header is read. What does not parse is kept as a file."""
+    problem = problem or (TOO_LARGE if len(raw) > MAX_EMAIL_BYTES else None)
+    if problem:
+        raw = re.split(rb"\r?\n\r?\n", raw[:_LONGEST_HEADER], maxsplit=1)[0] + b"\r\n\r\n"
+    try:
+        return Message(parse_email(raw), uid=uid, problem=problem)
+    except Unreadable as refusal:
+        whole = Attachment(name="message.eml", type="application/octet-stream", content=raw, content_id=None)
+        stand_in = replace(
+            parse_email(_NOTHING),
+            from_address=None,
+            message_id=f"<{hashlib.sha256(raw).hexdigest()}>",
+            attachments=[] if problem else [whole],
+        )
+        return Message(stand_in, uid=uid, problem=problem or refusal.message)

@@ -1,0 +1,66 @@
+"""Finds the files that a step names as attachments. It can name only those of its own run."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, false, select, tuple_
+
+from jobs.flow.declaration import Actor
+from jobs.flow.failures import PermanentError
+from jobs.mail.parsing import Attachment
+from models.columns import MAX_ID
+from models.database import db
+from models.email import Email
+from models.file import File
+from models.run import Run
+from models.sending import Sending
+
+
+def attachments_named(actor: Actor, named: Sequence[Any]) -> list[Attachment]:
+    """Each is a node that produced files, or an item of an email's or a webhook's own list."""
+    if not named:
+        return []
+    run = db.session.get_one(Run, actor.run_id)
+    found: dict[int, File] = {}
+    for each in _flat(named):
+        files = db.session.scalars(
+            select(File).where(_condition(run, each)).order_by(File.id)
+        ).all()
+        if not files:
+            name = each.get("name") if isinstance(each, dict) else each
+            hint = (
+                "Name an earlier node that produced a file, or use {{ trigger.email.attachments }}."
+            )
+            raise PermanentError(
+                "no_attachment", f"This run has no file '{str(name)[:80]}'.", hint=hint
+            )
+        found |= {file.id: file for file in files}
+    return as_attachments(list(found.values()))
+
+
+def as_attachments(files: Sequence[File]) -> list[Attachment]:
+    return [
+        Attachment(name=f.name, type=f.type, content=f.content, content_id=f.content_id)
+        for f in files
+    ]
+
+
+def _flat(named: Sequence[Any]) -> Iterator[Any]:
+    for each in named:
+        yield from _flat(each) if isinstance(each, list) else [each]
+
+
+def _condition(run: Run, named: Any) -> ColumnElement[bool]:
+    if isinstance(named, str):
+        return File.run_id.in_([run.id, *(run.outer_runs or {}).values()]) & (File.node == named)
+    if not isinstance(named, dict):
+        return false()
+    if type(file_id := named.get("id")) is not int or not 0 < file_id <= MAX_ID:
+        return (File.event_id == run.event_id) & (File.name == str(named.get("name")))
+    # An id may come from outside, so it must be in a thread that this run has a part in.
+    written = select(Sending.email_id).filter_by(run_id=run.id)
+    ours = select(Email.mailbox_id, Email.thread).where(
+        (Email.id == run.email_id) | Email.id.in_(written)
+    )
+    in_threads = select(Email.id).where(tuple_(Email.mailbox_id, Email.thread).in_(ours))
+    return (File.id == file_id) & File.email_id.in_(in_threads)

@@ -1,0 +1,210 @@
+"""Takes messages from the queue to the SMTP server, so that nobody gets one twice.
+
+The final dot is what makes a server accept a message, so just before it we commit that it may have
+gone. A worker that dies before that commit has sent nothing, and the message is queued again. After
+it nothing can tell, so the sending becomes `unknown` and waits for a person.
+"""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Select, or_, select, update
+
+from jobs.connectors.connections import unseal
+from jobs.connectors.smtp import Answer, Courier, OutcomeUnknown
+from jobs.flow.failures import StepError, UnsentError
+from jobs.mail.mailboxes import Account, lock_mailbox
+from jobs.mail.switch import is_stopped
+from models import clock
+from models.database import db, transaction
+from models.mailbox import Mailbox
+from models.organisation import Organisation
+from models.sending import Fate, Sending, SendingStatus
+from models.settings import settings
+
+# Waits double from here to the half hour that RFC 5321 advises, for the four days that it advises.
+_FIRST_WAIT = timedelta(seconds=5)
+_LONGEST_WAIT = timedelta(minutes=30)
+MAX_ATTEMPTS = 200
+_MINUTE = timedelta(minutes=1)
+_FATES = {"sent": "sent", "temporary": "queued", "permanent": "failed"}
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    id: int
+    lease: int
+    recipients: list[str]
+    raw: bytes
+
+
+def mailboxes_with_due_mail() -> Sequence[int]:
+    if not settings().send_enabled:
+        return []
+    now = clock.now()
+    has_due = (
+        select(Sending.id).where(Sending.mailbox_id == Mailbox.id, Sending.due_at <= now).exists()
+    )
+    rested = or_(Mailbox.sends_again_at.is_(None), Mailbox.sends_again_at <= now)
+    open_ = select(Mailbox.id).join(Organisation).where(Organisation.sending_stopped_at.is_(None))
+    return db.session.scalars(open_.where(rested, has_due)).all()
+
+
+def take_next(account: Account) -> Parcel | None:
+    """The oldest due message, if the switch and the mailbox's rate allow one."""
+    with transaction():
+        mailbox, now = lock_mailbox(account.id), clock.now()
+        if (
+            mailbox is None
+            or mailbox.revision != account.revision
+            or is_stopped(account.organisation_id)
+        ):
+            return None
+        due = select(Sending).where(Sending.mailbox_id == account.id, Sending.due_at <= now)
+        due = due.order_by(Sending.due_at).limit(1).with_for_update(skip_locked=True)
+        sending = db.session.scalar(due)
+        if sending is None or not _within_rate(mailbox, account.settings.per_minute):
+            return None
+        sending.status, sending.due_at = SendingStatus.SENDING, None
+        sending.lease, sending.lease_until = secrets.randbits(62), now + _lease()
+        assert sending.raw
+        raw = sending.raw if sending.email_id else unseal(sending.raw)
+        return Parcel(sending.id, sending.lease, _those(sending, "queued"), raw)
+
+
+def deliver(account: Account, courier: Courier | None, parcel: Parcel) -> None:
+    """With no courier it is a sandbox. Raises `StepError` when the connection is of no more use."""
+    if courier is None:
+        return _settle(
+            parcel, dict.fromkeys(parcel.recipients, Answer("sent", "Kept in the sandbox."))
+        )
+    try:
+        answers = courier.send(
+            account.settings.address,
+            parcel.recipients,
+            parcel.raw,
+            lambda accepted: _commit_to(parcel, accepted),
+        )
+    except _CalledOff:
+        _settle(parcel, {})
+        raise
+    except OutcomeUnknown as error:
+        _settle(parcel, error.answers, doubt=error.message)
+        raise
+    except StepError as error:
+        _settle(parcel, dict.fromkeys(parcel.recipients, Answer("temporary", error.message)))
+        raise
+    return _settle(parcel, answers)
+
+
+def renew(leases: Sequence[int]) -> None:
+    with transaction() as connection:
+        held = update(Sending).where(Sending.lease_until.is_not(None), Sending.lease.in_(leases))
+        connection.execute(held.values(lease_until=clock.now() + _lease()))
+
+
+def recover_lapsed() -> None:
+    lapsed = select(Sending).where(Sending.lease_until < clock.now()).limit(100)
+    if db.session.scalar(lapsed):
+        with transaction():
+            for sending in db.session.scalars(_locking(lapsed, skip_locked=True)).all():
+                _apply(sending, {}, "The worker stopped before the server's answer was recorded.")
+
+
+def note_connection(account: Account, error: StepError | None, failures: int = 0) -> None:
+    """A mailbox that cannot connect keeps its mail, shows why on Health, and rests a while."""
+    with transaction():
+        if (mailbox := lock_mailbox(account.id)) and mailbox.revision == account.revision:
+            mailbox.send_error = error.in_full if error else None
+            mailbox.sends_again_at = clock.now() + _wait_after(failures) if error else None
+
+
+def conclude(sending: Sending) -> None:
+    """Works the status out from what has become of each recipient."""
+    sending.due_at = sending.to_review_since = None
+    if _those(sending, "queued"):
+        sending.status = SendingStatus.QUEUED
+        sending.due_at = clock.now() + (
+            _wait_after(sending.attempts) if sending.attempts else timedelta()
+        )
+    elif _those(sending, "unknown") or _those(sending, "failed"):
+        sending.status = (
+            SendingStatus.UNKNOWN if _those(sending, "unknown") else SendingStatus.FAILED
+        )
+        sending.to_review_since = clock.now()
+    else:
+        sending.status, sending.raw = SendingStatus.SENT, None
+
+
+class _CalledOff(UnsentError):
+    pass
+
+
+def _commit_to(parcel: Parcel, accepted: Sequence[str]) -> None:
+    with transaction():
+        sending = _still_ours(parcel)
+        if (
+            sending is None
+            or sending.status is not SendingStatus.SENDING
+            or is_stopped(sending.organisation_id)
+        ):
+            raise _CalledOff("called_off", "The sending was stopped before its last line.")
+        sending.in_doubt = list(accepted)
+
+
+def _settle(parcel: Parcel, answers: Mapping[str, Answer], doubt: str | None = None) -> None:
+    with transaction():
+        if sending := _still_ours(parcel):
+            _apply(sending, answers, doubt)
+
+
+def _apply(sending: Sending, answers: Mapping[str, Answer], doubt: str | None) -> None:
+    fates = dict(sending.recipients)
+    if doubt:
+        fates |= dict.fromkeys(sending.in_doubt or (), Fate(status="unknown", detail=doubt))
+    sending.attempts += bool(answers)
+    for address, answer in answers.items():
+        gives_up = answer.kind == "temporary" and sending.attempts >= MAX_ATTEMPTS
+        fates[address] = Fate(
+            status="failed" if gives_up else _FATES[answer.kind], detail=answer.detail
+        )
+    if any(answer.kind == "sent" for answer in answers.values()):
+        sending.sent_at = clock.now()
+    sending.recipients = fates
+    sending.lease = sending.lease_until = sending.in_doubt = None
+    if sending.status is SendingStatus.SENDING:  # or it was withdrawn meanwhile
+        conclude(sending)
+
+
+def _still_ours(parcel: Parcel) -> Sending | None:
+    return db.session.scalar(_locking(select(Sending).filter_by(id=parcel.id, lease=parcel.lease)))
+
+
+def _locking(query: Select[Sending], skip_locked: bool = False) -> Select[Sending]:
+    return query.with_for_update(skip_locked=skip_locked).execution_options(populate_existing=True)
+
+
+def _within_rate(mailbox: Mailbox, per_minute: int) -> bool:
+    now = clock.now()
+    if mailbox.minute_began_at is None or now - mailbox.minute_began_at >= _MINUTE:
+        mailbox.minute_began_at, mailbox.sent_this_minute = now, 0
+    if mailbox.sent_this_minute >= per_minute:
+        mailbox.sends_again_at = mailbox.minute_began_at + _MINUTE
+        return False
+    mailbox.sent_this_minute += 1
+    return True
+
+
+def _those(sending: Sending, status: str) -> list[str]:
+    return [address for address, fate in sending.recipients.items() if fate["status"] == status]
+
+
+def _wait_after(failures: int) -> timedelta:
+    wait: timedelta = min(_FIRST_WAIT * 2 ** min(failures - 1, 10), _LONGEST_WAIT)
+    return wait
+
+
+def _lease() -> timedelta:
+    return timedelta(seconds=settings().lease_seconds)

@@ -1,0 +1,146 @@
+"""Mailboxes: saving one, and who may read it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Select, select, update
+
+from jobs import bell
+from jobs.accounts.permissions import require
+from jobs.connectors.connections import decrypt, save_connection, whole_settings
+from jobs.connectors.mailbox_type import MailboxSettings
+from jobs.refusals import Conflict, NotFound
+from models import clock
+from models.database import db, transaction
+from models.mailbox import Mailbox
+from models.member import Member
+from models.role import Permission
+
+_FINDING_NOW = timedelta(seconds=10)
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """A mailbox with its settings decrypted, for a thread that holds no database connection."""
+
+    id: int
+    organisation_id: int
+    revision: int
+    settings: MailboxSettings
+
+
+def account_of(mailbox: Mailbox) -> Account:
+    settings = MailboxSettings.model_validate(whole_settings(decrypt(mailbox.connection)))
+    return Account(mailbox.id, mailbox.organisation_id, mailbox.revision, settings)
+
+
+def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mailbox:
+    with transaction():
+        mailbox = find_mailbox(member.organisation_id, slug, lock=True)
+        before = mailbox and dict(mailbox.connection.settings)
+        stored = save_connection(member, slug, written, {"mailbox": MailboxSettings})
+        db.session.flush()
+        settings = MailboxSettings.model_validate(whole_settings(decrypt(stored)))
+        mailbox = mailbox or Mailbox(
+            organisation_id=member.organisation_id, connection_id=stored.id, slug=slug, revision=0
+        )
+        source = _source_of(settings)
+        if source != mailbox.source:
+            mailbox.uidvalidity, mailbox.last_uid, mailbox.connected_at = None, 0, clock.now()
+            # The reader holds off, so that it is the one who saves that finds the place of now.
+            mailbox.reader, mailbox.reader_until = None, clock.now() + _FINDING_NOW
+        # Nobody may point a consent that someone else gave at a server of their own.
+        if before and any(
+            before.get(key) != stored.settings.get(key) for key in ("smtp", "imap", "oauth")
+        ):
+            mailbox.encrypted_tokens = None
+        mailbox.address, mailbox.sandbox, mailbox.source = (
+            settings.address,
+            settings.sandbox,
+            source,
+        )
+        mailbox.sends = settings.sandbox or settings.smtp is not None
+        mailbox.demo = False
+        db.session.add(mailbox)
+        db.session.flush()
+        try_again_now(mailbox)
+    return mailbox
+
+
+def _source_of(settings: MailboxSettings) -> str | None:
+    imap = settings.imap
+    return f"{imap.username or settings.address} {imap.host} {imap.folder}" if imap else None
+
+
+def try_again_now(mailbox: Mailbox) -> None:
+    """After its settings or its consent have changed. Its threads connect afresh."""
+    mailbox.revision += 1
+    mailbox.read_error = mailbox.send_error = mailbox.sends_again_at = None
+    bell.ring(bell.MAIL)
+
+
+def use_for_system_mail(member: Member, slug: str | None) -> None:
+    """Approval requests, invitations and password resets go from it. None sends none."""
+    require(member, Permission.MANAGE_MEMBERS)
+    with transaction() as connection:
+        connection.execute(
+            update(Mailbox)
+            .filter_by(organisation_id=member.organisation_id)
+            .values(sends_system_mail=False)
+        )
+        if slug:
+            mailbox = mailbox_named(member.organisation_id, slug)
+            if mailbox.sandbox or not mailbox.sends:
+                raise Conflict(
+                    "cannot_send", f"'{slug}' has no SMTP server, so its mail would reach nobody."
+                )
+            connection.execute(
+                update(Mailbox).filter_by(id=mailbox.id).values(sends_system_mail=True)
+            )
+
+
+def permission_to_read(slug: str) -> str:
+    return f"mailbox.{slug}"
+
+
+def may_read(holds: Callable[[str], bool], slug: str) -> bool:
+    return holds(Permission.READ_ALL_MAIL) or holds(permission_to_read(slug))
+
+
+def mailboxes_of(organisation_id: int) -> Sequence[Mailbox]:
+    return db.session.scalars(Mailbox.within(organisation_id).order_by(Mailbox.slug)).all()
+
+
+def readable_mailboxes(member: Member) -> list[Mailbox]:
+    return [
+        each for each in mailboxes_of(member.organisation_id) if may_read(member.can, each.slug)
+    ]
+
+
+def get_mailbox(member: Member, slug: str) -> Mailbox:
+    """For reading its mail."""
+    mailbox = mailbox_named(member.organisation_id, slug)
+    if not may_read(member.can, slug):
+        require(member, permission_to_read(slug))
+    return mailbox
+
+
+def mailbox_named(organisation_id: int, slug: str, *, lock: bool = False) -> Mailbox:
+    if mailbox := find_mailbox(organisation_id, slug, lock=lock):
+        return mailbox
+    raise NotFound("not_found", f"There is no mailbox '{slug}'.")
+
+
+def find_mailbox(organisation_id: int, slug: str, *, lock: bool = False) -> Mailbox | None:
+    query = Mailbox.within(organisation_id).filter_by(slug=slug)
+    return db.session.scalar(_locking(query) if lock else query)
+
+
+def lock_mailbox(mailbox_id: int) -> Mailbox | None:
+    return db.session.scalar(_locking(select(Mailbox).filter_by(id=mailbox_id)))
+
+
+def _locking(query: Select[Mailbox]) -> Select[Mailbox]:
+    return query.with_for_update(key_share=True).execution_options(populate_existing=True)

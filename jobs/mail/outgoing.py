@@ -1,0 +1,89 @@
+"""Puts messages in the outgoing queue, inside the caller's transaction."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import insert
+
+from jobs import bell
+from jobs.connectors.connections import seal
+from jobs.flow.failures import PermanentError
+from jobs.mail.addresses import Recipient
+from jobs.mail.composing import Draft, compose
+from jobs.mail.parsing import Attachment, parse_email
+from jobs.mail.storing import Message, store
+from models import clock
+from models.database import db
+from models.mailbox import Mailbox
+from models.sending import Fate, SendingStatus
+from models.tables import sendings
+
+# Once encoded. Gmail, which takes the most of the common providers, stops here.
+MAX_OUTGOING_BYTES = 35 * 1024 * 1024
+# What every server must take in one go.
+MAX_RECIPIENTS = 100
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Letter:
+    to: Sequence[Recipient]
+    cc: Sequence[Recipient] = ()
+    subject: str
+    text: str
+    html: str | None = None
+    references: Sequence[str] = ()
+    attachments: Sequence[Attachment] = ()
+    answers: bool = False
+
+    @property
+    def addresses(self) -> list[str]:
+        return list(dict.fromkeys(each.address for each in (*self.to, *self.cc)))
+
+
+def enqueue(
+    mailbox: Mailbox,
+    letter: Letter,
+    step: tuple[int, str] | None = None,
+    held_because: str | None = None,
+) -> int:
+    """With a step, the mailbox is locked and keeps a copy. Without, it is Runwell's own mail."""
+    if len(letter.addresses) > MAX_RECIPIENTS:
+        raise PermanentError(
+            "too_many_recipients",
+            f"A message goes to {MAX_RECIPIENTS} addresses at most.",
+            hint="Use a loop.",
+        )
+    connection, now = db.session.connection(), clock.now()
+    message_id = f"<{uuid.uuid4().hex}@{mailbox.address.rpartition('@')[2]}>"
+    sender = Recipient(address=mailbox.address, name=mailbox.connection.settings.get("name", ""))
+    parts = {name: getattr(letter, name) for name in Letter.__slots__}
+    raw = compose(Draft(sender=sender, message_id=message_id, date=now, **parts))
+    if len(raw) > MAX_OUTGOING_BYTES:
+        raise PermanentError(
+            "too_large", f"The message is above {MAX_OUTGOING_BYTES >> 20} MB once encoded."
+        )
+    copy = Message(parse_email(raw), outgoing=True)
+    if step:
+        store(connection, mailbox, [copy])
+    run_id, node = step or (None, None)
+    sending = {
+        "organisation_id": mailbox.organisation_id,
+        "mailbox_id": mailbox.id,
+        "run_id": run_id,
+        "node": node,
+        "email_id": copy.id or None,
+        "message_id": message_id,
+        "subject": copy.parsed.subject[:1000],
+        "status": SendingStatus.HELD if held_because else SendingStatus.QUEUED,
+        "recipients": dict.fromkeys(letter.addresses, Fate(status="queued", detail="")),
+        "reason": held_because,
+        "due_at": None if held_because else now,
+        "to_review_since": now if held_because else None,
+        "raw": raw if step else seal(raw).encode(),
+    }
+    bell.ring(bell.MAIL)
+    sending_id: int = connection.execute(
+        insert(sendings).returning(sendings.c.id), sending
+    ).scalar_one()
+    return sending_id

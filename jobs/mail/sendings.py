@@ -1,0 +1,175 @@
+"""What people do about the outgoing queue, and what a bounce or a cancel does to it."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, Select, select, update
+from sqlalchemy.orm import selectinload
+
+from jobs import bell
+from jobs.accounts.permissions import require
+from jobs.mail.delivering import conclude
+from jobs.mail.parsing import Bounce
+from jobs.refusals import Conflict, NotFound
+from models.columns import MAX_ID
+from models.database import db, transaction
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.role import Permission
+from models.run import Run
+from models.sending import UNSENT, Fate, Sending, SendingStatus
+
+_IN_QUESTION = (SendingStatus.UNKNOWN, SendingStatus.FAILED)
+
+
+def shown_status(sending: Sending, stopped: bool) -> SendingStatus:
+    """`stopped` is from `is_stopped`."""
+    return (
+        SendingStatus.HELD if stopped and sending.status is SendingStatus.QUEUED else sending.status
+    )
+
+
+def sendings_of(run: Run) -> dict[str | None, Sending]:
+    """By node."""
+    return {
+        each.node: each for each in db.session.scalars(select(Sending).filter_by(run_id=run.id))
+    }
+
+
+def sendings_of_emails(email_ids: Collection[int]) -> dict[int | None, Sending]:
+    return {
+        each.email_id: each
+        for each in db.session.scalars(select(Sending).where(Sending.email_id.in_(email_ids)))
+    }
+
+
+def list_sendings(
+    member: Member,
+    statuses: Collection[SendingStatus] = UNSENT,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[Sending]:
+    query = _managed_by(member).where(Sending.status.in_(statuses))
+    return newest_first(query.options(selectinload(Sending.mailbox)), Sending.id, cursor, limit)
+
+
+def count_unsent(organisation_id: int) -> int:
+    return capped_count(Sending.within(organisation_id).where(Sending.status.in_(UNSENT)))
+
+
+def sendings_to_review(
+    member: Member, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Sending]:
+    """For To do: unknown, failed for good, or held by the breaker."""
+    query = _managed_by(member).where(Sending.to_review_since.is_not(None))
+    return newest_first(query.options(selectinload(Sending.mailbox)), Sending.id, cursor, limit)
+
+
+def count_sendings_to_review(member: Member) -> int:
+    if not member.can(Permission.MANAGE_SENDING):
+        return 0
+    return capped_count(_managed_by(member).where(Sending.to_review_since.is_not(None)))
+
+
+def get_sending(member: Member, sending_id: int, *, lock: bool = False) -> Sending:
+    query = _managed_by(member).filter_by(id=min(sending_id, MAX_ID))
+    if lock:
+        query = query.with_for_update().execution_options(populate_existing=True)
+    if sending := db.session.scalar(query):
+        return sending
+    raise NotFound("not_found", f"There is no sending {sending_id}.")
+
+
+def it_arrived(member: Member, sending_id: int) -> Sending:
+    with transaction():
+        sending = _in_status(member, sending_id, SendingStatus.UNKNOWN)
+        _change_fates(
+            sending,
+            ("unknown",),
+            Fate(status="sent", detail=f"{member.email} confirmed that it arrived."),
+        )
+    return sending
+
+
+def send_again(member: Member, sending_id: int) -> Sending:
+    """The same message, to those who may not have it. This also releases a held one."""
+    with transaction():
+        sending = _in_status(member, sending_id, *_IN_QUESTION, SendingStatus.HELD)
+        if sending.raw is None:
+            raise Conflict(
+                "already_accepted",
+                "The server took this message and it bounced later. Replay its run instead.",
+            )
+        sending.attempts, sending.reason = 0, None
+        _change_fates(
+            sending,
+            ("unknown", "failed"),
+            Fate(status="queued", detail=f"{member.email} sent it again."),
+        )
+        bell.ring(bell.MAIL)
+    return sending
+
+
+def discard(member: Member, sending_id: int) -> Sending:
+    """One that is waiting is never sent. One that has failed only leaves To do."""
+    with transaction():
+        sending = _in_status(
+            member, sending_id, SendingStatus.QUEUED, SendingStatus.HELD, *_IN_QUESTION
+        )
+        if sending.status not in _IN_QUESTION:
+            sending.status, sending.reason, sending.raw = (
+                SendingStatus.DISCARDED,
+                f"{member.email} discarded it.",
+                None,
+            )
+        sending.due_at = sending.to_review_since = None
+    return sending
+
+
+def withdraw(connection: Connection, run_ids: Select[int]) -> None:
+    """Their unsent mail. What is past its final dot goes on."""
+    unsent = update(Sending).where(
+        Sending.run_id.in_(run_ids), Sending.status.in_(UNSENT), Sending.in_doubt.is_(None)
+    )
+    gone = {"due_at": None, "to_review_since": None, "raw": None}
+    connection.execute(
+        unsent.values(status=SendingStatus.WITHDRAWN, reason="Its run was cancelled.", **gone)
+    )
+
+
+def note_bounce(mailbox_id: int, bounce: Bounce) -> None:
+    """Only for addresses that the message went to, since anyone can write a bounce."""
+    ours = select(Sending).filter_by(mailbox_id=mailbox_id, message_id=bounce.original_message_id)
+    sending = db.session.scalar(ours.with_for_update().execution_options(populate_existing=True))
+    if sending is None:
+        return
+    reports = {
+        address.lower(): f"{status} {text}".strip() for address, status, text in bounce.recipients
+    }
+    bounced = {
+        address: Fate(status="failed", detail=f"Bounced: {reports[address.lower()]}"[:1000])
+        for address, fate in sending.recipients.items()
+        if address.lower() in reports and fate["status"] != "failed"
+    }
+    if bounced:
+        sending.recipients = sending.recipients | bounced
+        if sending.status in (SendingStatus.SENT, *_IN_QUESTION):
+            conclude(sending)
+
+
+def _managed_by(member: Member) -> Select[Sending]:
+    require(member, Permission.MANAGE_SENDING)
+    return Sending.within(member.organisation_id)
+
+
+def _in_status(member: Member, sending_id: int, *allowed: SendingStatus) -> Sending:
+    sending = get_sending(member, sending_id, lock=True)
+    if sending.status not in allowed:
+        raise Conflict("wrong_status", f"This message is {sending.status} by now.")
+    return sending
+
+
+def _change_fates(sending: Sending, statuses: Sequence[str], fate: Fate) -> None:
+    sending.recipients = {
+        to: fate if old["status"] in statuses else old for to, old in sending.recipients.items()
+    }
+    conclude(sending)

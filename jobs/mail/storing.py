@@ -1,0 +1,156 @@
+"""Stores messages in their threads. The caller holds the mailbox's lock."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, insert, select, update
+
+from jobs.mail.parsing import ParsedEmail
+from jobs.records.index import folded
+from models import clock
+from models.bulk import bulk_insert, new_ids
+from models.mailbox import Mailbox
+from models.tables import emails, files
+
+# Search reads this much of a body, which is more than people write.
+_SEARCHED_CHARACTERS = 20_000
+_LONGEST_WORD = 60
+_LONGEST_SUBJECT = 1000
+
+_insert = bulk_insert(emails, [column.name for column in emails.c if column.name != "id"])
+
+
+@dataclass(slots=True)
+class Message:
+    parsed: ParsedEmail
+    outgoing: bool = False
+    uid: int | None = None
+    problem: str | None = None
+    # Set by `store`.
+    id: int = 0
+    thread: str = ""
+    is_new: bool = False
+    continues_thread: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        """Servers add headers on the way, and some senders give every message one Message-ID."""
+        mail = self.parsed
+        sizes = [len(each.content) for each in mail.attachments]
+        parts = (
+            mail.message_id,
+            mail.from_address,
+            mail.subject,
+            mail.date,
+            mail.text.split(),
+            sizes,
+        )
+        return _digest(repr((self.outgoing, self.problem and self.uid, *parts)))
+
+
+def words_in(text: str) -> list[str]:
+    return [word[:_LONGEST_WORD] for word in re.findall(r"[^\W_]+", folded(text))]
+
+
+def store(connection: Connection, mailbox: Mailbox, messages: Sequence[Message]) -> None:
+    """A message that is already there gets its id, and is not new."""
+    own = emails.c.mailbox_id == mailbox.id
+    fingerprints = [message.fingerprint for message in messages]
+    stored = select(emails.c.fingerprint, emails.c.id).where(
+        own, emails.c.fingerprint.in_(fingerprints)
+    )
+    ids = dict(connection.execute(stored).all())
+    fresh: dict[str, Message] = {}
+    for fingerprint, message in zip(fingerprints, messages, strict=True):
+        message.is_new = (
+            fingerprint not in ids and fresh.setdefault(fingerprint, message) is message
+        )
+    _find_threads(connection, mailbox, fresh)
+    latest = {message.thread: message for message in fresh.values()}
+    superseded = update(emails).where(
+        own, emails.c.thread.in_(latest), emails.c.is_latest.is_not(None)
+    )
+    connection.execute(superseded.values(is_latest=None))
+    rows = (_row(mailbox, key, each, latest[each.thread] is each) for key, each in fresh.items())
+    ids |= zip(fresh, new_ids(_insert(connection, rows)), strict=True)
+    for fingerprint, message in zip(fingerprints, messages, strict=True):
+        message.id = ids[fingerprint]
+        if message.is_new:
+            _store_attachments(connection, mailbox, message)
+
+
+def _find_threads(connection: Connection, mailbox: Mailbox, fresh: dict[str, Message]) -> None:
+    """By the messages that each refers to, or if we have none, by its first reference."""
+    referred = {reference for each in fresh.values() for reference in each.parsed.references[-20:]}
+    known = select(emails.c.message_id, emails.c.thread).where(emails.c.mailbox_id == mailbox.id)
+    threads = (
+        dict(connection.execute(known.where(emails.c.message_id.in_(referred))).all())
+        if referred
+        else {}
+    )
+    for fingerprint, message in fresh.items():
+        references, own_id = message.parsed.references, message.parsed.message_id
+        found = next((threads[each] for each in reversed(references) if each in threads), None)
+        message.continues_thread = found is not None
+        message.thread = found or _digest(next(iter(references), own_id or fingerprint))
+        if own_id:
+            threads[own_id] = message.thread
+
+
+def _row(mailbox: Mailbox, fingerprint: str, message: Message, is_latest: bool) -> dict[str, Any]:
+    mail = message.parsed
+    people = [mail.from_name, mail.from_address or "", *mail.to, *mail.cc]
+    searched = [
+        mail.subject[:_LONGEST_SUBJECT],
+        *people[:200],
+        *(each.name for each in mail.attachments),
+    ]
+    return {
+        "organisation_id": mailbox.organisation_id,
+        "mailbox_id": mailbox.id,
+        "fingerprint": fingerprint,
+        "thread": message.thread,
+        "is_latest": is_latest or None,
+        "outgoing": message.outgoing,
+        "message_id": mail.message_id,
+        "from_address": mail.from_address,
+        "from_name": mail.from_name,
+        "subject": mail.subject[:_LONGEST_SUBJECT],
+        "snippet": " ".join(mail.text[:400].split())[:160],
+        "automatic": mail.automatic,
+        "problem": message.problem,
+        "uid": message.uid,
+        "uidvalidity": message.uid and mailbox.uidvalidity,
+        "sent_at": mail.date,
+        "created_at": clock.now(),
+        "headers": {
+            "to": mail.to,
+            "cc": mail.cc,
+            "reply_to": mail.reply_to,
+            "references": mail.references,
+        },
+        "words": " ".join(
+            dict.fromkeys(words_in(" ".join([*searched, mail.text[:_SEARCHED_CHARACTERS]])))
+        ),
+        "text": mail.text,
+        "html": mail.html,
+    }
+
+
+def _store_attachments(connection: Connection, mailbox: Mailbox, message: Message) -> None:
+    owner = {"organisation_id": mailbox.organisation_id, "email_id": message.id}
+    for position, each in enumerate(message.parsed.attachments):
+        named = {
+            "position": position,
+            "name": each.name or f"attachment-{position + 1}",
+            "type": each.type,
+            "content_id": each.content_id,
+        }
+        connection.execute(insert(files), owner | named | {"content": each.content})
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]

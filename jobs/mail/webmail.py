@@ -1,0 +1,86 @@
+"""Reads mail back: threads, search, and what the automation did with an email."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import selectinload
+
+from jobs.accounts.permissions import require
+from jobs.mail.mailboxes import get_mailbox
+from jobs.mail.storing import words_in
+from jobs.refusals import NotFound
+from models.columns import MAX_ID
+from models.database import db
+from models.email import Email
+from models.email_search import has_words
+from models.event import Event, Verdict
+from models.file import File
+from models.mailbox import Mailbox
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.role import Permission
+
+
+def list_emails(
+    mailbox: Mailbox,
+    search: str = "",
+    *,
+    set_aside: bool = False,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[Email]:
+    """The latest of each thread; or every email that a search finds, or that was set aside."""
+    query = select(Email).filter_by(mailbox_id=mailbox.id)
+    if words := words_in(search)[:10]:
+        query = query.where(has_words(words))
+    if set_aside:
+        query = query.where(Email.problem.is_not(None))
+    elif not words:
+        query = query.where(Email.is_latest.is_not(None))
+    return newest_first(query, Email.id, cursor, limit)
+
+
+def count_set_aside(mailbox: Mailbox) -> int:
+    return capped_count(
+        select(Email).filter_by(mailbox_id=mailbox.id).where(Email.problem.is_not(None))
+    )
+
+
+def thread_sizes(mailbox: Mailbox, listed: Sequence[Email]) -> dict[str, int]:
+    sizes = (
+        select(Email.thread, func.count()).filter_by(mailbox_id=mailbox.id).group_by(Email.thread)
+    )
+    return dict(
+        db.session.execute(sizes.where(Email.thread.in_(each.thread for each in listed))).all()
+    )
+
+
+def get_email(member: Member, email_id: int) -> Email:
+    email = db.session.scalar(
+        Email.within(member.organisation_id).filter_by(id=min(email_id, MAX_ID))
+    )
+    if email is None:
+        raise NotFound("not_found", f"There is no email {email_id}.")
+    get_mailbox(member, email.mailbox.slug)
+    return email
+
+
+def thread_of(email: Email, cursor: int | None = None, limit: int = DEFAULT_LIMIT) -> Page[Email]:
+    query = select(Email).filter_by(mailbox_id=email.mailbox_id, thread=email.thread)
+    return newest_first(query.options(selectinload(Email.files)), Email.id, cursor, limit)
+
+
+def get_attachment(member: Member, email_id: int, position: int) -> File:
+    for file in get_email(member, email_id).files:
+        if file.position == position:
+            return file
+    raise NotFound("not_found", f"Email {email_id} has no such attachment.")
+
+
+def events_of(member: Member, email: Email) -> Sequence[Event]:
+    """For "Why?": its arrival and each manual run, with every listening workflow's verdict."""
+    require(member, Permission.VIEW_RUNS)
+    with_verdicts = selectinload(Event.verdicts).selectinload(Verdict.workflow)
+    return db.session.scalars(
+        select(Event).filter_by(email_id=email.id).options(with_verdicts).order_by(Event.id)
+    ).all()

@@ -1,0 +1,58 @@
+import html
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.outcomes import Done
+from jobs.mail.attachments import as_attachments
+from jobs.mail.composing import forward_subject, forwarded_html, forwarded_text
+from jobs.nodes.email_message import (
+    OUTPUTS,
+    AboutEmail,
+    MessageSettings,
+    check,
+    email_of,
+    letter_of,
+    queue,
+)
+from models.role import Permission
+
+
+class ForwardSettings(AboutEmail, MessageSettings):
+    to: Any = Field(description="Addresses: a list, or text with commas between them.")
+
+
+def forward(settings: ForwardSettings, context: Context) -> Done:
+    email, note = email_of(settings, context), letter_of(settings, context)
+    heading = (email.from_address or "", email.sent_at, email.subject, email.headers["to"])
+    note_html = note.html or html.escape(note.text).replace("\n", "<br>")
+    original_html = email.html or (note.html and f"<pre>{html.escape(email.text)}</pre>")
+    letter = replace(
+        note,
+        subject=note.subject or forward_subject(email.subject),
+        text=forwarded_text(note.text, *heading, email.text),
+        html=forwarded_html(note_html, *heading, original_html) if original_html else None,
+        attachments=note.attachments
+        if "attachments" in settings.model_fields_set
+        else as_attachments(email.files),
+    )
+    return queue(settings, context, letter, email)
+
+
+node = NodeType(
+    name="email.forward",
+    label="Forward",
+    description="Passes an email on under a note, with its attachments unless others are named.",
+    icon="forward",
+    settings=ForwardSettings,
+    run=forward,
+    effect=EffectClass.LOCAL,
+    permission=Permission.SEND_MAIL,
+    uses_template=True,
+    check=check,
+    outputs=OUTPUTS,
+    gist=lambda written: as_text(written.get("to")),
+)

@@ -1,0 +1,148 @@
+"""What the nodes that send mail share: their settings, the loop guards, and the queue."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from jobs.flow.declaration import Context
+from jobs.flow.expressions import as_text
+from jobs.flow.failures import PermanentError
+from jobs.flow.fields import VERBATIM, HtmlTemplate, Settings, Text
+from jobs.flow.messages import compile_message
+from jobs.flow.outcomes import Done, Effect
+from jobs.flow.surroundings import Problems, Surroundings
+from jobs.mail.addresses import read_recipients
+from jobs.mail.attachments import attachments_named
+from jobs.mail.breaker import count_answer
+from jobs.mail.mailboxes import mailbox_named, may_read
+from jobs.mail.outgoing import Letter, enqueue
+from models.database import db
+from models.email import Email
+
+OUTPUTS = {
+    "to": "The addresses that it is queued for, copies included.",
+    "left_out": "What was no address, and whom the loop guard kept it from.",
+}
+
+
+class MessageSettings(Settings):
+    mailbox: Annotated[str | None, VERBATIM] = Field(
+        None, description="By default, the email's own."
+    )
+    to: Any = Field(None, description="Addresses: a list, or text with commas between them.")
+    cc: Any = Field(None, description="Likewise.")
+    subject: Text | None = Field(None, description="Instead of the template's, or the usual one.")
+    text: Text | None = Field(None, description="The body, as plain text.")
+    html: Annotated[HtmlTemplate | None, VERBATIM] = Field(
+        None, description="The body as HTML. Every value placed in it is escaped."
+    )
+    template: Annotated[str | None, VERBATIM] = Field(
+        None, description="A published message template."
+    )
+    attachments: Annotated[
+        list[Any], BeforeValidator(lambda v: v if isinstance(v, list) else [v])
+    ] = Field(
+        default_factory=list,
+        description="Nodes that made files, or items of `attachments` or `trigger.files`.",
+    )
+
+
+class AboutEmail(Settings):
+    email: int | None = Field(
+        None, ge=1, lt=2**63, description="An email's id. By default, the run's own."
+    )
+
+
+def email_of(settings: AboutEmail, context: Context) -> Email:
+    actor = context.actor
+    email_id = settings.email if "email" in settings.model_fields_set else actor.email_id
+    email = db.session.scalar(Email.within(actor.organisation_id).filter_by(id=email_id))
+    if email is None or not (
+        email.id == actor.email_id or may_read(actor.holds, email.mailbox.slug)
+    ):
+        hint = "Start the run from an email, or give the id of one that its acting member can read."
+        raise PermanentError("no_email", "There is no email to act on.", hint=hint)
+    return email
+
+
+def letter_of(settings: MessageSettings, context: Context) -> Letter:
+    """As the settings and the template have it. The subject may still be empty."""
+    subject, text = settings.subject, settings.text
+    html = settings.html and as_text(settings.html.evaluate(context.scope))
+    if settings.template:
+        if context.template is None:
+            message = f"The template '{settings.template}' is not published."
+            raise PermanentError("template_not_published", message, hint="Publish it, and retry.")
+        template = compile_message(context.template.text)
+        if subject is None and template.subject:
+            subject = as_text(template.subject.evaluate(context.scope))
+        if text is None and html is None:
+            body = as_text(template.body.evaluate(context.scope))
+            text, html = (None, body) if template.is_html else (body, None)
+    return Letter(
+        to=read_recipients(settings.to).valid,
+        cc=read_recipients(settings.cc).valid,
+        subject=subject or "",
+        text=text or "",
+        html=html or None,
+        attachments=attachments_named(context.actor, settings.attachments),
+    )
+
+
+def queue(settings: MessageSettings, context: Context, letter: Letter, about: Email | None) -> Done:
+    """`about` is the email that set this off, if there is one."""
+    actor = context.actor
+    left_out = [*read_recipients(settings.to).invalid, *read_recipients(settings.cc).invalid]
+    senders = _senders_of(about)
+    writes_back = bool(senders & {address.lower() for address in letter.addresses})
+    if about and (about.automatic or about.outgoing) and (writes_back or letter.answers):
+        kept = (
+            []
+            if letter.answers
+            else [each for each in letter.to if each.address.lower() not in senders]
+        )
+        left_out += [each.address for each in letter.to if each not in kept]
+        letter = replace(
+            letter, to=kept, cc=[each for each in letter.cc if each.address.lower() not in senders]
+        )
+        if not kept:
+            summary = context.say(
+                en="Automatic mail is never answered.",
+                fr="Un message automatique ne reçoit jamais de réponse.",
+            )
+            return Done("out", {"to": [], "left_out": left_out, "summary": summary})
+        writes_back = False
+    if not letter.to:
+        raise PermanentError(
+            "no_recipients", "No valid email address after rendering the recipients"
+        )
+    slug = settings.mailbox or (about.mailbox.slug if about else "")
+    mailbox = mailbox_named(actor.organisation_id, slug, lock=True)
+    if not mailbox.sends:
+        raise PermanentError(
+            "no_smtp", f"The mailbox '{slug}' has no SMTP server.", hint="Add one, and retry."
+        )
+    held_because = count_answer(about) if about and (writes_back or letter.answers) else None
+    assert actor.run_id
+    enqueue(mailbox, letter, (actor.run_id, context.node), held_because)
+    names = ", ".join(letter.addresses)[:300]
+    summary = context.say(
+        en=f"Queued an email for {names}.", fr=f"E-mail mis en file pour {names}."
+    )
+    if left_out:
+        skipped = ", ".join(" ".join(each.split()) for each in left_out)[:300]
+        summary += context.say(en=f" Left out: {skipped}.", fr=f" Écartés : {skipped}.")
+    effect = Effect("email", f"Email to {names}: {' '.join(letter.subject.split())[:200]}")
+    return Done("out", {"to": letter.addresses, "left_out": left_out, "summary": summary}, [effect])
+
+
+def check(written: Mapping[str, Any], surroundings: Surroundings) -> Problems:
+    yield from surroundings.mailbox_faults(written)
+    yield from surroundings.name_faults(written, "template", "template", surroundings.templates)
+
+
+def _senders_of(email: Email | None) -> set[str]:
+    addresses = [email.from_address or "", *email.headers["reply_to"]] if email else []
+    return {address.lower() for address in addresses}

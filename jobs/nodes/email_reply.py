@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.outcomes import Done
+from jobs.mail.addresses import read_recipients
+from jobs.mail.composing import reply_subject
+from jobs.nodes.email_message import (
+    OUTPUTS,
+    AboutEmail,
+    MessageSettings,
+    check,
+    email_of,
+    letter_of,
+    queue,
+)
+from models.role import Permission
+
+
+class ReplySettings(AboutEmail, MessageSettings):
+    pass
+
+
+def reply(settings: ReplySettings, context: Context) -> Done:
+    email, letter = email_of(settings, context), letter_of(settings, context)
+    if "to" not in settings.model_fields_set:
+        letter = replace(
+            letter, to=read_recipients(email.headers["reply_to"] or email.from_address).valid
+        )
+    letter = replace(
+        letter,
+        subject=letter.subject or reply_subject(email.subject),
+        references=[*email.headers["references"], *filter(None, [email.message_id])],
+        answers=True,
+    )
+    return queue(settings, context, letter, email)
+
+
+node = NodeType(
+    name="email.reply",
+    label="Reply",
+    description="Answers an email in its thread, unless it is automatic.",
+    icon="reply",
+    settings=ReplySettings,
+    run=reply,
+    effect=EffectClass.LOCAL,
+    permission=Permission.SEND_MAIL,
+    uses_template=True,
+    check=check,
+    outputs=OUTPUTS,
+    gist=lambda written: as_text(written.get("template") or written.get("text")),
+)

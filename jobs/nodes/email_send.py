@@ -1,0 +1,38 @@
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.fields import VERBATIM
+from jobs.flow.outcomes import Done
+from jobs.nodes.email_message import OUTPUTS, MessageSettings, check, letter_of, queue
+from models.database import db
+from models.email import Email
+from models.role import Permission
+
+
+class SendSettings(MessageSettings):
+    mailbox: Annotated[str, VERBATIM] = Field(description="The mailbox to send from.")
+    to: Any = Field(description="Addresses: a list, or text with commas between them.")
+
+
+def send(settings: SendSettings, context: Context) -> Done:
+    about = db.session.get(Email, context.actor.email_id) if context.actor.email_id else None
+    return queue(settings, context, letter_of(settings, context), about)
+
+
+node = NodeType(
+    name="email.send",
+    label="Send email",
+    description="Puts a new message in the outgoing queue, once however often the step runs.",
+    icon="send",
+    settings=SendSettings,
+    run=send,
+    effect=EffectClass.LOCAL,
+    permission=Permission.SEND_MAIL,
+    uses_template=True,
+    check=check,
+    outputs=OUTPUTS,
+    gist=lambda written: as_text(written.get("subject") or written.get("template")),
+)

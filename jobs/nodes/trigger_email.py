@@ -1,0 +1,38 @@
+from typing import Literal
+
+from pydantic import Field
+
+from jobs.flow.declaration import NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.fields import BareExpression, FixedSettings
+from jobs.records.staging import topic_of
+
+
+class EmailSettings(FixedSettings):
+    mailbox: str = Field(description="The mailbox connection to listen to.")
+    condition: BareExpression | None = Field(None, description="A run starts only when this holds.")
+    priority: int = Field(100, ge=-(10**6), le=10**6, description="Lower goes first.")
+    when_several_match: Literal["all", "first"] = Field(
+        "all",
+        description="With `first` it runs only if no workflow ahead of it matched, and then none "
+        "behind it runs.",
+    )
+
+    @property
+    def topic(self) -> str:
+        return topic_of("email", self.mailbox)
+
+
+node = NodeType(
+    name="trigger.email",
+    label="Email",
+    description="Starts a run for each email that arrives, once for each published version.",
+    icon="mail",
+    settings=EmailSettings,
+    check=lambda written, surroundings: surroundings.mailbox_faults(written),
+    outputs={
+        "email": "`id`, `subject`, `from`, `from_name`, `to`, `cc`, `date`, `text`, `html`, "
+        "`automatic`, `mailbox`, `url`, and `attachments`, each with `name`, `type` and `size`.",
+    },
+    gist=lambda written: as_text(written.get("mailbox")),
+)

@@ -1,0 +1,165 @@
+"""Reads a mailbox over IMAP. The cursor moves in the transaction that stores the mail."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+from sqlalchemy import or_, select, update
+
+from jobs.connectors.imap import FetchRefused, Inbox, Listed
+from jobs.flow.failures import StepError
+from jobs.mail.mailboxes import Account, lock_mailbox
+from jobs.mail.storing import Message
+from jobs.mail.arrivals import MAX_EMAIL_BYTES, TOO_LARGE, read_message
+from jobs.triggers.email import receive
+from models import clock
+from models.database import db, transaction
+from models.mailbox import Mailbox
+from models.settings import settings
+
+# A batch has this many messages and about this many bytes, which keeps memory flat.
+_BATCH = 100
+_BATCH_BYTES = 5 * 1024 * 1024
+# A message that the server refuses this often is set aside, so that those after it get through.
+_MAX_FETCHES = 3
+# An email's Date can be this much older than its arrival, after days in another server's queue.
+_OLDEST_IN_TRANSIT = timedelta(days=5)
+
+
+class NotOurs(Exception):
+    """Another process reads the mailbox now, or it has been changed or deleted."""
+
+
+def claim_mailboxes(token: int) -> Sequence[int]:
+    """Renews this process's leases, and takes those that have lapsed. Returns all that it holds."""
+    now, lease = clock.now(), timedelta(seconds=settings().lease_seconds)
+    ours, free = (
+        Mailbox.reader == token,
+        or_(Mailbox.reader_until.is_(None), Mailbox.reader_until < now),
+    )
+    read = select(Mailbox.id).where(Mailbox.source.is_not(None))
+    wanted = read.where(free | (ours & (Mailbox.reader_until < now + lease * 0.7)))
+    if db.session.scalar(wanted.limit(1)):
+        with transaction() as connection:
+            unlocked = Mailbox.id.in_(wanted.with_for_update(skip_locked=True, key_share=True))
+            connection.execute(
+                update(Mailbox).where(unlocked).values(reader=token, reader_until=now + lease)
+            )
+    return db.session.scalars(read.where(ours)).all()
+
+
+def release_mailboxes(token: int) -> None:
+    with transaction() as connection:
+        connection.execute(
+            update(Mailbox).filter_by(reader=token).values(reader=None, reader_until=None)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _Past:
+    """Tells, while the cursor is being rebuilt, the mail that was there before connecting."""
+
+    up_to_uid: int
+    connected_at: datetime
+    fingerprints: list[str]
+
+    def holds_listed(self, listed: Listed) -> bool:
+        return listed.uid <= self.up_to_uid and listed.received_at < self.connected_at
+
+    def holds_message(self, message: Message) -> bool:
+        # A mailbox that was moved may give old mail a new time of arrival.
+        written_at = message.parsed.date or self.connected_at
+        is_old = written_at < self.connected_at - _OLDEST_IN_TRANSIT
+        return (message.uid or 0) <= self.up_to_uid and (is_old or message.fingerprint in self.fingerprints)
+
+
+class Reader:
+    """It outlives its connections, to remember which messages the server has refused."""
+
+    def __init__(self, account: Account, token: int) -> None:
+        self._account = account
+        self._token = token
+        self._refusals: Counter[tuple[int, int]] = Counter()
+
+    def check(self, inbox: Inbox) -> bool:
+        """Takes a batch, and returns whether there may be more."""
+        listed = _batch_of(inbox.after(self._cursor(inbox), _BATCH))
+        with transaction():
+            mailbox = self._locked()
+            past = _Past(mailbox.rebuilding_to_uid, mailbox.connected_at.replace(microsecond=0), mailbox.already_there or [])
+        fetched = self._fetch(inbox, [each for each in listed if not past.holds_listed(each)])
+        messages = [message for message in fetched if not past.holds_message(message)]
+        with transaction() as connection:
+            mailbox = self._locked()
+            if listed:
+                receive(connection, mailbox, messages)
+                mailbox.last_uid = listed[-1].uid
+            mailbox.checked_at, mailbox.read_error = clock.now(), None
+        return bool(listed)
+
+    def is_current(self) -> bool:
+        held = select(Mailbox.id).filter_by(
+            id=self._account.id, reader=self._token, revision=self._account.revision
+        )
+        try:
+            return db.session.scalar(held) is not None
+        finally:
+            db.session.rollback()
+
+    def note_error(self, error: StepError) -> None:
+        with transaction():
+            self._locked().read_error = error.in_full
+
+    def _cursor(self, inbox: Inbox) -> int:
+        """After a renumbering, all mail since connecting is read again, and recognised."""
+        with transaction():
+            mailbox = self._locked()
+            if mailbox.uidvalidity == inbox.uidvalidity:
+                return mailbox.last_uid
+        newest = inbox.newest()
+        with transaction():
+            mailbox = self._locked()
+            if mailbox.uidvalidity != inbox.uidvalidity:
+                mailbox.uidvalidity, mailbox.last_uid = inbox.uidvalidity, 0
+                mailbox.rebuilding_to_uid = newest.uid if newest else 0
+            return mailbox.last_uid
+
+    def _fetch(self, inbox: Inbox, listed: Sequence[Listed]) -> list[Message]:
+        if len(listed) > 1 and all(each.size <= MAX_EMAIL_BYTES for each in listed):
+            with suppress(FetchRefused):
+                fetched = inbox.fetch([each.uid for each in listed])
+                return [read_message(raw, uid) for uid, raw in sorted(fetched.items())]
+        return [message for each in listed for message in self._fetch_one(inbox, each)]
+
+    def _fetch_one(self, inbox: Inbox, listed: Listed) -> list[Message]:
+        uid = listed.uid
+        try:
+            if listed.size > MAX_EMAIL_BYTES:
+                return [read_message(inbox.fetch_header(uid), uid, TOO_LARGE)]
+            return [read_message(raw, uid) for raw in inbox.fetch([uid]).values()]
+        except FetchRefused as refusal:
+            self._refusals[inbox.uidvalidity, uid] += 1
+            if self._refusals[inbox.uidvalidity, uid] < _MAX_FETCHES:
+                raise
+            return [
+                read_message(
+                    b"", uid, f"The server would not give message {uid}. {refusal.message}"
+                )
+            ]
+
+    def _locked(self) -> Mailbox:
+        mailbox = lock_mailbox(self._account.id)
+        if mailbox is None or (mailbox.reader, mailbox.revision) != (
+            self._token,
+            self._account.revision,
+        ):
+            raise NotOurs
+        return mailbox
+
+
+def _batch_of(listed: Sequence[Listed]) -> Sequence[Listed]:
+    totals = accumulate(each.size for each in listed)
+    return listed[: max(1, sum(total <= _BATCH_BYTES for total in totals))]

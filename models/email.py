@@ -1,0 +1,51 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base, CreatedAt, Id, OwnedInBulk, partial_index, table_args
+from models.columns import Json
+from models.file import File
+from models.mailbox import Mailbox
+
+
+class Email(OwnedInBulk, Base):
+    """One message that came into a mailbox or went out of it. `email_search` indexes its words."""
+
+    __tablename__ = "emails"
+    __table_args__ = table_args(
+        UniqueConstraint("mailbox_id", "fingerprint"),
+        Index(None, "mailbox_id", "id"),
+        Index(None, "mailbox_id", "message_id"),
+        Index(None, "mailbox_id", "thread", "id"),
+        partial_index("ix_emails_threads", "mailbox_id", "id", where="is_latest IS NOT NULL"),
+        partial_index("ix_emails_set_aside", "mailbox_id", "id", where="problem IS NOT NULL"),
+    )
+
+    id: Mapped[Id]
+    mailbox_id: Mapped[int] = mapped_column(ForeignKey("mailboxes.id", ondelete="CASCADE"))
+    fingerprint: Mapped[str]  # the same for one message, by whichever road it comes
+    thread: Mapped[str]
+    is_latest: Mapped[bool | None]  # in its thread: true or null
+    outgoing: Mapped[bool]
+    message_id: Mapped[str | None]
+    from_address: Mapped[str | None]
+    from_name: Mapped[str]
+    subject: Mapped[str]
+    snippet: Mapped[str]
+    automatic: Mapped[str | None]  # why it counts as such. It is then never answered
+    problem: Mapped[str | None]  # why it was set aside unread
+    uid: Mapped[int | None]
+    uidvalidity: Mapped[int | None]
+    sent_at: Mapped[datetime | None]  # by its Date header
+    created_at: Mapped[CreatedAt]
+    # to, cc, reply_to and references
+    headers: Mapped[dict[str, Any]] = mapped_column(Json)
+    # The large columns come last, so that SQLite reads the others without passing over them.
+    words: Mapped[str] = mapped_column(deferred=True)
+    text: Mapped[str] = mapped_column(deferred=True)
+    html: Mapped[str | None] = mapped_column(deferred=True)
+
+    mailbox: Mapped[Mailbox] = relationship(viewonly=True)
+    files: Mapped[list[File]] = relationship(viewonly=True, order_by=File.position)

@@ -1,0 +1,50 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base, CreatedAt, Id, Owned
+from models.columns import Json
+from models.connection import StoredConnection
+
+
+class Mailbox(Owned, Base):
+    """The state of a connection of type `mailbox`. Its row lock orders the storing of its mail."""
+
+    __tablename__ = "mailboxes"
+
+    id: Mapped[Id]
+    connection_id: Mapped[int] = mapped_column(
+        ForeignKey("connections.id", ondelete="CASCADE"), unique=True
+    )
+    slug: Mapped[str]
+    address: Mapped[str]
+    sandbox: Mapped[bool]
+    sends: Mapped[bool]
+    # The IMAP account and folder that the cursor is in, or null when mail is only pushed.
+    source: Mapped[str | None]
+    revision: Mapped[int] = mapped_column(default=0)  # of its settings
+    sends_system_mail: Mapped[bool] = mapped_column(default=False)
+    demo: Mapped[bool] = mapped_column(default=False)
+
+    uidvalidity: Mapped[int | None]
+    last_uid: Mapped[int] = mapped_column(default=0)
+    # While the cursor is being rebuilt, older mail is passed over: connecting starts from now.
+    connected_at: Mapped[CreatedAt]
+    # The fingerprints of older mail that its time of arrival would not tell from newer.
+    already_there: Mapped[list[str] | None] = mapped_column(Json)
+    rebuilding_to_uid: Mapped[int] = mapped_column(default=0)
+    reader: Mapped[int | None]  # the token of the one process that reads it
+    reader_until: Mapped[datetime | None]
+    checked_at: Mapped[datetime | None]
+    read_error: Mapped[str | None]
+
+    minute_began_at: Mapped[datetime | None]
+    sent_this_minute: Mapped[int] = mapped_column(default=0)
+    sends_again_at: Mapped[datetime | None]  # set by its rate, or after it failed to connect
+    send_error: Mapped[str | None]
+
+    encrypted_tokens: Mapped[str | None]
+    refreshing_until: Mapped[datetime | None]
+
+    connection: Mapped[StoredConnection] = relationship(viewonly=True)

@@ -1,0 +1,56 @@
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from jobs.mail.connecting import try_mailbox
+from jobs.mail.mailboxes import account_of
+from jobs.mail.signing_in import consent_address, finish_consent, login_for
+from models.database import db
+from models.tables import metadata
+from tests.support.driver import node
+from tests.support.oauth_server import OAuthServer
+from tests.support.post import email, on_email
+
+
+@pytest.fixture
+def provider():
+    with OAuthServer() as server:
+        yield server
+
+
+@pytest.mark.parametrize("minutes", [1440, 5], ids=["on time", "early"])
+def test_twenty_steps_meet_one_expired_token_and_refresh_it_once(post, runwell, imap, provider, minutes):
+    post.connect(imap=imap.settings(password=None), oauth=provider.settings())
+    runwell.publish(on_email(node("wait", {"for": f"{minutes}m"}), node("email.file", {"flag": True})))
+    for _ in range(20):
+        imap.deliver(email())
+    post.read()
+    refreshes = provider.refreshes
+    provider.expire()
+    runwell.pass_time(minutes=minutes)
+
+    assert [run.status for run in post.runs()] == ["succeeded"] * 20
+    assert provider.refreshes == refreshes + 1
+
+
+def test_consent_lets_both_halves_sign_in_and_its_tokens_are_stored_encrypted(
+    post, admin, imap, smtp, provider
+):
+    servers = {"imap": imap.settings(password=None), "smtp": smtp.settings(password=None)}
+    post.connect(**servers, oauth=provider.settings(consented=False))
+    assert ["signed in" in each.error for each in try_mailbox(admin, "inbox")] == [True, True]
+
+    verifier = "v" * 50
+    back = provider.consent(consent_address(admin, "inbox", "state", verifier))
+    finish_consent(admin, "inbox", parse_qs(urlsplit(back).query)["code"][0], verifier)
+    assert [each.error for each in try_mailbox(admin, "inbox")] == [None, None]
+
+    token = login_for(account := account_of(post.mailbox), account.settings.imap).token
+    assert token not in str(
+        [db.session.execute(table.select()).all() for table in metadata.sorted_tables]
+    )
+    post.connect(
+        **servers | {"smtp": smtp.settings(password=None, port=1)},
+        oauth=provider.settings(consented=False),
+    )
+    assert post.mailbox.encrypted_tokens is None

@@ -1,0 +1,31 @@
+from jobs.mail.webmail import list_emails, thread_of, thread_sizes
+from tests.support.post import email
+
+
+def test_threads_show_their_latest_and_search_finds_any_word(post):
+    mailbox = post.connect()
+    post.push(email("Facture", "Le dépôt de Zoë", Message_ID="<1@x.example>"))
+    post.push(email("Other", "भुगतान INV-2041", files=[("statement.csv", b"1")]))
+    post.push(email("Re: Facture", "Merci", In_Reply_To="<1@x.example>"))
+
+    def found(search):
+        return [each.subject for each in list_emails(mailbox, search).items]
+
+    latest = list_emails(mailbox).items
+    assert (found(""), sorted(thread_sizes(mailbox, latest).values())) == (
+        ["Re: Facture", "Other"],
+        [1, 2],
+    )
+    assert [each.subject for each in thread_of(latest[0]).items] == ["Re: Facture", "Facture"]
+    assert (found("DEPOT zoe"), found("fact"), found("nothing")) == (
+        ["Facture"],
+        ["Re: Facture", "Facture"],
+        [],
+    )
+    assert (
+        found("inv-2041")
+        == found("statement")
+        == found("भुगतान")
+        == found("other\"' & !(")
+        == ["Other"]
+    )

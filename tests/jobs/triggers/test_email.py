@@ -1,0 +1,191 @@
+import pytest
+
+from jobs.accounts.members import add_member
+from jobs.accounts.roles import add_role
+from jobs.mail.webmail import events_of, get_email
+from jobs.recovery.replay import replay
+from jobs.refusals import Forbidden
+from jobs.triggers.email import push_email
+from jobs.triggers.manual import start_on_email
+from tests.support.driver import Driver, chain, node, set_
+from tests.support.post import email, on_email, send
+
+AWAIT = node("wait", {"for": "3d", "reply": True})
+
+
+@pytest.fixture(autouse=True)
+def sandbox(post):
+    post.connect()
+
+
+def why(post, pushed):
+    events = events_of(post.member, get_email(post.member, pushed.email_id))
+    return [(each.workflow.slug, each.kind) for event in events for each in event.verdicts]
+
+
+def test_an_email_starts_a_run_that_reads_it(post, runwell):
+    runwell.publish(on_email(set_(email="{{ trigger.email }}")))
+    post.push(email(files=[("a.pdf", b"12345")], Cc="Cy <cy@customer.example>"))
+
+    [run] = post.runs()
+    read = runwell.steps(run.id)["n1"].data["email"]
+    assert (run.title, read["from"], read["from_name"], read["cc"]) == (
+        "Invoice 12",
+        "ann@customer.example",
+        "Ann",
+        ["cy@customer.example"],
+    )
+    assert (read["text"].strip(), read["automatic"], read["attachments"][0]["size"]) == (
+        "Hello",
+        False,
+        5,
+    )
+
+
+def test_one_email_gives_one_run_for_each_published_version(post, runwell, admin):
+    runwell.publish(on_email())
+    raw = email()
+    first = push_email(admin, "inbox", raw)
+    again = post.push(b"Received: by another road\r\n" + raw.replace(b"\n", b"\r\n"))
+    assert (again.email_id, again.duplicate, len(post.runs())) == (first.email_id, True, 1)
+
+    runwell.publish(on_email())
+    post.push(raw)
+    assert [kind for _, kind in why(post, first)] == ["started", "duplicate", "started"]
+
+
+def test_different_emails_that_share_a_message_id_are_both_kept(post):
+    for text in ("One", "Two"):
+        post.push(email(text=text, Message_ID="<same@x.example>"))
+    assert len(post.emails()) == 2
+
+
+@pytest.mark.parametrize(
+    ("ahead", "behind", "verdict"),
+    [("all", "all", "started"), ("first", "all", "outranked"), ("all", "first", "outranked")],
+)
+def test_why_lists_each_workflow_by_priority_with_its_verdict(
+    post, runwell, ahead, behind, verdict
+):
+    runwell.publish(on_email(priority=3, when_several_match=behind), "behind")
+    runwell.publish(on_email(priority=2, when_several_match=ahead), "ahead")
+    runwell.publish(
+        on_email(
+            priority=1, when_several_match="first", condition="'Order' in trigger.email.subject"
+        ),
+        "other",
+    )
+
+    assert why(post, post.push(email())) == [
+        ("other", "condition_false"),
+        ("ahead", "started"),
+        ("behind", verdict),
+    ]
+
+
+def test_a_manual_run_on_any_email_is_never_a_duplicate(post, runwell, admin):
+    workflow = runwell.publish(on_email(node("email.reply", {"text": "Thanks"}), condition="false"))
+    pushed = post.push(email())
+    run_id = start_on_email(admin, workflow, pushed.email_id)
+    runwell.work()
+    replay(admin, run_id)
+    runwell.work()
+
+    assert len(post.sendings()) == 2
+
+
+def test_what_cannot_be_read_or_is_too_large_is_set_aside_and_blocks_nothing(post, runwell, admin):
+    runwell.publish(on_email())
+    junk = post.push(b"\x00\x01\x02")
+    large = push_email(admin, "inbox", email(subject="Huge"), too_large=True)
+    post.push(email())
+
+    assert (bool(junk.problem), "50 MB" in large.problem, len(post.runs())) == (True, True, 1)
+    assert (
+        get_email(admin, junk.email_id).files[0].content,
+        get_email(admin, large.email_id).subject,
+    ) == (b"\x00\x01\x02", "Huge")
+
+
+@pytest.mark.parametrize("before_the_wait", [True, False])
+def test_an_answer_ends_a_wait_even_if_it_came_first(post, runwell, before_the_wait):
+    runwell.run(chain(send(), node("wait", {"for": "1h"}), AWAIT))
+    [run], [sending] = post.runs(), post.sendings()
+    if not before_the_wait:
+        runwell.pass_time(hours=1)
+    post.push(email(text="Unrelated"))
+    post.push(email(text="Paid", In_Reply_To=sending.message_id))
+    runwell.pass_time(hours=1)
+
+    step = runwell.steps(run.id)["n3"]
+    assert (step.port, step.data["payload"]["text"].strip()) == ("reply", "Paid")
+
+
+def test_the_email_that_began_a_run_does_not_answer_it_but_the_next_does(post, runwell):
+    post.push(email(Message_ID="<0@x.example>"))
+    runwell.publish(on_email(AWAIT, condition="trigger.email.subject == 'Start'"))
+    post.push(email("Start", In_Reply_To="<0@x.example>"))
+    assert [run.status for run in post.runs()] == ["waiting"]
+
+    post.push(email("More", In_Reply_To="<0@x.example>"))
+    assert [run.status for run in post.runs()] == ["succeeded"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Auto_Submitted": "auto-replied"}, {"Return_Path": "<>"}, {"sender": "billing@example.com"}],
+)
+def test_automatic_mail_and_our_own_is_not_answered_and_is_no_answer(post, runwell, headers):
+    waiting = runwell.run(chain(send(), AWAIT))
+    answers = node("email.reply", {"text": "Thanks"}), send("{{ trigger.email.from }}")
+    runwell.publish(on_email(*answers), "answer")
+    post.push(email(In_Reply_To=post.sendings()[0].message_id, **headers))
+
+    assert (runwell.get(waiting).status, post.runs()[-1].status) == ("waiting", "succeeded")
+    assert len(post.sendings()) == 1
+
+
+@pytest.mark.parametrize("changes_domain", [False, True])
+def test_a_responder_with_no_headers_and_a_changing_address_trips_the_breaker(
+    post, runwell, changes_domain
+):
+    runwell.publish(on_email(node("email.reply", {"text": "Thanks"})))
+    for number in range(25):
+        domain = f"d{number}.example" if changes_domain else "robot.example"
+        post.push(email("We got your message", "Ticket opened.", f"ticket-{number}@{domain}"))
+        if post.statuses()[-1] == "held":
+            break
+
+    assert post.statuses() == ["queued"] * (20 if changes_domain else 5) + ["held"]
+    assert "runaway exchange" in post.sendings()[-1].reason
+
+
+def test_a_backlog_from_one_sender_trips_nothing(post, runwell, admin):
+    runwell.publish(on_email(node("email.reply", {"text": "Thanks"})))
+    for _ in range(30):
+        push_email(admin, "inbox", email())
+    post.work()
+    assert post.statuses() == ["queued"] * 30
+
+
+def test_access_to_a_mailbox_is_a_permission(post, admin):
+    email_id = post.push(email()).email_id
+    add_role(admin, "Billing", ["mailbox.inbox"])
+    add_role(admin, "Author", ["workflows.view", "workflows.edit", "workflows.publish"])
+    outsider = add_member("max@example.com", "author")
+
+    assert get_email(add_member("bea@example.com", "billing"), email_id).id == email_id
+    for forbidden in (
+        lambda: get_email(outsider, email_id),
+        lambda: Driver(outsider).publish(on_email()),
+    ):
+        with pytest.raises(Forbidden):
+            forbidden()
+
+
+def test_every_public_sample_is_stored_and_starts_a_run(post, runwell, shared_data):
+    runwell.publish(on_email(set_(subject="{{ trigger.email.subject }}")))
+    samples = sorted((shared_data / "mail").glob("*.eml"))
+    for path in samples:
+        post.push(path.read_bytes())
+    assert [run.status for run in post.runs()] == ["succeeded"] * len(samples)

@@ -1,0 +1,116 @@
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+
+from jobs.connectors.imap import FetchRefused
+from jobs.mail.connecting import try_mailbox
+from jobs.triggers import inbox
+from models import clock
+from tests.support.driver import node
+from tests.support.post import email, on_email
+
+
+def titles(post):
+    return [run.title for run in post.runs()]
+
+
+def test_connecting_starts_from_now_and_reading_marks_nothing_as_seen(post, runwell, imap):
+    imap.deliver(email("Old"))
+    post.connect(imap=imap.settings())
+    runwell.publish(on_email())
+    imap.deliver(raw := email("New"))
+    post.read()
+    post.push(raw)
+    runwell.publish(on_email())
+    post.connect(imap=imap.settings())
+    post.read()
+
+    assert (titles(post), imap.flags()) == (["New"], {1: set(), 2: set()})
+
+
+def test_a_wrong_password_is_named_by_the_test_and_loses_no_mail(post, runwell, imap, smtp, admin):
+    imap.deliver(email("Old"), received_at=clock.now() - timedelta(hours=1))
+    post.connect(imap=imap.settings(password="wrong"), smtp=smtp.settings())
+    runwell.publish(on_email())
+    assert [(each.half, bool(each.error)) for each in try_mailbox(admin, "inbox")] == [
+        ("imap", True),
+        ("smtp", False),
+    ]
+
+    imap.deliver(email("Meanwhile"), received_at=clock.now() + timedelta(seconds=1))
+    runwell.travel(hours=1)
+    post.connect(imap=imap.settings())
+    post.read()
+    assert titles(post) == ["Meanwhile"]
+
+
+@pytest.mark.parametrize(
+    ("refusals", "started"), [(1, ["10", "11", "12"]), (2, ["10", "11", "12"]), (3, ["10", "12"])]
+)
+def test_a_message_that_the_server_refuses_is_tried_again_and_then_set_aside(
+    post, runwell, imap, refusals, started
+):
+    post.connect(imap=imap.settings())
+    runwell.publish(on_email())
+    delivered, reader = [imap.deliver(email(name)) for name in ("10", "11", "12")], post.reader()
+    with imap.unreadable(delivered[1]):
+        for _ in range(refusals):
+            with suppress(FetchRefused):
+                post.read(reader)
+    post.read(reader)
+
+    assert titles(post) == started
+    assert len([each for each in post.emails() if each.problem]) == 3 - len(started)
+
+
+def test_what_never_parses_or_is_too_large_is_set_aside_and_the_next_still_runs(
+    post, runwell, imap, monkeypatch
+):
+    monkeypatch.setattr(inbox, "MAX_EMAIL_BYTES", 5000)
+    post.connect(imap=imap.settings())
+    runwell.publish(on_email())
+    for raw in (b"\x01\x02 no headers at all", email("Huge", "x " * 5000), email("Fine")):
+        imap.deliver(raw)
+    post.read()
+
+    assert (titles(post), [bool(each.problem) for each in post.emails()]) == (
+        ["Fine"],
+        [True, True, False],
+    )
+
+
+def test_when_the_server_renumbers_only_the_new_message_runs(post, runwell, imap):
+    for number in range(5):
+        imap.deliver(email(f"Before connecting {number}"))
+    post.connect(imap=imap.settings())
+    runwell.publish(on_email())
+    for number in range(50):
+        imap.deliver(email(f"Known {number}"))
+    post.read()
+    imap.deliver(email("New"))
+    imap.renumber(newest_first=True)
+    runwell.publish(on_email())
+    post.read()
+
+    assert titles(post)[50:] == ["New"]
+
+
+def test_one_process_reads_a_mailbox_until_its_lease_lapses(post, runwell, imap):
+    mailbox = post.connect(imap=imap.settings())
+    first = post.reader()
+    assert inbox.claim_mailboxes(2) == []
+    runwell.travel(minutes=1)
+    assert inbox.claim_mailboxes(2) == [mailbox.id]
+    with pytest.raises(inbox.NotOurs):
+        post.read(first)
+
+
+def test_an_email_is_flagged_marked_and_moved(post, runwell, imap):
+    post.connect(imap=imap.settings())
+    runwell.publish(on_email(node("email.file", {"move": "Done", "flag": True, "read": True})))
+    imap.deliver(email())
+    post.read()
+
+    assert (post.runs()[0].status, imap.flags()) == ("succeeded", {})
+    assert list(imap.flags("Done").values()) == [{"\\Seen", "\\Flagged"}]
