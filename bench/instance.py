@@ -33,7 +33,7 @@ class Instance:
         )
         if response.status >= 400:
             raise RuntimeError(f"{method} {path}: {response.data.decode()}")
-        return response.json()
+        return response.json() if response.data else None
 
     def publish(self, slug: str, document: dict[str, Any]) -> Any:
         self.call("PUT", f"/workflows/{slug}", document)

@@ -23,7 +23,9 @@ def read_message(raw: bytes, uid: int | None = None, problem: str | None = None)
     try:
         return Message(parse_email(raw), uid=uid, problem=problem)
     except Unreadable as refusal:
-        whole = Attachment(name="message.eml", type="application/octet-stream", content=raw, content_id=None)
+        whole = Attachment(
+            name="message.eml", type="application/octet-stream", content=raw, content_id=None
+        )
         stand_in = replace(
             parse_email(_NOTHING),
             from_address=None,

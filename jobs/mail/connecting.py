@@ -12,12 +12,12 @@ from sqlalchemy import update
 from jobs import bell
 from jobs.accounts.permissions import require
 from jobs.connectors.imap import Inbox, open_inbox
+from jobs.connectors.mailbox_type import ImapServer, Server
 from jobs.connectors.smtp import Courier, open_smtp
 from jobs.flow.failures import PermanentError, StepError
+from jobs.mail.arrivals import read_message
 from jobs.mail.mailboxes import Account, account_of, lock_mailbox, mailbox_named, store_mailbox
 from jobs.mail.signing_in import login_for
-from jobs.connectors.mailbox_type import ImapServer, Server
-from jobs.mail.arrivals import read_message
 from models import clock
 from models.database import db, transaction
 from models.mailbox import Mailbox
@@ -50,7 +50,9 @@ def save_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mailb
         with suppress(StepError):
             _start_from_now(account, began.replace(microsecond=0))
         with transaction() as connection:
-            connection.execute(update(Mailbox).filter_by(id=account.id, reader=None).values(reader_until=None))
+            connection.execute(
+                update(Mailbox).filter_by(id=account.id, reader=None).values(reader_until=None)
+            )
             bell.ring(bell.MAIL)
     return mailbox
 

@@ -31,7 +31,9 @@ def login_for(account: Account, server: Server, refused: str | None = None) -> L
     username = server.username or account.settings.address
     if server.password:
         return Login(username, password=server.password.get_secret_value())
-    return Login(username, token=_access_token(account, refused)) if account.settings.oauth else None
+    return (
+        Login(username, token=_access_token(account, refused)) if account.settings.oauth else None
+    )
 
 
 def consent_address(member: Member, slug: str, state: str, verifier: str) -> str:
@@ -80,7 +82,11 @@ def _access_token(account: Account, refused: str | None) -> str:
             kept: dict[str, Any] = (
                 loads(unseal(mailbox.encrypted_tokens)) if mailbox.encrypted_tokens else {}
             )
-            if kept and kept["access"] != refused and datetime.fromisoformat(kept["until"]) > clock.now():
+            if (
+                kept
+                and kept["access"] != refused
+                and datetime.fromisoformat(kept["until"]) > clock.now()
+            ):
                 return str(kept["access"])
             given = client.refresh_token and client.refresh_token.get_secret_value()
             if not (refresh_token := kept.get("refresh") or given):

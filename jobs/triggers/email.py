@@ -1,7 +1,5 @@
 """An email, fetched or pushed, is stored, ends waits for an answer, and becomes an event."""
 
-import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,12 +11,10 @@ from jobs.engine.waiting.signals import emit
 from jobs.flow.outcomes import reply_key
 from jobs.mail.arrivals import TOO_LARGE, read_message
 from jobs.mail.mailboxes import get_mailbox, mailbox_named
-from jobs.mail.parsing import Attachment, parse_email
 from jobs.mail.sendings import note_bounce
 from jobs.mail.storing import Message, store
 from jobs.mail.views import email_views
 from jobs.records.staging import topic_of
-from jobs.refusals import Unreadable
 from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.database import transaction

@@ -11,9 +11,9 @@ from sqlalchemy import or_, select, update
 
 from jobs.connectors.imap import FetchRefused, Inbox, Listed
 from jobs.flow.failures import StepError
+from jobs.mail.arrivals import MAX_EMAIL_BYTES, TOO_LARGE, read_message
 from jobs.mail.mailboxes import Account, lock_mailbox
 from jobs.mail.storing import Message
-from jobs.mail.arrivals import MAX_EMAIL_BYTES, TOO_LARGE, read_message
 from jobs.triggers.email import receive
 from models import clock
 from models.database import db, transaction
@@ -73,7 +73,9 @@ class _Past:
         # A mailbox that was moved may give old mail a new time of arrival.
         written_at = message.parsed.date or self.connected_at
         is_old = written_at < self.connected_at - _OLDEST_IN_TRANSIT
-        return (message.uid or 0) <= self.up_to_uid and (is_old or message.fingerprint in self.fingerprints)
+        return (message.uid or 0) <= self.up_to_uid and (
+            is_old or message.fingerprint in self.fingerprints
+        )
 
 
 class Reader:
@@ -89,7 +91,11 @@ class Reader:
         listed = _batch_of(inbox.after(self._cursor(inbox), _BATCH))
         with transaction():
             mailbox = self._locked()
-            past = _Past(mailbox.rebuilding_to_uid, mailbox.connected_at.replace(microsecond=0), mailbox.already_there or [])
+            past = _Past(
+                mailbox.rebuilding_to_uid,
+                mailbox.connected_at.replace(microsecond=0),
+                mailbox.already_there or [],
+            )
         fetched = self._fetch(inbox, [each for each in listed if not past.holds_listed(each)])
         messages = [message for message in fetched if not past.holds_message(message)]
         with transaction() as connection:

@@ -19,9 +19,13 @@ def provider():
 
 
 @pytest.mark.parametrize("minutes", [1440, 5], ids=["on time", "early"])
-def test_twenty_steps_meet_one_expired_token_and_refresh_it_once(post, runwell, imap, provider, minutes):
+def test_twenty_steps_meet_one_expired_token_and_refresh_it_once(
+    post, runwell, imap, provider, minutes
+):
     post.connect(imap=imap.settings(password=None), oauth=provider.settings())
-    runwell.publish(on_email(node("wait", {"for": f"{minutes}m"}), node("email.file", {"flag": True})))
+    runwell.publish(
+        on_email(node("wait", {"for": f"{minutes}m"}), node("email.file", {"flag": True}))
+    )
     for _ in range(20):
         imap.deliver(email())
     post.read()
