@@ -18,7 +18,7 @@ from tests.support.smtp_server import SmtpServer
 _WORDS = [f"word{number}" for number in range(20_000)]
 _LISTS = {
     "threads": "",
-    "deep": "cursor=500",
+    "deep": "cursor=c1f4",
     "rare word": "search=word19999",
     "common word": "search=invoice",
 }

@@ -59,9 +59,10 @@ class Moment(TypeDecorator[datetime]):
         return Text() if dialect.name == "sqlite" else DateTime(timezone=True)
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> Any:
-        if value is None or dialect.name != "sqlite":
-            return value
-        return value.astimezone(UTC).isoformat(" ", "microseconds")
+        if value is None:
+            return None
+        value = value.astimezone(UTC)  # PostgreSQL refuses some of the offsets that people write
+        return value.isoformat(" ", "microseconds") if dialect.name == "sqlite" else value
 
     def process_result_value(self, value: Any, dialect: Dialect) -> datetime | None:
         if value is None:

@@ -45,6 +45,7 @@ class Mailbox(Owned, Base):
     send_error: Mapped[str | None]
 
     encrypted_tokens: Mapped[str | None]
+    given_token_digest: Mapped[str | None]  # of the refresh token in its settings
     refreshing_until: Mapped[datetime | None]
 
     connection: Mapped[StoredConnection] = relationship(viewonly=True)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from dataclasses import replace
 
-from jobs.mail.parsing import Attachment, parse_email
+from jobs.mail.parsing import Attachment, ParsedEmail, parse_email
 from jobs.mail.storing import Message
 from jobs.refusals import Unreadable
 
@@ -12,6 +12,7 @@ MAX_EMAIL_BYTES = 50 * 1024 * 1024
 TOO_LARGE = f"It is above the limit of {MAX_EMAIL_BYTES >> 20} MB."
 
 _LONGEST_HEADER = 100_000
+_SIGN_IN_LINK = re.compile(r"(/set-password/)rw_[\w-]+")
 _NOTHING = b"Subject: (unreadable)\r\nFrom: unknown@invalid\r\n\r\n"
 
 
@@ -21,8 +22,13 @@ def read_message(raw: bytes, uid: int | None = None, problem: str | None = None)
     if problem:
         raw = re.split(rb"\r?\n\r?\n", raw[:_LONGEST_HEADER], maxsplit=1)[0] + b"\r\n\r\n"
     try:
-        return Message(parse_email(raw), uid=uid, problem=problem)
-    except Unreadable as refusal:
+        return Message(_without_links(parse_email(raw)), uid=uid, problem=problem)
+    except Exception as error:  # whatever it is, it must not stop the mail behind it
+        cause = (
+            error.message
+            if isinstance(error, Unreadable)
+            else f"It could not be read: {error!r}"[:500]
+        )
         whole = Attachment(
             name="message.eml", type="application/octet-stream", content=raw, content_id=None
         )
@@ -32,4 +38,12 @@ def read_message(raw: bytes, uid: int | None = None, problem: str | None = None)
             message_id=f"<{hashlib.sha256(raw).hexdigest()}>",
             attachments=[] if problem else [whole],
         )
-        return Message(stand_in, uid=uid, problem=problem or refusal.message)
+        return Message(stand_in, uid=uid, problem=problem or cause)
+
+
+def _without_links(mail: ParsedEmail) -> ParsedEmail:
+    """An answer may quote an invitation, and whoever reads this mailbox must not get its link."""
+    text, html = (
+        body and _SIGN_IN_LINK.sub(r"\1[removed]", body) for body in (mail.text, mail.html)
+    )
+    return replace(mail, text=text or "", html=html)

@@ -6,8 +6,9 @@ is known by any of several signs. A backlog trips nothing, since none of it foll
 
 import hashlib
 from datetime import timedelta
+from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import func, or_, select
 
 from jobs.mail.parsing import base_subject
 from models import clock
@@ -17,27 +18,38 @@ from models.email import Email
 from models.sending import Exchange
 from models.tables import exchanges
 
-MAX_ROUNDS = 5
-# Machines answer within this. People who do so five times running are rare, and are only delayed.
-_PACE = timedelta(minutes=10)
-# One busy morning can bring strangers' mail with the same subject, so those signs need more rounds.
-_WEAK_ROUNDS = 20
+
+class Limit(NamedTuple):
+    rounds: int
+    pace: timedelta  # a message this soon after our last is another round
+
+
+# Machines answer in minutes. People who do so five times running are rare, and only delayed.
+_STRONG = Limit(5, timedelta(minutes=10))
+# A busy morning can bring strangers' mail with the same subject, so such signs need more rounds.
+_WEAK = Limit(20, timedelta(minutes=10))
+# For a responder that looks at its inbox only now and then.
+_SLOW = Limit(20, timedelta(hours=6))
 
 _insert = bulk_insert(exchanges, ["organisation_id", "mailbox_id", "sign", "depth", "created_at"])
 
 
-def count_answer(email: Email) -> str | None:
-    """Notes that `email` is being answered. Says why the answer must be held, if it must."""
-    limits = _signs(email)
-    just_before = Exchange.created_at.between(email.created_at - _PACE, email.created_at)
+def count_round(email: Email, is_answer: bool) -> str | None:
+    """Notes that `email` sets off a message. Says why that must be held, if it must."""
+    limits = _signs(email, is_answer)
+    just_before = (
+        (Exchange.sign == sign)
+        & Exchange.created_at.between(email.created_at - limit.pace, email.created_at)
+        for sign, limit in limits.items()
+    )
     earlier = select(Exchange.sign, func.max(Exchange.depth)).group_by(Exchange.sign)
     earlier = earlier.where(
-        Exchange.mailbox_id == email.mailbox_id, Exchange.sign.in_(limits), just_before
+        Exchange.mailbox_id == email.mailbox_id, Exchange.sign.in_(limits), or_(*just_before)
     )
     depths = dict.fromkeys(limits, 1) | {
         sign: depth + 1 for sign, depth in db.session.execute(earlier)
     }
-    if tripped := [depths[sign] for sign, limit in limits.items() if depths[sign] > limit]:
+    if tripped := [depths[sign] for sign, limit in limits.items() if depths[sign] > limit.rounds]:
         return f"This may be a runaway exchange: it went back and forth {max(tripped) - 1} times."
     owner = {
         "organisation_id": email.organisation_id,
@@ -51,19 +63,21 @@ def count_answer(email: Email) -> str | None:
     return None
 
 
-def _signs(email: Email) -> dict[str, int]:
-    """Each with the rounds that it allows."""
-    sender, subject = (email.from_address or "").lower(), base_subject(email.subject)
-    domain = sender.rpartition("@")[2]
+def _signs(email: Email, is_answer: bool) -> dict[str, Limit]:
+    sender = next(iter(email.headers["reply_to"]), email.from_address or "").lower()
+    domain, subject, words = sender.rpartition("@")[2], base_subject(email.subject), email.snippet
+    # Passing mail on loops only if something sends it back, and alerts repeat themselves honestly.
+    strong = _STRONG if is_answer else _WEAK
     signs = {
-        ("thread", email.thread): MAX_ROUNDS,
-        ("sender", sender, subject): MAX_ROUNDS,
-        ("words", domain, subject, email.snippet): MAX_ROUNDS,
-        ("sender", sender): _WEAK_ROUNDS,
-        ("subject", domain, subject): _WEAK_ROUNDS,
-        ("words", email.snippet): _WEAK_ROUNDS,
+        ("thread", email.thread): strong,
+        ("slowly", email.thread): _SLOW,
+        ("sender", sender, subject): strong,
     }
+    if is_answer:
+        signs |= {("sender", sender): _WEAK, ("subject", domain, subject): _WEAK}
+    if words:
+        signs |= {("words", domain, subject, words): strong, ("words", words): _WEAK}
     return {
-        hashlib.sha256(repr(sign).encode()).hexdigest()[:24]: rounds
-        for sign, rounds in signs.items()
+        hashlib.sha256(repr((is_answer, sign)).encode()).hexdigest()[:24]: limit
+        for sign, limit in signs.items()
     }

@@ -70,7 +70,13 @@ def take_next(account: Account) -> Parcel | None:
         sending.status, sending.due_at = SendingStatus.SENDING, None
         sending.lease, sending.lease_until = secrets.randbits(62), now + _lease()
         assert sending.raw
-        raw = sending.raw if sending.email_id else unseal(sending.raw)
+        try:
+            raw = sending.raw if sending.email_id else unseal(sending.raw)
+        except StepError as error:
+            _apply(
+                sending, dict.fromkeys(sending.recipients, Answer("permanent", error.message)), None
+            )
+            return None
         return Parcel(sending.id, sending.lease, _those(sending, "queued"), raw)
 
 

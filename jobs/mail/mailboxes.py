@@ -1,5 +1,6 @@
 """Mailboxes: saving one, and who may read it."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -48,7 +49,14 @@ def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mail
         )
         source = _source_of(settings)
         if source != mailbox.source:
-            mailbox.uidvalidity, mailbox.last_uid, mailbox.connected_at = None, 0, clock.now()
+            mailbox.uidvalidity, mailbox.last_uid = None, 0
+        # Another name for the server or the user is the same mailbox, which goes on where it was.
+        if not (before and mailbox.source) or _place_of(before) != _place_of(stored.settings):
+            mailbox.uidvalidity, mailbox.connected_at, mailbox.already_there = (
+                None,
+                clock.now(),
+                None,
+            )
             # The reader holds off, so that it is the one who saves that finds the place of now.
             mailbox.reader, mailbox.reader_until = None, clock.now() + _FINDING_NOW
         # Nobody may point a consent that someone else gave at a server of their own.
@@ -56,6 +64,8 @@ def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mail
             before.get(key) != stored.settings.get(key) for key in ("smtp", "imap", "oauth")
         ):
             mailbox.encrypted_tokens = None
+        if settings.oauth and settings.oauth.refresh_token:
+            _prefer_if_new(mailbox, settings.oauth.refresh_token.get_secret_value())
         mailbox.address, mailbox.sandbox, mailbox.source = (
             settings.address,
             settings.sandbox,
@@ -67,6 +77,17 @@ def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mail
         db.session.flush()
         try_again_now(mailbox)
     return mailbox
+
+
+def _place_of(settings: Mapping[str, Any]) -> tuple[str, str | None]:
+    return settings["address"].lower(), (settings["imap"] or {}).get("folder")
+
+
+def _prefer_if_new(mailbox: Mailbox, refresh_token: str) -> None:
+    """The same one again may have been used up, and the stored token is then its successor."""
+    digest = hashlib.sha256(refresh_token.encode()).hexdigest()
+    if digest != mailbox.given_token_digest:
+        mailbox.encrypted_tokens, mailbox.given_token_digest = None, digest
 
 
 def _source_of(settings: MailboxSettings) -> str | None:

@@ -6,7 +6,9 @@ from sqlalchemy import Connection, Select, select, update
 from sqlalchemy.orm import selectinload
 
 from jobs import bell
+from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
+from jobs.accounts.tokens import withdraw_links
 from jobs.mail.delivering import conclude
 from jobs.mail.parsing import Bounce
 from jobs.refusals import Conflict, NotFound
@@ -136,9 +138,11 @@ def withdraw(connection: Connection, run_ids: Select[int]) -> None:
     )
 
 
-def note_bounce(mailbox_id: int, bounce: Bounce) -> None:
+def note_bounce(organisation_id: int, bounce: Bounce) -> None:
     """Only for addresses that the message went to, since anyone can write a bounce."""
-    ours = select(Sending).filter_by(mailbox_id=mailbox_id, message_id=bounce.original_message_id)
+    ours = select(Sending).filter_by(
+        organisation_id=organisation_id, message_id=bounce.original_message_id
+    )
     sending = db.session.scalar(ours.with_for_update().execution_options(populate_existing=True))
     if sending is None:
         return
@@ -150,6 +154,9 @@ def note_bounce(mailbox_id: int, bounce: Bounce) -> None:
         for address, fate in sending.recipients.items()
         if address.lower() in reports and fate["status"] != "failed"
     }
+    for address in bounced if sending.email_id is None else ():
+        if member := find_member(address):
+            withdraw_links(member)  # the bounce may carry our message, and so its link
     if bounced:
         sending.recipients = sending.recipients | bounced
         if sending.status in (SendingStatus.SENT, *_IN_QUESTION):

@@ -33,20 +33,21 @@ class Message:
     id: int = 0
     thread: str = ""
     is_new: bool = False
-    continues_thread: bool = False
 
     @property
     def fingerprint(self) -> str:
         """Servers add headers on the way, and some senders give every message one Message-ID."""
         mail = self.parsed
-        sizes = [len(each.content) for each in mail.attachments]
+        attached = [
+            hashlib.sha256(each.content.replace(b"\r", b"")).digest() for each in mail.attachments
+        ]
         parts = (
             mail.message_id,
             mail.from_address,
             mail.subject,
             mail.date,
             mail.text.split(),
-            sizes,
+            attached,
         )
         return _digest(repr((self.outgoing, self.problem and self.uid, *parts)))
 
@@ -94,7 +95,6 @@ def _find_threads(connection: Connection, mailbox: Mailbox, fresh: dict[str, Mes
     for fingerprint, message in fresh.items():
         references, own_id = message.parsed.references, message.parsed.message_id
         found = next((threads[each] for each in reversed(references) if each in threads), None)
-        message.continues_thread = found is not None
         message.thread = found or _digest(next(iter(references), own_id or fingerprint))
         if own_id:
             threads[own_id] = message.thread
@@ -103,11 +103,10 @@ def _find_threads(connection: Connection, mailbox: Mailbox, fresh: dict[str, Mes
 def _row(mailbox: Mailbox, fingerprint: str, message: Message, is_latest: bool) -> dict[str, Any]:
     mail = message.parsed
     people = [mail.from_name, mail.from_address or "", *mail.to, *mail.cc]
-    searched = [
-        mail.subject[:_LONGEST_SUBJECT],
-        *people[:200],
-        *(each.name for each in mail.attachments),
-    ]
+    about = " ".join(
+        [mail.subject[:_LONGEST_SUBJECT], *people, *(each.name for each in mail.attachments)]
+    )
+    searched = f"{about[:_SEARCHED_CHARACTERS]} {mail.text[:_SEARCHED_CHARACTERS]}"
     return {
         "organisation_id": mailbox.organisation_id,
         "mailbox_id": mailbox.id,
@@ -117,14 +116,14 @@ def _row(mailbox: Mailbox, fingerprint: str, message: Message, is_latest: bool) 
         "outgoing": message.outgoing,
         "message_id": mail.message_id,
         "from_address": mail.from_address,
-        "from_name": mail.from_name,
+        "from_name": mail.from_name[:_LONGEST_SUBJECT],
         "subject": mail.subject[:_LONGEST_SUBJECT],
         "snippet": " ".join(mail.text[:400].split())[:160],
         "automatic": mail.automatic,
         "problem": message.problem,
         "uid": message.uid,
         "uidvalidity": message.uid and mailbox.uidvalidity,
-        "sent_at": mail.date,
+        "sent_at": mail.date if mail.date and 1 < mail.date.year < 9999 else None,
         "created_at": clock.now(),
         "headers": {
             "to": mail.to,
@@ -132,9 +131,7 @@ def _row(mailbox: Mailbox, fingerprint: str, message: Message, is_latest: bool) 
             "reply_to": mail.reply_to,
             "references": mail.references,
         },
-        "words": " ".join(
-            dict.fromkeys(words_in(" ".join([*searched, mail.text[:_SEARCHED_CHARACTERS]])))
-        ),
+        "words": " ".join(dict.fromkeys(words_in(searched))),
         "text": mail.text,
         "html": mail.html,
     }

@@ -45,6 +45,8 @@ def file(settings: FileSettings, context: Context) -> Done:
                 if message_id
                 else None
             )
+            if uid and uid not in [each.uid for each in inbox.after(uid - 1, 1)]:
+                uid = None  # it has been moved or deleted
             if uid:
                 inbox.file(uid, read=settings.read, flagged=settings.flag, move_to=settings.move)
     if not uid:

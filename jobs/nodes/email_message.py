@@ -1,7 +1,6 @@
 """What the nodes that send mail share: their settings, the loop guards, and the queue."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -15,7 +14,8 @@ from jobs.flow.outcomes import Done, Effect
 from jobs.flow.surroundings import Problems, Surroundings
 from jobs.mail.addresses import read_recipients
 from jobs.mail.attachments import attachments_named
-from jobs.mail.breaker import count_answer
+from jobs.mail.breaker import count_round
+from jobs.mail.guards import guarded, writes_back
 from jobs.mail.mailboxes import mailbox_named, may_read
 from jobs.mail.outgoing import Letter, enqueue
 from models.database import db
@@ -95,25 +95,15 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
     """`about` is the email that set this off, if there is one."""
     actor = context.actor
     left_out = [*read_recipients(settings.to).invalid, *read_recipients(settings.cc).invalid]
-    senders = _senders_of(about)
-    writes_back = bool(senders & {address.lower() for address in letter.addresses})
-    if about and (about.automatic or about.outgoing) and (writes_back or letter.answers):
-        kept = (
-            []
-            if letter.answers
-            else [each for each in letter.to if each.address.lower() not in senders]
+    allowed = guarded(letter, about) if about else letter
+    left_out += [address for address in letter.addresses if address not in allowed.addresses]
+    if not allowed.to and (letter.to or (about and about.automatic and letter.answers)):
+        summary = context.say(
+            en="Automatic mail is never answered.",
+            fr="Un message automatique ne reçoit jamais de réponse.",
         )
-        left_out += [each.address for each in letter.to if each not in kept]
-        letter = replace(
-            letter, to=kept, cc=[each for each in letter.cc if each.address.lower() not in senders]
-        )
-        if not kept:
-            summary = context.say(
-                en="Automatic mail is never answered.",
-                fr="Un message automatique ne reçoit jamais de réponse.",
-            )
-            return Done("out", {"to": [], "left_out": left_out, "summary": summary})
-        writes_back = False
+        return Done("out", {"to": [], "left_out": left_out, "summary": summary})
+    letter = allowed
     if not letter.to:
         raise PermanentError(
             "no_recipients", "No valid email address after rendering the recipients"
@@ -124,7 +114,7 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
         raise PermanentError(
             "no_smtp", f"The mailbox '{slug}' has no SMTP server.", hint="Add one, and retry."
         )
-    held_because = count_answer(about) if about and (writes_back or letter.answers) else None
+    held_because = count_round(about, writes_back(letter, about)) if about else None
     assert actor.run_id
     enqueue(mailbox, letter, (actor.run_id, context.node), held_because)
     names = ", ".join(letter.addresses)[:300]
@@ -141,8 +131,3 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
 def check(written: Mapping[str, Any], surroundings: Surroundings) -> Problems:
     yield from surroundings.mailbox_faults(written)
     yield from surroundings.name_faults(written, "template", "template", surroundings.templates)
-
-
-def _senders_of(email: Email | None) -> set[str]:
-    addresses = [email.from_address or "", *email.headers["reply_to"]] if email else []
-    return {address.lower() for address in addresses}

@@ -25,7 +25,7 @@ def reply(settings: ReplySettings, context: Context) -> Done:
     email, letter = email_of(settings, context), letter_of(settings, context)
     if "to" not in settings.model_fields_set:
         letter = replace(
-            letter, to=read_recipients(email.headers["reply_to"] or email.from_address).valid
+            letter, to=read_recipients(email.headers["reply_to"][:1] or email.from_address).valid
         )
     letter = replace(
         letter,

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, select, union
+from sqlalchemy import Connection, select
 
 from jobs import bell
 from jobs.accounts.permissions import require
-from jobs.engine.waiting.signals import emit
-from jobs.flow.outcomes import reply_key
 from jobs.mail.arrivals import TOO_LARGE, read_message
+from jobs.mail.guards import OUR_OWN
 from jobs.mail.mailboxes import get_mailbox, mailbox_named
 from jobs.mail.sendings import note_bounce
 from jobs.mail.storing import Message, store
 from jobs.mail.views import email_views
 from jobs.records.staging import topic_of
+from jobs.triggers.answers import announce_answers
 from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.database import transaction
@@ -22,8 +22,7 @@ from models.event import EventKind, EventStatus
 from models.mailbox import Mailbox
 from models.member import Member
 from models.role import Permission
-from models.run import UNFINISHED, RunStatus
-from models.tables import emails, events, runs, sendings
+from models.tables import events, sendings
 
 _insert_events = bulk_insert(
     events, "organisation_id kind status payload created_at topic email_id".split()
@@ -61,15 +60,12 @@ def receive(
     store(connection, mailbox, messages)
     heard = [each for each in messages if not each.problem and (each.is_new or duplicates_too)]
     views = email_views([each.id for each in heard])
-    for message in [each for each in heard if each.is_new]:
-        if message.parsed.bounce:
-            note_bounce(mailbox.id, message.parsed.bounce)
-        elif message.continues_thread and not message.parsed.automatic:
-            for run_id in _runs_in_thread(connection, mailbox, message.thread):
-                emit(
-                    connection, mailbox.organisation_id, reply_key(run_id), False, views[message.id]
-                )
-                bell.ring(bell.STEPS)
+    for message in messages:
+        if message.is_new and message.parsed.bounce:
+            note_bounce(mailbox.organisation_id, message.parsed.bounce)
+    announce_answers(
+        connection, [each.id for each in messages if each.is_new and each.parsed.references]
+    )
     staged = {
         "organisation_id": mailbox.organisation_id,
         "kind": EventKind.EMAIL,
@@ -98,21 +94,4 @@ def _mark_our_own(connection: Connection, mailbox: Mailbox, messages: Sequence[M
         if mail.message_id in ours or (
             (mail.from_address or "").lower() == mailbox.address.lower() and not mail.reply_to
         ):
-            message.parsed = replace(mail, automatic="It is our own mail.")
-
-
-def _runs_in_thread(connection: Connection, mailbox: Mailbox, thread: str) -> set[int]:
-    """Those that may yet wait: it began them, or they or a run that they called wrote in it."""
-    in_thread = select(emails.c.id).where(
-        emails.c.mailbox_id == mailbox.id, emails.c.thread == thread
-    )
-    writers = select(sendings.c.run_id).where(sendings.c.email_id.in_(in_thread))
-    began = select(runs.c.id).where(runs.c.email_id.in_(in_thread), runs.c.position.is_(None))
-    level, found = set(connection.scalars(union(writers, began))), set()
-    while level:
-        rows = connection.execute(
-            select(*runs.c["id", "status", "parent_id", "position"]).where(runs.c.id.in_(level))
-        ).all()
-        found |= {run.id for run in rows if run.status in (*UNFINISHED, RunStatus.FAILED)}
-        level = {run.parent_id for run in rows if run.parent_id and run.position is None}
-    return found
+            message.parsed = replace(mail, automatic=OUR_OWN)

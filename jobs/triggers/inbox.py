@@ -1,6 +1,6 @@
 """Reads a mailbox over IMAP. The cursor moves in the transaction that stores the mail."""
 
-from collections import Counter
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,15 +16,17 @@ from jobs.mail.mailboxes import Account, lock_mailbox
 from jobs.mail.storing import Message
 from jobs.triggers.email import receive
 from models import clock
-from models.database import db, transaction
+from models.database import carrying_on, db, is_away, transaction
 from models.mailbox import Mailbox
 from models.settings import settings
+
+log = logging.getLogger(__name__)
 
 # A batch has this many messages and about this many bytes, which keeps memory flat.
 _BATCH = 100
 _BATCH_BYTES = 5 * 1024 * 1024
-# A message that the server refuses this often is set aside, so that those after it get through.
-_MAX_FETCHES = 3
+# A message that the server refuses for this long is set aside, so that those after it get through.
+_PATIENCE = timedelta(minutes=10)
 # An email's Date can be this much older than its arrival, after days in another server's queue.
 _OLDEST_IN_TRANSIT = timedelta(days=5)
 
@@ -64,12 +66,14 @@ class _Past:
 
     up_to_uid: int
     connected_at: datetime
-    fingerprints: list[str]
+    fingerprints: list[str] | None  # None if the server was out of reach at the time
 
     def holds_listed(self, listed: Listed) -> bool:
         return listed.uid <= self.up_to_uid and listed.received_at < self.connected_at
 
     def holds_message(self, message: Message) -> bool:
+        if self.fingerprints is None:
+            return False
         # A mailbox that was moved may give old mail a new time of arrival.
         written_at = message.parsed.date or self.connected_at
         is_old = written_at < self.connected_at - _OLDEST_IN_TRANSIT
@@ -84,7 +88,7 @@ class Reader:
     def __init__(self, account: Account, token: int) -> None:
         self._account = account
         self._token = token
-        self._refusals: Counter[tuple[int, int]] = Counter()
+        self._refusals: dict[tuple[int, int], datetime] = {}  # when each was first refused
 
     def check(self, inbox: Inbox) -> bool:
         """Takes a batch, and returns whether there may be more."""
@@ -94,17 +98,37 @@ class Reader:
             past = _Past(
                 mailbox.rebuilding_to_uid,
                 mailbox.connected_at.replace(microsecond=0),
-                mailbox.already_there or [],
+                mailbox.already_there,
             )
         fetched = self._fetch(inbox, [each for each in listed if not past.holds_listed(each)])
         messages = [message for message in fetched if not past.holds_message(message)]
+        try:
+            self._store(messages, listed[-1].uid if listed else None)
+        except Exception as error:
+            if isinstance(error, NotOurs) or is_away(error):
+                raise
+            self._store_singly(messages)
+            self._store([], listed[-1].uid if listed else None)
+        return bool(listed)
+
+    def _store(self, messages: Sequence[Message], last_uid: int | None) -> None:
         with transaction() as connection:
             mailbox = self._locked()
-            if listed:
+            if messages:
                 receive(connection, mailbox, messages)
-                mailbox.last_uid = listed[-1].uid
+            mailbox.last_uid = last_uid or mailbox.last_uid
             mailbox.checked_at, mailbox.read_error = clock.now(), None
-        return bool(listed)
+
+    def _store_singly(self, messages: Sequence[Message]) -> None:
+        """To find the one that the database will not take, and set it aside."""
+        for message in messages:
+            stored = False
+            with carrying_on(log, f"Message {message.uid} could not be stored."):
+                self._store([message], message.uid)
+                stored = True
+            if not stored:
+                problem = f"Message {message.uid} could not be stored. It is still on the server."
+                self._store([read_message(b"", message.uid, problem)], message.uid)
 
     def is_current(self) -> bool:
         held = select(Mailbox.id).filter_by(
@@ -147,8 +171,8 @@ class Reader:
                 return [read_message(inbox.fetch_header(uid), uid, TOO_LARGE)]
             return [read_message(raw, uid) for raw in inbox.fetch([uid]).values()]
         except FetchRefused as refusal:
-            self._refusals[inbox.uidvalidity, uid] += 1
-            if self._refusals[inbox.uidvalidity, uid] < _MAX_FETCHES:
+            since = self._refusals.setdefault((inbox.uidvalidity, uid), clock.now())
+            if clock.now() - since < _PATIENCE or "[UNAVAILABLE]" in refusal.message:
                 raise
             return [
                 read_message(

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, select, update
 from jobs.engine.dispatch import Delivery, condition_verdict, dispatch
 from jobs.engine.listeners import Listener, listener_at
 from jobs.records.staging import subscriptions_to, why_deaf
+from jobs.triggers.answers import announce_earlier_answers
 from models import clock
 from models.event import EventKind, VerdictKind
 from models.tables import events, runs, verdicts, workflows
@@ -40,6 +41,7 @@ def give_verdicts(connection: Connection, event_ids: Sequence[int]) -> None:
     )
     for delivery in compress(deliveries, is_repeat):
         dispatch(connection, [delivery])
+    _note_answers(connection, deliveries)
     if unheard := set(fresh) - {delivery.event_id for delivery in deliveries}:
         connection.execute(
             update(events).where(events.c.id.in_(unheard)).values(unheard_at=clock.now())
@@ -101,6 +103,14 @@ def _judge_again(connection: Connection, event: Any, verdict: Any) -> None:
     delivery = _delivery(connection, event, listener)
     delivery.key = verdict.delivery_key
     dispatch(connection, [delivery])
+    _note_answers(connection, [delivery])
+
+
+def _note_answers(connection: Connection, deliveries: Sequence[Delivery]) -> None:
+    started = [each for each in deliveries if each.verdict is VerdictKind.STARTED]
+    announce_earlier_answers(
+        connection, [(d.run_id, d.email_id) for d in started if d.run_id and d.email_id]
+    )
 
 
 def _delivery(connection: Connection, event: Any, listener: Listener) -> Delivery:

@@ -48,8 +48,8 @@ def publish(
         raise FaultyWorkflow(checked.faults)
     owner = find_member(checked.document.get("owner") or member.email) or member
     _require_no_more_power(member, owner, checked.graph)
-    for trigger in checked.graph.listening("trigger.email"):  # its runs will show that mail
-        get_mailbox(member, trigger.settings.fixed.mailbox)
+    for mailbox in _mailboxes_read_by(checked.graph):
+        get_mailbox(member, mailbox)
     with transaction():
         workflow = get_workflow(member, slug, lock=True)
         check_revision(workflow, revision)
@@ -76,6 +76,16 @@ def publish(
         workflow.is_rule = checked.graph.actions is not None
         workflow.switched_off &= workflow.is_rule
     return version
+
+
+def _mailboxes_read_by(graph: Graph) -> set[str]:
+    """Its runs will show their mail, so its publisher must be allowed to read it."""
+    nodes = graph.nodes.values()
+    awaits_answers = any(
+        node.type.name == "wait" and node.spec.settings.get("reply") for node in nodes
+    )
+    reading = nodes if awaits_answers else graph.triggers
+    return {slug for node in reading if (slug := node.spec.settings.get("mailbox"))}
 
 
 def _require_no_more_power(publisher: Member, owner: Member, graph: Graph) -> None:

@@ -361,6 +361,7 @@ def upgrade() -> None:
         sa.Column("sends_again_at", Moment(), nullable=True),
         sa.Column("send_error", Prose(), nullable=True),
         sa.Column("encrypted_tokens", Prose(), nullable=True),
+        sa.Column("given_token_digest", Prose(), nullable=True),
         sa.Column("refreshing_until", Moment(), nullable=True),
         sa.Column("organisation_id", BigId, nullable=False),
         sa.ForeignKeyConstraint(

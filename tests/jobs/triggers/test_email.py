@@ -2,6 +2,7 @@ import pytest
 
 from jobs.accounts.members import add_member
 from jobs.accounts.roles import add_role
+from jobs.mail.connecting import save_mailbox
 from jobs.mail.webmail import events_of, get_email
 from jobs.recovery.replay import replay
 from jobs.refusals import Forbidden
@@ -189,3 +190,62 @@ def test_every_public_sample_is_stored_and_starts_a_run(post, runwell, shared_da
     for path in samples:
         post.push(path.read_bytes())
     assert [run.status for run in post.runs()] == ["succeeded"] * len(samples)
+
+
+def test_an_answer_that_was_stored_before_its_run_began_counts(post, runwell, admin):
+    runwell.publish(on_email(AWAIT, condition="trigger.email.subject == 'Start'"))
+    push_email(admin, "inbox", email("Start", Message_ID="<1@x.example>"))
+    post.push(email("More", In_Reply_To="<1@x.example>"))
+    assert [run.status for run in post.runs()] == ["succeeded"]
+
+
+@pytest.mark.parametrize("how", ["another mailbox", "too large", "through a list", "to a caller"])
+def test_an_answer_counts_however_it_comes(post, runwell, admin, how):
+    save_mailbox(admin, "other", {"type": "mailbox", "address": "x@example.com", "sandbox": True})
+    runwell.publish(chain(AWAIT, trigger=node("trigger.called")), "child")
+    run_id = runwell.run(
+        chain(send(), node("call", {"workflow": "child"}) if how == "to a caller" else AWAIT)
+    )
+    raw = email(
+        In_Reply_To=post.sendings()[0].message_id,
+        List_Id="<g.example>" if how == "through a list" else None,
+    )
+    push_email(
+        admin, "other" if how == "another mailbox" else "inbox", raw, too_large=how == "too large"
+    )
+    post.work()
+
+    assert runwell.get(run_id).status == "succeeded"
+
+
+def test_forwarding_to_an_address_that_sends_it_back_stops(post, runwell):
+    runwell.publish(on_email(node("email.forward", {"to": "team@example.com"})))
+    post.push(email())
+    post.push(post.sendings()[0].raw)
+    assert len(post.sendings()) == 1
+
+    for _ in range(21):
+        post.push(email("Undelivered", "No such user", "MAILER-DAEMON@mx.example"))
+    assert post.statuses()[-2:] == ["queued", "held"]
+
+
+def test_a_web_form_with_one_sender_and_many_customers_trips_nothing(post, runwell):
+    runwell.publish(on_email(node("email.reply", {"text": "Thanks"})))
+    for number in range(25):
+        post.push(
+            email("Enquiry", "", "form@site.example", Reply_To=f"me@customer{number}.example")
+        )
+    assert post.statuses() == ["queued"] * 25
+
+
+def test_a_slow_responder_trips_the_breaker_too(post, runwell):
+    runwell.publish(on_email(node("email.reply", {"text": "Thanks"})))
+    for _ in range(21):
+        post.push(email(In_Reply_To="<0@x.example>"))
+        runwell.travel(minutes=15)
+    assert post.statuses()[-2:] == ["queued", "held"]
+
+
+def test_a_quoted_sign_in_link_is_not_stored(post):
+    post.push(email(text="> https://runwell.example/set-password/rw_abc-DEF_123"))
+    assert "rw_abc" not in post.emails()[0].text + post.emails()[0].words

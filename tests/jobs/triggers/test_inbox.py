@@ -6,6 +6,7 @@ import pytest
 from jobs.connectors.imap import FetchRefused
 from jobs.mail.connecting import try_mailbox
 from jobs.triggers import inbox
+from jobs.triggers.email import receive
 from models import clock
 from tests.support.driver import node
 from tests.support.post import email, on_email
@@ -58,6 +59,7 @@ def test_a_message_that_the_server_refuses_is_tried_again_and_then_set_aside(
         for _ in range(refusals):
             with suppress(FetchRefused):
                 post.read(reader)
+            runwell.travel(minutes=6)
     post.read(reader)
 
     assert titles(post) == started
@@ -114,3 +116,38 @@ def test_an_email_is_flagged_marked_and_moved(post, runwell, imap):
 
     assert (post.runs()[0].status, imap.flags()) == ("succeeded", {})
     assert list(imap.flags("Done").values()) == [{"\\Seen", "\\Flagged"}]
+
+
+def test_mail_that_the_database_refuses_is_set_aside_and_odd_headers_are_stored(
+    post, runwell, imap, monkeypatch
+):
+    def refuse_one(connection, mailbox, messages):
+        assert all(each.parsed.subject != "Poison" for each in messages)
+        return receive(connection, mailbox, messages)
+
+    monkeypatch.setattr(inbox, "receive", refuse_one)
+    post.connect(imap=imap.settings())
+    runwell.publish(on_email())
+    imap.deliver(b"Date: Sat, 02 Jan 2027 10:00:00 +2300\r\n" + email("Odd zone"))
+    for subject in ("Poison", "Fine"):
+        imap.deliver(email(subject))
+    post.read()
+
+    assert (titles(post), [bool(each.problem) for each in post.emails()]) == (
+        ["Odd zone", "Fine"],
+        [False, True, False],
+    )
+
+
+def test_another_name_for_the_same_server_skips_no_mail(post, runwell, imap):
+    post.connect(imap=imap.settings(username="someone else"))
+    runwell.publish(on_email())
+    imap.deliver(
+        email("Meanwhile", Date="Thu, 01 Jan 1970 00:00:00 +0000"),
+        received_at=clock.now() + timedelta(seconds=1),
+    )
+    runwell.travel(hours=1)
+    post.connect(imap=imap.settings())
+    post.read()
+
+    assert titles(post) == ["Meanwhile"]

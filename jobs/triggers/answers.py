@@ -1,0 +1,86 @@
+"""Tells runs that their email has been answered, by a signal that a wait for a reply matches."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, select, union
+
+from jobs import bell
+from jobs.engine.waiting.signals import emit
+from jobs.flow.outcomes import reply_key
+from jobs.mail.views import email_views
+from models.run import UNFINISHED, RunStatus
+from models.tables import emails, runs, sendings
+
+# A person's answer may come by way of a group address. It is not answered, but it counts.
+_BY_A_PERSON = emails.c.automatic.is_(None) | (emails.c.automatic == "mailing list")
+_IS_ANSWER = _BY_A_PERSON & ~emails.c.outgoing
+_MAY_YET_WAIT = runs.c.status.in_([*UNFINISHED, RunStatus.FAILED])
+
+
+def announce_answers(connection: Connection, email_ids: Collection[int]) -> None:
+    """For mail that has just been stored and refers to other mail."""
+    columns = emails.c["id", "organisation_id", "mailbox_id", "thread", "headers"]
+    for email in connection.execute(
+        select(*columns).where(emails.c.id.in_(email_ids), _IS_ANSWER)
+    ).all():
+        _tell(connection, email, _runs_answered_by(connection, email))
+
+
+def announce_earlier_answers(connection: Connection, started: Sequence[tuple[int, int]]) -> None:
+    """For runs, each with its email, that began late: after a backlog or a pause, say."""
+    own = emails.alias()
+    later = (
+        (emails.c.mailbox_id == own.c.mailbox_id)
+        & (emails.c.thread == own.c.thread)
+        & (emails.c.id > own.c.id)
+    )
+    answers = select(own.c.id.label("to"), *emails.c["id", "organisation_id"]).join_from(
+        own, emails, later
+    )
+    answers = answers.where(own.c.id.in_({email_id for _, email_id in started}), _IS_ANSWER)
+    first = (
+        {answer.to: answer for answer in connection.execute(answers.order_by(emails.c.id.desc()))}
+        if started
+        else {}
+    )
+    for run_id, email_id in started:
+        if email_id in first:
+            _tell(connection, first[email_id], [run_id])
+
+
+def _tell(connection: Connection, email: Any, run_ids: Collection[int]) -> None:
+    view = email_views([email.id])[email.id] if run_ids else None
+    for run_id in run_ids:
+        emit(connection, email.organisation_id, reply_key(run_id), False, view)
+        bell.ring(bell.STEPS)
+
+
+def _runs_answered_by(connection: Connection, email: Any) -> set[int]:
+    """Those that its thread began or that wrote in it, with their callers and those they called."""
+    in_thread = select(emails.c.id).where(
+        emails.c.mailbox_id == email.mailbox_id, emails.c.thread == email.thread
+    )
+    # The answer may come into another mailbox than the one that sent.
+    referred = sendings.c.message_id.in_(email.headers["references"][-20:])
+    level = set(
+        connection.scalars(
+            union(
+                select(sendings.c.run_id).where(sendings.c.email_id.in_(in_thread)),
+                select(sendings.c.run_id).where(
+                    referred, sendings.c.organisation_id == email.organisation_id
+                ),
+                select(runs.c.id).where(
+                    runs.c.email_id.in_(in_thread), runs.c.position.is_(None), _MAY_YET_WAIT
+                ),
+            )
+        )
+    )
+    found: set[int] = set()
+    while level := level - {None}:
+        called = runs.c.parent_id.in_(level) & runs.c.position.is_(None)
+        related = select(*runs.c["id", "parent_id", "position"], _MAY_YET_WAIT.label("may_wait"))
+        rows = connection.execute(related.where(runs.c.id.in_(level) | called)).all()
+        found |= {run.id for run in rows if run.may_wait}
+        level = {run.parent_id for run in rows if run.id in level and run.position is None}
+    return found
