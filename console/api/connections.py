@@ -6,24 +6,41 @@ from typing import Any, Self
 from pydantic import ConfigDict, RootModel
 
 from console.api.answers import Time, time_of
+from console.api.inputs import Nothing
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from jobs.connectors import connections
-from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.connection_types import CONNECTION_TYPES, ConnectionType
+from jobs.connectors.mailbox_type import MailboxSettings
+from jobs.mail.connecting import Trial, save_mailbox, try_mailbox
 from jobs.workflows import removal
 from models.connection import StoredConnection
 from models.member import Member
 
 routes = Routes()
 
+_TYPES: dict[str, type[ConnectionType]] = {**CONNECTION_TYPES, "mailbox": MailboxSettings}
+
 
 def _one_of_the_types(schema: dict[str, Any]) -> None:
     schema["oneOf"] = []
-    for name, model in CONNECTION_TYPES.items():
+    for name, model in _TYPES.items():
         option = model.model_json_schema()
+        option = _inlined(option, option.pop("$defs", {}))
         option["properties"]["type"] = {"const": name}
         option["required"].append("type")
         schema["oneOf"].append(option)
+
+
+def _inlined(schema: Any, parts: dict[str, Any]) -> Any:
+    """A reference to the schema's own parts would lead nowhere in the whole document."""
+    if isinstance(schema, list):
+        return [_inlined(each, parts) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return _inlined(parts[schema["$ref"].rpartition("/")[2]], parts)
+    return {key: _inlined(value, parts) for key, value in schema.items()}
 
 
 class ConnectionFields(RootModel[dict[str, Any]]):
@@ -46,6 +63,14 @@ class Connection:
         return cls(stored.slug, stored.type, stored.settings, *times)
 
 
+@dataclass
+class MailboxTest:
+    """`halves` has one for each server that is set up."""
+
+    ok: bool
+    halves: list[Trial]
+
+
 @routes("GET", "/connections")
 def list_connections(member: Member, query: Paging) -> Listing[Connection]:
     """List connections"""
@@ -58,6 +83,8 @@ def save_connection(member: Member, slug: str, body: ConnectionFields) -> Connec
 
     Give every field each time, secrets included.
     """
+    if body.root.get("type") == "mailbox":
+        return Connection.of(save_mailbox(member, slug, body.root).connection)
     return Connection.of(connections.save_connection(member, slug, body.root))
 
 
@@ -67,7 +94,20 @@ def get_connection(member: Member, slug: str) -> Connection:
     return Connection.of(connections.get_connection(member, slug))
 
 
+@routes("POST", "/connections/<slug>/test")
+def try_connection(member: Member, slug: str, body: Nothing) -> MailboxTest:
+    """Sign in to a mailbox's servers, and send nothing
+
+    It is 200 whatever they say.
+    """
+    halves = try_mailbox(member, slug)
+    return MailboxTest(not any(half.error for half in halves), halves)
+
+
 @routes("DELETE", "/connections/<slug>", 204)
 def delete_connection(member: Member, slug: str) -> None:
-    """Delete a connection that no published workflow uses"""
+    """Delete a connection that no published workflow uses
+
+    A mailbox takes Runwell's copy of its mail with it.
+    """
     removal.delete_connection(member, slug)

@@ -12,6 +12,7 @@ from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from console.pages.downloads import download
 from jobs.flow.fields import EventName, Text
+from jobs.mail.mailboxes import may_read
 from jobs.triggers import external, history, outbox
 from jobs.triggers.event_types import name_of_topic
 from models.event import Event, EventKind, EventStatus, Origin, VerdictKind
@@ -53,7 +54,7 @@ class EventVerdict:
 
 @dataclass
 class EventSummary:
-    """Only an event of the outbox has a `type` and an `origin`."""
+    """Only a record's change or a business event has a `type` and an `origin`."""
 
     id: int
     kind: EventKind
@@ -62,6 +63,7 @@ class EventSummary:
     origin: Origin | None
     actor: str | None
     record: int | None
+    email: int | None
     depth: int
     dispatches: int
     error: str | None
@@ -74,11 +76,12 @@ class EventSummary:
         return cls(
             id=event.id,
             kind=event.kind,
-            type=event.topic and name_of_topic(event.topic),
+            type=_type_of(event),
             status=event.status,
             origin=event.origin,
             actor=event.actor.email if event.actor else None,
             record=event.record_id,
+            email=event.email_id,
             depth=event.depth,
             dispatches=event.dispatches,
             error=event.error,
@@ -95,9 +98,16 @@ class EventSummary:
 
 @dataclass
 class EventDetail(EventSummary):
-    """`payload` is what runs read as `trigger`. A refused request keeps none."""
+    """`payload` is what runs read as `trigger`. A refused request keeps none.
+
+    That of an email which started no run is null unless you may read its mailbox.
+    """
 
     payload: dict[str, Any] | None
+
+
+def _type_of(event: Event) -> str | None:
+    return None if event.kind is EventKind.EMAIL else event.topic and name_of_topic(event.topic)
 
 
 @routes("GET", "/events")
@@ -120,7 +130,11 @@ def send_event(member: Member, body: NewEvent) -> AcceptedEvent:
 def get_event(member: Member, event_id: int) -> EventDetail:
     """Read an event, with its payload"""
     event = history.get_event(member, event_id)
-    return EventDetail.of(event, payload=event.payload)
+    payload = event.payload
+    # A run shows its email to whoever may view runs. Mail that started none stays in its mailbox.
+    if payload and event.email_id and not history.runs_of(event):
+        payload = payload if may_read(member.can, payload["email"]["mailbox"]) else None
+    return EventDetail.of(event, payload=payload)
 
 
 @routes("POST", "/events/<id:event_id>/requeue")

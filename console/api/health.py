@@ -1,10 +1,10 @@
 """The Health cards, and the figures behind them."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from console.api.answers import Time, time_of
 from console.api.routing import Routes
-from jobs.health.cards import Card, health, is_alive
+from jobs.health.cards import Card, Condition, health, is_alive
 from models.member import Member
 
 routes = Routes()
@@ -25,6 +25,17 @@ class DutyState:
 
 
 @dataclass
+class MailboxState:
+    """The card is named by the mailbox's slug. `checked_at` is its last good check."""
+
+    name: str
+    status: Condition
+    summary: str
+    advice: str | None
+    checked_at: Time | None
+
+
+@dataclass
 class HealthReport:
     """`events` and `runs` are counts by status, each of which stops at 10,001."""
 
@@ -35,6 +46,7 @@ class HealthReport:
     oldest_due_step: Time | None
     workers: list[WorkerState]
     duties: list[DutyState]
+    mailboxes: list[MailboxState]
 
 
 @routes("GET", "/health")
@@ -55,4 +67,8 @@ def get_health(member: Member) -> HealthReport:
             for worker in found.workers
         ],
         duties=[DutyState(duty.name, time_of(duty.ran_at)) for duty in found.duties],
+        mailboxes=[
+            MailboxState(**asdict(each.card), checked_at=time_of(each.checked_at))
+            for each in found.mailboxes
+        ],
     )

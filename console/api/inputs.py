@@ -1,5 +1,6 @@
 """Reads a request's query string and body into the models that its route declares."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from flask import request
@@ -9,12 +10,16 @@ from jobs.connectors.bodies import fields_as_map
 from jobs.connectors.inbound import body_of
 from jobs.flow.complaints import complaint
 from jobs.flow.reading import read_json
-from jobs.refusals import Invalid
+from jobs.mail.arrivals import MAX_EMAIL_BYTES
+from jobs.refusals import Invalid, Unreadable
 from models.columns import MAX_ID
 
 Model = TypeVar("Model", bound=BaseModel)
 
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+
+# Also all that is kept of an email that is too large, since it is more than any header.
+_CHUNK_BYTES = 128 * 1024
 
 
 class Query(BaseModel):
@@ -29,6 +34,14 @@ class Nothing(Body):
     """No body, or `{}`."""
 
 
+@dataclass(frozen=True, slots=True)
+class RawEmail:
+    """A body with a limit of its own. When it is `too_large`, `raw` is only its start."""
+
+    raw: bytes
+    too_large: bool
+
+
 def read_query(model: type[Model]) -> Model:
     given = fields_as_map(request.args)
     # A filter that is left blank filters nothing.
@@ -36,8 +49,12 @@ def read_query(model: type[Model]) -> Model:
     return _validated(model, filled, "parameter")
 
 
-def read_body(model: type[BaseModel] | type[bytes]) -> BaseModel | bytes:
+def read_body(
+    model: type[BaseModel] | type[bytes] | type[RawEmail],
+) -> BaseModel | bytes | RawEmail:
     """JSON whatever the content type says, since `curl -d` calls everything a form."""
+    if issubclass(model, RawEmail):
+        return _read_email()
     raw = body_of(request)
     if issubclass(model, bytes):
         return raw
@@ -49,6 +66,20 @@ def read_object(raw: bytes) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise Invalid("invalid_request", "The body must be a JSON object.")
     return given
+
+
+def _read_email() -> RawEmail:
+    declared, size, chunks = request.content_length or 0, 0, []
+    while chunk := request.stream.read(_CHUNK_BYTES):
+        chunks.append(chunk)
+        size += len(chunk)
+        if max(declared, size) > MAX_EMAIL_BYTES:
+            return RawEmail(chunks[0], too_large=True)
+    if size < declared:  # or half an email would start runs
+        raise Unreadable("unreadable", "The body ended before its Content-Length.")
+    if not size:
+        raise Invalid("invalid_request", "The body is empty. Send the raw message.")
+    return RawEmail(b"".join(chunks), too_large=False)
 
 
 def _validated(model: type[Model], given: dict[str, Any], noun: str) -> Model:

@@ -8,6 +8,7 @@ from console.api.inputs import Body
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from jobs.accounts import members
+from jobs.mail.system import mail_password_link
 from jobs.refusals import Invalid
 from models.database import db, transaction
 from models.member import Member
@@ -44,9 +45,13 @@ class Colleague:
 
 @dataclass
 class Invited(Colleague):
-    """`link` is where they set their password. It is shown only this once."""
+    """`link` is where they set their password. It is shown only this once.
+
+    It is also `mailed` to them, if a mailbox is chosen for Runwell's own mail.
+    """
 
     link: str
+    mailed: bool
 
 
 @routes("GET", "/members")
@@ -61,7 +66,7 @@ def invite_member(member: Member, body: Invitation) -> Invited:
     link = members.invite(member, body.email, body.role)
     invited = members.find_member(body.email)
     assert invited
-    return Invited.of(invited, link=link)
+    return Invited.of(invited, link=link, mailed=mail_password_link(invited.email, link))
 
 
 @routes("PATCH", "/members/<id:member_id>")

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from console.api.answers import ErrorAnswer, json_response
+from console.api.inputs import RawEmail
 from console.api.routing import PREFIX, Route
 
 Schema = dict[str, Any]
@@ -55,7 +56,7 @@ def _schemas(routes: Sequence[Route]) -> tuple[dict[Any, Schema], Schema]:
 
 
 def _is_json(kind: Any) -> bool:
-    return kind not in (None, bytes, Response)
+    return kind not in (None, bytes, RawEmail, Response)
 
 
 def _operation(route: Route, schemas: Mapping[Any, Schema]) -> Schema:

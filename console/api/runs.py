@@ -15,7 +15,7 @@ from console.pages.downloads import download
 from jobs.engine import history
 from jobs.engine.waiting.overview import item_of
 from jobs.refusals import Invalid
-from jobs.triggers.manual import MAX_INPUTS, start_manually
+from jobs.triggers.manual import MAX_INPUTS, start_manually, start_on_email
 from jobs.workflows.library import get_workflow
 from models.event import EventKind
 from models.member import Member
@@ -30,12 +30,15 @@ class NewRuns(Body):
         None, description=f"Starts one run for each, up to {MAX_INPUTS:,}, or none at all."
     )
     record: Id | None = Field(None, description="The id of the record to run it on.")
+    email: Id | None = Field(None, description="The id of the email to run it on.")
     test: bool = Field(False, description="Not supported yet: true is refused.")
 
     @model_validator(mode="after")
     def _has_one_kind_of_input(self) -> Self:
         if self.input is not None and self.inputs is not None:
             raise ValueError("Give 'input' or 'inputs', not both.")
+        if self.email and (self.record or self.inputs is not None):
+            raise ValueError("A run on an 'email' takes no 'record' and no 'inputs'.")
         return self
 
 
@@ -96,6 +99,7 @@ class RunSummary:
     trigger: RunTrigger
     event_id: int
     record: int | None
+    email: int | None
     actor: str
     depth: int
     parent: int | None
@@ -121,6 +125,7 @@ class RunSummary:
             trigger=RunTrigger(run.trigger_node, run.trigger_kind),
             event_id=run.event_id,
             record=run.record_id,
+            email=run.email_id,
             actor=run.actor.email,
             depth=run.depth,
             parent=run.parent_id,
@@ -162,6 +167,8 @@ def start_runs(member: Member, slug: str, body: NewRuns) -> StartedRun | Started
     workflow = get_workflow(member, slug)
     if body.test:
         raise Invalid("not_supported", "'test' runs are not supported yet. Nothing was started.")
+    if body.email:
+        return StartedRun(start_on_email(member, workflow, body.email, body.input))
     if body.inputs is None:
         return StartedRun(*start_manually(member, workflow, [body.input], body.record))
     return StartedRuns(start_manually(member, workflow, body.inputs, body.record))

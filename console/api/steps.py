@@ -10,6 +10,8 @@ from jobs.engine import history
 from jobs.engine.program import program_of
 from jobs.engine.waiting.decisions import approvals_of
 from jobs.engine.waiting.overview import count_children, waits_of
+from jobs.mail.sendings import sendings_of, shown_status
+from jobs.mail.switch import is_stopped
 from models.run import Run, RunStatus
 from models.step import MAX_INLINE_BYTES, Failure, Step, StepReason, StepStatus
 from models.values import dumps
@@ -78,10 +80,22 @@ def step_details(run: Run) -> list[StepDetail]:
         attempts[failed.node].append(Attempt(failed.attempt, error, time_of(failed.created_at)))
     waits = waits_of(run)
     approval_ids = {approval.node: approval.id for approval in approvals_of(run)}
-    return [
+    details = [
         _detail(run, step, attempts[step.node], waits.get(step.node), approval_ids.get(step.node))
         for step in history.steps_of(run)
     ]
+    _add_sendings(run, details)
+    return details
+
+
+def _add_sendings(run: Run, details: list[StepDetail]) -> None:
+    """A send step ends once its message is queued, so its effect says what has happened since."""
+    sendings = sendings_of(run)
+    stopped = bool(sendings) and is_stopped(run.organisation_id)
+    for step in details:
+        if sending := sendings.get(step.node):
+            live = {"status": shown_status(sending, stopped), "sending": sending.id}
+            step.effects = [effect | live for effect in step.effects]
 
 
 def _detail(

@@ -15,12 +15,25 @@ from console.cli import (
     recovery,
     reference,
     runs,
+    sending,
     waiting,
 )
 from jobs.refusals import Refusal
 from models.settings import BadSettings
 
-_TOPICS = (processes, accounts, files, runs, pausing, recovery, waiting, records, health, reference)
+_TOPICS = (
+    processes,
+    accounts,
+    files,
+    runs,
+    pausing,
+    recovery,
+    waiting,
+    records,
+    sending,
+    health,
+    reference,
+)
 
 
 class _PlainErrors(click.Group):

@@ -6,6 +6,7 @@ from console.cli.access import active_member, admins_of, open_database
 from jobs.accounts.first_admin import is_unclaimed
 from jobs.accounts.members import DEFAULT_ORGANISATION, add_member
 from jobs.accounts.tokens import add_api_token, one_time_link
+from jobs.mail.system import mail_password_link
 from models.token import TokenPurpose
 
 
@@ -28,7 +29,10 @@ def add_user(email: str, role: str | None, org: str) -> None:
     needs_an_admin = all(map(is_unclaimed, admins_of(org)))
     member = add_member(email, role or ("admin" if needs_an_admin else "member"), org)
     click.echo(f"Added {member.email} as {member.role}. They set a password at:", err=True)
-    click.echo(one_time_link(member, TokenPurpose.SET_PASSWORD))
+    invitation = one_time_link(member, TokenPurpose.SET_PASSWORD)
+    click.echo(invitation)
+    if mail_password_link(member.email, invitation):
+        click.echo("The link is also being mailed to them.", err=True)
 
 
 @user.command()

@@ -1,6 +1,7 @@
 """The Health cards, for a terminal or a monitor."""
 
 import sys
+from dataclasses import replace
 
 import click
 
@@ -14,7 +15,11 @@ from models.member import Member
 @as_member
 def health(member: Member) -> None:
     """Print the Health cards, and exit 1 if one is down."""
-    found = cards.health(member).cards
+    report = cards.health(member)
+    found = [
+        *report.cards,
+        *(replace(each.card, name=f"mailbox {each.card.name}") for each in report.mailboxes),
+    ]
     for card in found:
         echo_row(card.name, card.status, card.summary, card.advice or "")
     if any(card.status is cards.Condition.DOWN for card in found):

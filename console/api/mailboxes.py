@@ -1,0 +1,78 @@
+"""Mailboxes, and pushing mail into one. A mailbox is saved as a connection."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import Field
+
+from console.api.answers import Time, time_of
+from console.api.inputs import Body, RawEmail
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from jobs.mail import mailboxes
+from jobs.triggers.email import push_email
+from models.mailbox import Mailbox
+from models.member import Member
+
+routes = Routes()
+
+
+class SystemMailbox(Body):
+    mailbox: str | None = Field(description="A mailbox's slug, or null to send none.")
+
+
+@dataclass
+class MailboxSummary:
+    """`system_mail` is true of the one that sends Runwell's own mail."""
+
+    slug: str
+    address: str
+    sandbox: bool
+    reads: bool
+    sends: bool
+    system_mail: bool
+    checked_at: Time | None
+
+    @classmethod
+    def of(cls, mailbox: Mailbox) -> Self:
+        return cls(
+            slug=mailbox.slug,
+            address=mailbox.address,
+            sandbox=mailbox.sandbox,
+            reads=mailbox.source is not None,
+            sends=mailbox.sends,
+            system_mail=mailbox.sends_system_mail,
+            checked_at=time_of(mailbox.checked_at),
+        )
+
+
+@dataclass
+class PushedEmail:
+    """One with a `problem` was set aside, and has no event."""
+
+    id: int
+    duplicate: bool
+    event_id: int | None
+    problem: str | None
+
+
+@routes("GET", "/mailboxes")
+def list_mailboxes(member: Member, query: Paging) -> Listing[MailboxSummary]:
+    """List the mailboxes that you may read"""
+    return listing(query.cut(mailboxes.readable_mailboxes(member)), MailboxSummary.of)
+
+
+@routes("POST", "/mailboxes/<slug>/messages", 202)
+def push_message(member: Member, slug: str, body: RawEmail) -> PushedEmail:
+    """Push an email into a mailbox
+
+    The body is a raw RFC 5322 message. One that is unreadable or above 50 MB is set aside.
+    """
+    pushed = push_email(member, slug, body.raw, too_large=body.too_large)
+    return PushedEmail(pushed.email_id, pushed.duplicate, pushed.event_id, pushed.problem)
+
+
+@routes("PUT", "/sending/system-mailbox", 204)
+def choose_system_mailbox(member: Member, body: SystemMailbox) -> None:
+    """Choose the mailbox that sends approval requests, invitations and password resets"""
+    mailboxes.use_for_system_mail(member, body.mailbox)
