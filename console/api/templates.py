@@ -1,4 +1,4 @@
-"""The templates that the `document` node fills in."""
+"""The templates that the `document` node and the email nodes fill in."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -60,7 +60,7 @@ class TemplateDetail(TemplateSummary):
 
 @routes("GET", "/templates")
 def list_templates(member: Member, query: Paging) -> Listing[TemplateSummary]:
-    """List document templates"""
+    """List templates"""
     return listing(query.cut(templates.list_templates(member)), TemplateSummary.of)
 
 

@@ -20,6 +20,11 @@ members:
 
 templates:
   allotment-letter: Allotment letter
+  booking-confirmation: Booking confirmation
+
+# Sandboxes, so their mail stays inside Runwell.
+mailboxes:
+  tamarind-sales: {address: sales@tamarind.example.com, name: Tamarind Homes}
 
 # In an order in which each links only to those before it.
 types: [contact, unit, booking, payment]
@@ -34,6 +39,7 @@ records:
   contact:
     - {name: Anjali Deshmukh, email: anjali.deshmukh@example.com, city: Pune}
     - {name: Joseph Pinto, email: joseph.pinto@example.com, city: Mangaluru}
+    # She has no address, so her booking's confirmation fails until someone adds one and retries.
     - {name: Chloé Fernandes, city: Panaji}
     - {name: Harpreet Gill, email: harpreet.gill@example.com, city: Pune}
   unit:

@@ -1,4 +1,4 @@
-"""Document templates: drafts, publishing, and a preview."""
+"""Templates of documents and messages: drafts, publishing, and a preview."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from jobs.accounts.slugs import check_slug
 from jobs.flow.expressions import BadExpression, Scope
 from jobs.flow.expressions.syntax import MAX_LENGTH
 from jobs.flow.failures import StepError
+from jobs.flow.messages import compile_message
 from jobs.flow.suggestions import did_you_mean
 from jobs.records.lists import record_with_id
 from jobs.records.pdf import render_pdf
@@ -60,6 +61,7 @@ def template_faults(text: str) -> list[str]:
         return ["The template is empty."]
     try:
         roots = {read[0] for read in compile_document(text).reads}
+        is_message = compile_message(text).subject is not None
     except BadExpression as error:
         return [str(error)]
     faults = [
@@ -67,6 +69,8 @@ def template_faults(text: str) -> list[str]:
         f" A template can read {', '.join(_IN_SCOPE)}."
         for root in sorted(roots.difference(_IN_SCOPE))
     ]
+    if is_message:  # it is never set in the PDF's font
+        return faults
     try:
         printable(text)
     except StepError as error:

@@ -1,5 +1,5 @@
 name: "High-value booking: sign-off"
-description: Finance signs off each booking of ₹15,000,000 or more.
+description: Finance signs off each booking of ₹15,000,000 or more, and the buyer gets a confirmation.
 title: "{{ trigger.record.number }} for {{ trigger.record.amount | money('INR') }}"
 owner: ishaan@tamarind.example.com
 rule:
@@ -19,4 +19,8 @@ rule:
       label: Ask for the sign-off
       only_when: actions.0.count > 0
       with: {title: "Sign off {{ record.number }}", assign: finance, due: 3d}
+    - id: confirm
+      type: email.send
+      label: Confirm it to the buyer
+      with: {mailbox: tamarind-sales, to: "{{ record.contact.email }}", template: booking-confirmation}
   emits: high_value_booking

@@ -11,6 +11,10 @@ from models.role import BUILT_IN_ROLES
 EXAMPLES = Path(__file__).parents[3] / "examples"
 _PROPERTY = EXAMPLES / "property"
 
+INBOX_WORKFLOW = EXAMPLES / "inbox" / "answer-invoices.yaml"
+INBOX = "demo-invoices"
+INBOX_SENDER = {"address": "invoices@demo.example.com", "name": "Accounts payable"}
+
 
 @dataclass(frozen=True, slots=True)
 class Business:
@@ -18,6 +22,7 @@ class Business:
     roles: dict[str, list[str]]
     members: dict[str, dict[str, str]]
     templates: dict[str, str]
+    mailboxes: dict[str, dict[str, str]]
     types: list[str]
     system_rules: list[str]
     switched_off: list[str]
@@ -45,6 +50,10 @@ def rule_paths() -> list[Path]:
 def samples_for(slug: str) -> Any:
     path = EXAMPLES / "samples" / f"{slug}.yaml"
     return _document(path) if path.exists() else []
+
+
+def sample_emails() -> list[bytes]:
+    return [path.read_bytes() for path in sorted(EXAMPLES.glob("inbox/emails/*.eml"))]
 
 
 def type_definition(slug: str) -> Any:

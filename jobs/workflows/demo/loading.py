@@ -11,12 +11,15 @@ from werkzeug import Request
 from jobs.accounts.members import add_member, find_member
 from jobs.accounts.roles import add_role, roles_of
 from jobs.accounts.slugs import slug_for
+from jobs.connectors.connections import connections_of
 from jobs.flow.forms import FieldType
+from jobs.mail.mailboxes import store_mailbox
 from jobs.records.checks import daily_checks
 from jobs.records.editing import create_record
 from jobs.records.kinds import Kind, get_kind, kinds_of
 from jobs.records.projects import project_names, save_project
 from jobs.records.templates import list_templates, publish_template, save_template
+from jobs.triggers.email import push_email
 from jobs.triggers.manual import start_manually
 from jobs.triggers.webhook import receive
 from jobs.workflows.demo import files
@@ -45,6 +48,7 @@ def load_demo() -> None:
     if admin is None or admin.organisation.demo_loaded_at:
         return
     _load_examples(admin)
+    _load_inbox(admin)
     with transaction():
         # Its parts need one another, and its rules must not hear of the team's own records.
         if taken := _names_taken(admin):
@@ -67,6 +71,25 @@ def _load_examples(admin: Member) -> None:
     for workflow in workflows:
         for sample in files.samples_for(workflow.slug):
             _send(admin, workflow, sample)
+
+
+def _load_inbox(admin: Member) -> None:
+    taken = find_workflow(admin.organisation_id, files.INBOX_WORKFLOW.stem)
+    if taken or files.INBOX in _connection_slugs(admin):
+        return
+    with transaction():
+        _add_sandbox(admin, files.INBOX, files.INBOX_SENDER)
+        _publish(admin, files.INBOX_WORKFLOW, [])
+    for raw in files.sample_emails():
+        push_email(admin, files.INBOX, raw)
+
+
+def _add_sandbox(admin: Member, slug: str, sender: dict[str, str]) -> None:
+    store_mailbox(admin, slug, {"type": "mailbox", "sandbox": True, **sender}).demo = True
+
+
+def _connection_slugs(admin: Member) -> set[str]:
+    return {each.slug for each in connections_of(admin.organisation_id)}
 
 
 def _publish(admin: Member, path: Path, together_with: list[str]) -> Workflow:
@@ -97,6 +120,7 @@ def _names_taken(admin: Member) -> list[str]:
         *(slug for slug in map(slug_for, ours.roles) if slug in roles_of(organisation_id)),
         *(each.slug for each in list_templates(admin) if each.slug in ours.templates),
         *(path.stem for path in files.rule_paths() if find_workflow(organisation_id, path.stem)),
+        *sorted(_connection_slugs(admin).intersection(ours.mailboxes)),
         *filter(find_member, ours.members),
     ]
 
@@ -112,6 +136,8 @@ def _set_up_business(admin: Member) -> None:
     for slug, name in ours.templates.items():
         save_template(admin, slug, name, files.template_text(slug))
         publish_template(admin, slug).demo = True
+    for slug, sender in ours.mailboxes.items():
+        _add_sandbox(admin, slug, sender)
     for slug in ours.types:
         kind = define_record_type(admin, slug, files.type_definition(slug))
         db.session.get_one(RecordType, kind.id).demo = True

@@ -5,6 +5,7 @@ from sqlalchemy import delete, select
 from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.workflows.demo.mentions import mentions_in
+from jobs.workflows.demo.removing_mail import remove_mailboxes
 from jobs.workflows.demo.removing_people import remove_people
 from jobs.workflows.demo.removing_records import remove_records
 from jobs.workflows.removal import delete_workflow
@@ -41,6 +42,7 @@ def remove_demo(member: Member) -> None:
             db.session.flush()
             delete_workflow(member, rule.slug)
         mentions = mentions_in(_their_own(member))
+        remove_mailboxes(member.organisation, mentions)
         remove_records(member.organisation, mentions)
         remove_people(member.organisation_id, mentions)
 

@@ -26,3 +26,13 @@ def test_a_button_on_a_record_fills_a_template_into_a_file_of_the_run(api, estat
     assert file["name"] == "Letter.pdf"
     assert api.get(f"/runs/{run_id}/files/{file['id']}").startswith(b"%PDF")
     assert [len(api.get(f"/runs?record={id}")["items"]) for id in (record_id, other_id)] == [1, 0]
+
+
+def test_a_message_may_hold_characters_that_a_document_cannot(api):
+    def faults(text):
+        return api("PUT", "/templates/hello", {"name": "Hello", "text": text})[1]["faults"]
+
+    assert faults("नमस्ते 🎉")
+    assert "'nobody' is not in scope" in faults("Subject: {{ nobody }}\n\nHello")[0]
+    assert faults("Subject: नमस्ते\n\n🎉 {{ record.name }}") == []
+    assert api("POST", "/templates/hello/publish")[0] == 200

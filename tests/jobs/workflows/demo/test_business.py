@@ -14,6 +14,7 @@ from jobs.records.notifications import list_notifications
 from jobs.records.projects import list_projects, save_project
 from jobs.records.tasks import list_tasks
 from jobs.records.templates import list_templates, save_template
+from jobs.recovery.retry import retry
 from jobs.refusals import Unauthenticated
 from jobs.triggers.history import list_verdicts
 from jobs.triggers.outbox import process_outbox
@@ -26,6 +27,7 @@ from jobs.workflows.rules import copy_workflow
 from models.database import db
 from models.event import VerdictKind
 from models.record import Record
+from models.run import RunStatus
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 BOOKING = {"contact": "CT-00004", "unit": "UN-00004", "amount": 21_000_000}
@@ -34,6 +36,7 @@ BOOKING = {"contact": "CT-00004", "unit": "UN-00004", "amount": 21_000_000}
 @pytest.fixture(autouse=True)
 def _without_the_examples(monkeypatch):
     monkeypatch.setattr("jobs.workflows.demo.files.example_paths", list)
+    monkeypatch.setattr("jobs.workflows.demo.loading._load_inbox", lambda admin: None)
 
 
 @pytest.fixture
@@ -60,9 +63,19 @@ def own_roles(admin):
 
 
 @on_sqlite
-def test_its_rules_have_really_run(admin, work):
+def test_its_rules_really_run_and_a_missing_address_is_mended_by_retry(admin, work, post):
     load_demo()
     work()
+    [failed] = list_runs(admin, RunFilter(status=RunStatus.FAILED)).items
+    assert (failed.error["node"], failed.error["code"]) == ("confirm", "no_recipients")
+    assert (failed.event.status, post.sendings()) == ("processed", [])
+    update_record(admin, "contact", records()["CT-00003"].id, {"email": "chloe@example.com"})
+    retry(admin, failed.id)
+    work()
+    [sending] = post.sendings()
+    assert list(sending.recipients) == ["chloe@example.com"]
+    assert sending.subject == "Your booking BK-00003 is confirmed"
+    assert "Dear Chloé Fernandes" in sending.email.text and sending.mailbox.sandbox
     runs = list_runs(admin, RunFilter()).items
     assert {run.status for run in runs} == {"succeeded"}
     assert Counter(run.workflow.slug for run in runs) == {
@@ -125,7 +138,7 @@ def test_their_rules_go_on_working_without_it(admin, work):
     save_draft(admin, listener.slug, f"{listener.draft}# mine")
     remove_demo(admin)
     assert records() == {}
-    contact = create_record(admin, "contact", {"name": "Zoë"})
+    contact = create_record(admin, "contact", {"name": "Zoë", "email": "zoe@example.com"})
     unit = create_record(admin, "unit", {"name": "Loft"})
     create_record(admin, "booking", BOOKING | {"contact": contact, "unit": unit})
     work()
