@@ -11,6 +11,7 @@ from console.pages import (
     connections,
     editor,
     events,
+    mail,
     members,
     outbox,
     pausing,
@@ -53,6 +54,7 @@ _PAGES = (
     versions,
     workflow_settings,
     workflows,
+    *mail.PAGES,
     *records.PAGES,
 )
 

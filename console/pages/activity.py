@@ -8,9 +8,11 @@ from console.pages.addresses import choice_argument, cursor, htmx, next_or
 from console.pages.forms import reporting
 from console.pages.showing.looks import choices
 from console.pages.showing.questions import question_of
+from console.pages.showing.sendings import tell_sendings
 from jobs.engine.history import get_run, list_recent_runs
 from jobs.engine.waiting.decisions import list_approvals
 from jobs.engine.waiting.overview import approvals_awaited, list_waits
+from jobs.mail.sendings import sendings_to_review
 from jobs.recovery import review
 from models.approval import ApprovalStatus
 from models.role import Permission
@@ -20,6 +22,8 @@ page = Blueprint("activity", __name__, url_prefix="/activity")
 
 # Enough to recognise a cause by. The group's own page has the rest.
 _RUNS_TO_A_GROUP = 3
+# More would bury the failures below them. The rest have a page of their own.
+_EMAILS_SHOWN = 10
 
 
 @page.get("")
@@ -33,11 +37,15 @@ def to_do() -> ResponseReturnValue:
         )
         for each in groups
     ]
+    may_decide = member.can(Permission.MANAGE_SENDING)
+    emails = sendings_to_review(member, limit=_EMAILS_SHOWN) if may_decide else None
     return render_template(
         "activity/to_do.html",
         found=found,
         # A new one joins at the foot, so that no button moves under a finger.
         questions=[question_of(approval) for approval in reversed(found.items)],
+        emails=tell_sendings(emails.items if emails else ()),
+        has_more_emails=bool(emails and emails.next),
         groups=list(zip(groups, samples, strict=True)),
     )
 

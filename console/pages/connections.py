@@ -13,6 +13,7 @@ from console.pages.forms import REQUIRED, form_of, marking, render_forms, report
 from jobs.accounts.permissions import require
 from jobs.connectors.connection_types import CONNECTION_TYPES
 from jobs.connectors.connections import get_connection, list_connections, save_connection
+from jobs.mail.mailboxes import mailboxes_of
 from jobs.workflows.removal import delete_connection, workflows_using
 from models.role import Permission
 
@@ -23,29 +24,26 @@ page = Blueprint("connections", __name__, url_prefix="/connections")
 def index() -> ResponseReturnValue:
     connections = list_connections(current_member())
     users = {each.slug: workflows_using(each.organisation_id, each.slug) for each in connections}
+    mailboxes = {each.slug: each for each in mailboxes_of(current_member().organisation_id)}
     return render_template(
-        "connections/index.html", connections=connections, users=users, types=CONNECTION_TYPES
+        "connections/index.html", connections=connections, users=users, mailboxes=mailboxes
     )
 
 
 @page.route(f"/new-<any({', '.join(CONNECTION_TYPES)}):kind>", methods=["GET", "POST"])
 def new(kind: str) -> ResponseReturnValue:
     require(current_member(), Permission.MANAGE_CONNECTIONS)
-    slug = StringField(
-        "Name",
-        [*REQUIRED, _unused],
-        filters=[lambda typed: typed and typed.strip()],
-        description="What workflows call it, such as billing-api. It cannot be changed later.",
-    )
-    form = form_of({"slug": slug, **_fields(kind)})
+    form = form_of({"slug": slug_field("billing-api"), **_fields(kind)})
     if _saved(form, kind, form["slug"].data):
         return redirect(url_for(".index"))
-    return render_forms("connections/new.html", form=form, kind=kind, types=CONNECTION_TYPES)
+    return render_forms("connections/new.html", form=form, kind=kind)
 
 
 @page.route("/<slug>/edit", methods=["GET", "POST"])
 def edit(slug: str) -> ResponseReturnValue:
     stored = get_connection(current_member(), slug)
+    if stored.type == "mailbox":
+        return redirect(url_for("pages.mailboxes.edit", mailbox_slug=slug))
     form = form_of(_fields(stored.type), **stored.settings)
     if _saved(form, stored.type, slug):
         return redirect(url_for(".index"))
@@ -63,6 +61,15 @@ def delete(slug: str) -> ResponseReturnValue:
     with reporting("Connection deleted."):
         delete_connection(current_member(), slug)
     return redirect(url_for(".index"))
+
+
+def slug_field(example: str) -> Any:
+    return StringField(
+        "Name",
+        [*REQUIRED, _unused],
+        filters=[lambda typed: typed and typed.strip()],
+        description=f"What workflows call it, such as {example}. It cannot be changed later.",
+    )
 
 
 def _fields(kind: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor
 from console.pages.downloads import download, download_json
-from console.pages.showing.happenings import records_behind, what_it_misses
+from console.pages.showing.happenings import emails_behind, records_behind, what_it_misses
 from console.pages.showing.looks import choices
 from console.pages.showing.tree import asked_branch, branch_of
 from jobs.triggers.history import get_event, get_file, list_verdicts, runs_of
@@ -27,6 +27,7 @@ def tab(slug: str) -> ResponseReturnValue:
         found=found,
         verdicts=choices(VerdictKind),
         records=records_behind(verdict.event for verdict in found.items),
+        emails=emails_behind(verdict.event for verdict in found.items),
         misses=what_it_misses(workflow),
     )
 
@@ -39,6 +40,7 @@ def show(event_id: int) -> ResponseReturnValue:
         event=event,
         started=runs_of(event),
         records=records_behind([event]),
+        emails=emails_behind([event]),
         branch_of=branch_of,
     )
 

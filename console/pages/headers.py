@@ -4,11 +4,10 @@ from models.settings import settings
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
     "Content-Security-Policy": _POLICY,
-    "Cache-Control": "no-store",  # pages show payloads, and secrets that are shown only once
     "Cross-Origin-Opener-Policy": "same-origin",
     "Referrer-Policy": "same-origin",  # a one-time link is a secret in an address
     "X-Content-Type-Options": "nosniff",
@@ -21,7 +20,9 @@ def served_over_https() -> bool:
 
 
 def secure(response: Response) -> Response:
-    response.headers.update(_HEADERS)
+    response.headers["Cache-Control"] = "no-store"  # pages show payloads, and one-time secrets
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)  # an email's frame brings its own policy
     if served_over_https():
         response.headers["Strict-Transport-Security"] = "max-age=31536000"
     return response

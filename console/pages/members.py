@@ -9,6 +9,7 @@ from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting
 from jobs.accounts.members import assign_role, invite, members_of, password_link, set_active
 from jobs.accounts.roles import roles_of
 from jobs.accounts.tokens import LINK_LIFETIME
+from jobs.mail.system import mail_password_link
 
 page = Blueprint("members", __name__, url_prefix="/admin/members")
 
@@ -29,7 +30,7 @@ def index() -> ResponseReturnValue:
     if submitted(form):
         with marking(form):
             link = invite(current_member(), **form.data)
-            return _render(InviteForm(), link=link, link_for=form.data["email"])
+            return _hand_over(link, form.data["email"])
     return _render(form)
 
 
@@ -37,7 +38,7 @@ def index() -> ResponseReturnValue:
 def new_link(member_id: int) -> ResponseReturnValue:
     link = password_link(current_member(), member_id)
     email = next(each.email for each in members_of(current_member()) if each.id == member_id)
-    return _render(InviteForm(), link=link, link_for=email)
+    return _hand_over(link, email)
 
 
 @page.post("/<row:member_id>/role")
@@ -58,6 +59,10 @@ def _back(changed_id: int) -> ResponseReturnValue:
     """An admin who has changed their own account may no longer be let in here."""
     is_own = changed_id == current_member().id
     return redirect(url_for("pages.sign_in.home" if is_own else ".index"))
+
+
+def _hand_over(link: str, email: str) -> ResponseReturnValue:
+    return _render(InviteForm(), link=link, link_for=email, mailed=mail_password_link(email, link))
 
 
 def _render(form: InviteForm, **link: Any) -> ResponseReturnValue:

@@ -7,10 +7,11 @@ from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor, next_or
 from console.pages.forms import reporting
 from console.pages.showing.charts import Span, charts_of
-from console.pages.showing.happenings import records_behind
+from console.pages.showing.happenings import emails_behind, records_behind
 from console.pages.showing.looks import choices
 from jobs.health.cards import health, is_alive
 from jobs.health.pulses import pulses_of
+from jobs.mail.mailboxes import mailboxes_of
 from jobs.triggers import outbox
 from jobs.triggers.event_types import list_event_types
 from jobs.triggers.history import list_events
@@ -27,6 +28,7 @@ def index() -> ResponseReturnValue:
         "outbox/index.html",
         found=found,
         records=records_behind(found.items),
+        emails=emails_behind(found.items),
         statuses=choices(EventStatus),
     )
 
@@ -50,6 +52,7 @@ def show_health() -> ResponseReturnValue:
         "outbox/health.html",
         health=health(member),
         is_alive=is_alive,
+        mailboxes={each.slug: each for each in mailboxes_of(member.organisation_id)},
         span=span,
         charts=charts_of(pulses_of(member.organisation_id), span),
     )

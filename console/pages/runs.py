@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor, number_argument
 from console.pages.downloads import download
-from console.pages.showing.happenings import records_behind
+from console.pages.showing.happenings import emails_behind, records_behind
 from console.pages.showing.looks import choices
 from console.pages.showing.story import story_of
 from console.pages.showing.tree import Branch, asked_branch, branch_of
@@ -45,6 +45,7 @@ def show(run_id: int) -> ResponseReturnValue:
         replays=replays_of(run),
         item=None if run.position is None else branch_of(_item(run)),
         records=records_behind([run]),
+        emails=emails_behind([run]),
         answers=_answers(run),
         files=files_of(run),
     )

@@ -1,6 +1,6 @@
 """The ways in and out: a password, the first admin's link, and a link to set a password."""
 
-from flask import Blueprint, flash, redirect, url_for
+from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from wtforms import EmailField, PasswordField, StringField
 
@@ -10,6 +10,7 @@ from console.pages.forms import REQUIRED, Form, marking, new_password, render_fo
 from jobs.accounts.first_admin import claim_account, is_unclaimed
 from jobs.accounts.passwords import authenticate, set_password_by_link
 from jobs.accounts.tokens import find_link, use_link
+from jobs.mail.system import request_password_reset
 from models.role import Permission
 from models.token import TokenPurpose
 
@@ -23,6 +24,12 @@ class SignInForm(Form):
         render_kw={"autocomplete": "username", "inputmode": "email", "autofocus": True},
     )
     password = PasswordField("Password", REQUIRED, render_kw={"autocomplete": "current-password"})
+
+
+class ForgottenForm(Form):
+    email = EmailField(
+        "Email address", REQUIRED, render_kw={"autocomplete": "username", "autofocus": True}
+    )
 
 
 class PasswordForm(Form):
@@ -50,6 +57,16 @@ def sign_in() -> ResponseReturnValue:
             begin_session(authenticate(**form.data))
             return redirect(next_or(url_for(".home")))
     return render_forms("account/sign_in.html", form=form)
+
+
+@page.route("/forgot-password", methods=["GET", "POST"])
+@public
+def forgot_password() -> ResponseReturnValue:
+    form = ForgottenForm.read()
+    if submitted(form):
+        request_password_reset(form.data["email"])
+        return redirect(url_for(".forgot_password", asked="yes"))
+    return render_forms("account/forgot_password.html", form=form, asked="asked" in request.args)
 
 
 @page.post("/sign-out")

@@ -12,6 +12,7 @@ from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import slug_for
 from jobs.flow.source import write_source
+from jobs.mail.mailboxes import readable_mailboxes
 from jobs.workflows.demo import demo_workflows, remove_demo
 from jobs.workflows.drafts import NEW, save_draft
 from jobs.workflows.library import get_workflow, list_workflows
@@ -41,6 +42,7 @@ class WorkflowForm(NamingForm):
         "Starts with",
         choices=[
             SelectChoice("webhook", "A webhook"),
+            SelectChoice("email", "An email"),
             SelectChoice("schedule", "A schedule"),
             SelectChoice("manual", "A form to fill in"),
         ],
@@ -66,7 +68,7 @@ def new() -> ResponseReturnValue:
     form = WorkflowForm.read()
     if submitted(form):
         name, slug = form.name_and_slug()
-        starter = (_STARTERS / f"{form.starter.data}.yaml").read_text("utf-8")
+        starter = _starter(form.data["starter"])
         with marking(form):
             save_draft(current_member(), slug, write_source({"name": name}) + starter, revision=NEW)
             return redirect(url_for("pages.editor.show", slug=slug))
@@ -90,3 +92,10 @@ def delete_demo() -> ResponseReturnValue:
     with reporting("The demo is removed."):
         remove_demo(current_member())
     return redirect(url_for(".index"))
+
+
+def _starter(name: str) -> str:
+    """The one for email listens to the member's first mailbox, if there is one."""
+    source = (_STARTERS / f"{name}.yaml").read_text("utf-8")
+    mailboxes = readable_mailboxes(current_member())
+    return source.replace('"inbox"', f'"{mailboxes[0].slug}"') if mailboxes else source

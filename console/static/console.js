@@ -4,6 +4,7 @@ import "./live.js";
 
 if (document.querySelector("#source")) import("./source.js");
 if (document.querySelector("#rule")) import("./rule.js");
+if (document.querySelector(".thread")) import("./mail.js");
 
 // dagre is loaded only once there is a graph, which a live update may bring.
 let graphs;

@@ -58,6 +58,11 @@ def count_unsent(organisation_id: int) -> int:
     return capped_count(Sending.within(organisation_id).where(Sending.status.in_(UNSENT)))
 
 
+def count_queued(organisation_id: int) -> int:
+    """Those that resuming releases. What the breaker holds stays held."""
+    return capped_count(Sending.within(organisation_id).filter_by(status=SendingStatus.QUEUED))
+
+
 def sendings_to_review(
     member: Member, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Sending]:

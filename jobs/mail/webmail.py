@@ -1,12 +1,13 @@
 """Reads mail back: threads, search, and what the automation did with an email."""
 
-from collections.abc import Sequence
+from base64 import b64encode
+from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
-from jobs.mail.mailboxes import get_mailbox
+from jobs.mail.mailboxes import get_mailbox, may_read
 from jobs.mail.storing import words_in
 from jobs.refusals import NotFound
 from models.columns import MAX_ID
@@ -19,6 +20,9 @@ from models.mailbox import Mailbox
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
 from models.role import Permission
+
+# Browsers draw these, and none can hold a script.
+_PICTURES = ("image/png", "image/jpeg", "image/jpg", "image/gif", "image/webp", "image/bmp")
 
 
 def list_emails(
@@ -38,6 +42,10 @@ def list_emails(
     elif not words:
         query = query.where(Email.is_latest.is_not(None))
     return newest_first(query, Email.id, cursor, limit)
+
+
+def count_emails(mailbox: Mailbox) -> int:
+    return capped_count(select(Email).filter_by(mailbox_id=mailbox.id))
 
 
 def count_set_aside(mailbox: Mailbox) -> int:
@@ -65,6 +73,13 @@ def get_email(member: Member, email_id: int) -> Email:
     return email
 
 
+def readable_emails(member: Member, email_ids: Collection[int]) -> dict[int, Email]:
+    """By id, less those that are gone or in a mailbox that the member may not read."""
+    query = Email.within(member.organisation_id).where(Email.id.in_(email_ids))
+    found = db.session.scalars(query) if email_ids else ()
+    return {each.id: each for each in found if may_read(member.can, each.mailbox.slug)}
+
+
 def thread_of(email: Email, cursor: int | None = None, limit: int = DEFAULT_LIMIT) -> Page[Email]:
     query = select(Email).filter_by(mailbox_id=email.mailbox_id, thread=email.thread)
     return newest_first(query.options(selectinload(Email.files)), Email.id, cursor, limit)
@@ -75,6 +90,21 @@ def get_attachment(member: Member, email_id: int, position: int) -> File:
         if file.position == position:
             return file
     raise NotFound("not_found", f"Email {email_id} has no such attachment.")
+
+
+def attachment_sizes(emails: Iterable[Email]) -> dict[int, int]:
+    """In bytes, by the file's id."""
+    sizes = select(File.id, func.length(File.content))
+    return dict(db.session.execute(sizes.where(File.email_id.in_(e.id for e in emails))).all())
+
+
+def inline_images(email: Email) -> dict[str, str]:
+    """A data: URL for each content id, as `safe_html` takes them."""
+    return {
+        file.content_id: f"data:{file.type};base64,{b64encode(file.content).decode()}"
+        for file in email.files
+        if file.content_id and file.type in _PICTURES
+    }
 
 
 def events_of(member: Member, email: Email) -> Sequence[Event]:

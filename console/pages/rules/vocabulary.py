@@ -36,12 +36,14 @@ class Vocabulary:
         around = self._surroundings
         if control.widget is Widget.NAMES:
             return _options(around.roles) | self.members
+        mailboxes = [slug for slug, kind in around.connections.items() if kind == "mailbox"]
         by_setting: dict[str | int, Collection[str]] = {
             "record": self.definitions,
             "project": self.projects,
             "event": self.events,
             "template": around.templates,
-            "connection": around.connections,
+            "connection": around.connections.keys() - mailboxes,
+            "mailbox": mailboxes,
             "workflow": around.workflows,
         }
         if definition:

@@ -11,9 +11,14 @@ from console.pages.showing import formats, happenings
 from console.pages.showing.drawing import label_of
 from console.pages.showing.looks import look
 from console.pages.showing.navigation import sections_for
+from console.pages.showing.sendings import sending_is_stopped
 from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
+from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.mailbox_type import MailboxSettings
 from jobs.health.cards import engine_card
+from jobs.mail.mailboxes import may_read
+from jobs.mail.sendings import count_sendings_to_review
 from jobs.recovery.review import count_to_do, count_unacknowledged_failures
 from jobs.triggers.manual import manual_trigger
 from jobs.workflows.drafts import has_unpublished_changes
@@ -28,8 +33,9 @@ def register(app: Flask) -> None:
     jinja.globals.update(
         asset_url=asset_url,
         can=lambda permission: current_member().can(Permission(permission)),
+        connection_types={**CONNECTION_TYPES, "mailbox": MailboxSettings},
         count_held=count_held,
-        count_to_do=count_to_do,
+        count_to_do=lambda member: count_to_do(member) + count_sendings_to_review(member),
         count_unacknowledged_failures=count_unacknowledged_failures,
         csrf_token=generate_csrf,
         current_member=current_member,
@@ -39,7 +45,9 @@ def register(app: Flask) -> None:
         is_unclaimed=is_unclaimed,
         label_of=label_of,
         manual_trigger=manual_trigger,
+        may_read=lambda mailbox: may_read(current_member().can, mailbox.slug),
         sections_for=sections_for,
+        sending_is_stopped=sending_is_stopped,
     )
     jinja.filters.update(
         approvers=approvers_of,

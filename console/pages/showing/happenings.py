@@ -13,8 +13,10 @@ from jobs.engine.program import program_of
 from jobs.flow.expressions import as_text
 from jobs.flow.expressions.showing import preview
 from jobs.flow.graph import Node
+from jobs.mail.webmail import readable_emails
 from jobs.records.kinds import kind_of, kinds_of
 from jobs.records.views import load_records, title_of
+from models.email import Email
 from models.event import Event
 from models.role import Permission
 from models.run import Run
@@ -40,10 +42,16 @@ def records_behind(rows: Iterable[Event | Run]) -> dict[int, RecordLink]:
     return links
 
 
+def emails_behind(rows: Iterable[Event | Run]) -> dict[int, Email]:
+    return readable_emails(current_member(), {row.email_id for row in rows if row.email_id})
+
+
 def topic_in_words(topic: str) -> str:
     when, _, subject = topic.partition(":")
     if when == "event":
         return subject
+    if when == "email":
+        return f"Email in {subject}"
     kind = kinds_of(current_member().organisation_id).get(subject)
     name = kind.definition.name if kind else subject
     others = {"manual": f"{name} button", "schedule": f"{name} schedule" if name else "Schedule"}

@@ -13,6 +13,7 @@ from models.member import Language
 from models.record import ChangeKind
 from models.role import Permission
 from models.run import RunStatus
+from models.sending import SendingStatus
 from models.step import StepReason, StepStatus
 from models.wait import WaitKind
 
@@ -91,6 +92,18 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         EventStatus.PROCESSING: Look("Processing", "loader-circle", "busy", "A worker has it."),
         EventStatus.PROCESSED: Look("Processed", "circle-check", "good"),
         EventStatus.FAILED: Look("Failed", "circle-x", "bad", "It could not be processed."),
+    },
+    SendingStatus: {
+        SendingStatus.QUEUED: _QUEUED,
+        SendingStatus.HELD: Look("Held", "pause", "warn", "It goes once sending is resumed."),
+        SendingStatus.SENDING: Look("Sending", "loader-circle", "busy"),
+        SendingStatus.SENT: Look("Sent", "circle-check", "good"),
+        SendingStatus.FAILED: Look("Failed", "circle-x", "bad", "It did not reach everyone."),
+        SendingStatus.UNKNOWN: Look(
+            "Unknown", "circle-help", "warn", "It may have arrived, so only a person resends it."
+        ),
+        SendingStatus.DISCARDED: Look("Discarded", "ban"),
+        SendingStatus.WITHDRAWN: Look("Withdrawn", "ban"),
     },
     Condition: {
         Condition.OK: Look("Up", "circle-check", "good"),

@@ -9,11 +9,13 @@ from console.pages.showing.drawing import look_of_step
 from console.pages.showing.formats import relative
 from console.pages.showing.looks import ITERATED, Look
 from console.pages.showing.questions import Question, question_of
+from console.pages.showing.sendings import ToldSending, tell_sendings
 from console.pages.showing.waits import waiting_for
 from jobs.engine.history import steps_of
 from jobs.engine.waiting.decisions import approvals_of
 from jobs.engine.waiting.overview import waits_of
 from jobs.flow.graph import Graph, Node
+from jobs.mail.sendings import sendings_of
 from models import clock
 from models.approval import Approval
 from models.event import EventKind
@@ -37,6 +39,7 @@ class ToldStep:
     wait: Wait | None
     questions: Sequence[Question]  # a Retry asks a withdrawn one again
     children: Children | None
+    sent: ToldSending | None = None
 
 
 def tell_steps(run: Run, graph: Graph, failures: Sequence[FailedAttempt]) -> dict[str, ToldStep]:
@@ -54,6 +57,9 @@ def tell_steps(run: Run, graph: Graph, failures: Sequence[FailedAttempt]) -> dic
     }
     for name in iterated_nodes(graph, told).keys() & told.keys():
         told[name] = replace(told[name], look=ITERATED, sentence=ITERATED.note)
+    for sent in tell_sendings(sendings_of(run).values()):
+        if sent.sending.node in told:
+            told[sent.sending.node] = replace(told[sent.sending.node], sent=sent)
     return told
 
 

@@ -138,8 +138,12 @@ def _poll_every(run: Run, told: list[ToldStep]) -> str | None:
     unsettled = [each for each in told if not each.step.status.is_settled]
     if run.status.is_active or any(each.wait is None for each in unsettled):
         return "1s"
+    mail = {each.sent.poll_every for each in told if each.sent}  # which outlasts its run
+    if "2s" in mail:
+        return "2s"
     if run.status.is_final:  # its children are cancelled a moment after it
-        return None if all(status.is_final for status in children) else "2s"
+        settled = all(status.is_final for status in children)
+        return next(filter(None, mail), None) if settled else "2s"
     waits, now = [each.wait for each in unsettled if each.wait], clock.now()
     moments = (moment for wait in waits for moment in (wait.created_at, wait.until) if moment)
     lively = any(abs(moment - now) < _LIVELY for moment in moments)

@@ -16,7 +16,10 @@ def waiting_for(wait: Wait, approval: Approval | None) -> str:
     if approval:
         return f"Waiting for a decision from {approvers_of(approval)}."
     if wait.signal_key:
-        return f"Waiting for the signal “{wait.signal_key}”."
+        answer = "an answer by email, or " if wait.reply_key else ""
+        return f"Waiting for {answer}the signal “{wait.signal_key}”."
+    if wait.reply_key:
+        return "Waiting for an answer by email."
     if wait.until:
         return f"Waiting until {exact(wait.until)}."
     called = wait.kind is WaitKind.CALL

@@ -1,0 +1,97 @@
+"""Connections → a mailbox: its settings, its state and the Test button."""
+
+from collections.abc import Sequence
+
+from flask import Blueprint, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from wtforms.form import BaseForm
+
+from console.pages.access import current_member
+from console.pages.addresses import bad_argument
+from console.pages.connections import slug_field
+from console.pages.forms import form_of, marking, render_forms, submitted
+from console.pages.mail.mailbox_form import (
+    mailbox_fields,
+    shown_preset,
+    shown_settings,
+    written_settings,
+)
+from jobs.accounts.permissions import require
+from jobs.connectors.mailbox_type import PRESETS
+from jobs.flow.failures import StepError
+from jobs.mail.connecting import Trial, save_mailbox, try_mailbox
+from jobs.mail.mailboxes import mailbox_named
+from jobs.mail.signing_in import redirect_address
+from jobs.mail.webmail import count_emails
+from jobs.workflows.removal import workflows_using
+from models.mailbox import Mailbox
+from models.role import Permission
+
+page = Blueprint("mailboxes", __name__)
+
+
+@page.route("/connections/new-mailbox", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    require(current_member(), Permission.MANAGE_CONNECTIONS)
+    preset = request.args.get("preset", "")
+    if preset not in ("", "sandbox", *PRESETS):
+        raise bad_argument("preset")
+    shown = shown_preset(PRESETS.get(preset)) | {"sandbox": preset == "sandbox"}
+    form = form_of({"slug": slug_field("invoices"), **mailbox_fields()}, **shown)
+    if _saved(form, form["slug"].data):
+        return redirect(url_for(".edit", mailbox_slug=form["slug"].data))
+    return render_forms(
+        "mail/new_mailbox.html",
+        form=form,
+        preset=preset,
+        presets=PRESETS,
+        callback=redirect_address(),
+    )
+
+
+@page.route("/mailboxes/<mailbox_slug>/edit", methods=["GET", "POST"])
+def edit(mailbox_slug: str) -> ResponseReturnValue:
+    mailbox = _managed(mailbox_slug)
+    form = form_of(mailbox_fields(), **shown_settings(mailbox.connection.settings))
+    if _saved(form, mailbox_slug):
+        return redirect(url_for(".edit", mailbox_slug=mailbox_slug))
+    return _render(mailbox, form)
+
+
+@page.post("/mailboxes/<mailbox_slug>/test")
+def test(mailbox_slug: str) -> ResponseReturnValue:
+    try:
+        trials = try_mailbox(current_member(), mailbox_slug)
+    except StepError as unreadable:  # saved under another SECRET_KEY
+        flash(unreadable.in_full, "bad")
+        trials = []
+    mailbox = _managed(mailbox_slug)
+    form = form_of(mailbox_fields())
+    form.process(data=shown_settings(mailbox.connection.settings))
+    return _render(mailbox, form, trials)
+
+
+def _managed(slug: str) -> Mailbox:
+    require(current_member(), Permission.MANAGE_CONNECTIONS)
+    return mailbox_named(current_member().organisation_id, slug)
+
+
+def _saved(form: BaseForm, slug: str) -> bool:
+    if submitted(form):
+        with marking(form):
+            save_mailbox(current_member(), slug, written_settings(form))
+            flash("Mailbox saved.")
+            return True
+    return False
+
+
+def _render(mailbox: Mailbox, form: BaseForm, trials: Sequence[Trial] = ()) -> ResponseReturnValue:
+    return render_forms(
+        "mail/mailbox.html",
+        mailbox=mailbox,
+        form=form,
+        trials=trials,
+        callback=redirect_address(),
+        users=workflows_using(mailbox.organisation_id, mailbox.slug),
+        email_count=count_emails(mailbox),
+    )

@@ -1,0 +1,70 @@
+"""Admin → Sending: the switch, the messages that wait, and what a person decides about one."""
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.addresses import cursor, next_or
+from console.pages.forms import reporting
+from console.pages.showing.sendings import tell_sendings
+from jobs.mail import sendings, switch
+from jobs.mail.mailboxes import mailboxes_of, use_for_system_mail
+from models.settings import settings
+
+page = Blueprint("sending", __name__, url_prefix="/admin/sending")
+
+_DECISIONS = {
+    "arrived": (sendings.it_arrived, "Marked as sent."),
+    "send": (sendings.send_again, "It is in the outgoing queue."),
+    "discard": (sendings.discard, "It will not be sent."),
+}
+
+
+@page.get("")
+def index() -> ResponseReturnValue:
+    member = current_member()
+    found = sendings.list_sendings(member, cursor=cursor())
+    return render_template(
+        "admin/sending.html",
+        found=found,
+        waiting=tell_sendings(found.items),
+        queued=sendings.count_queued(member.organisation_id),
+        send_enabled=settings().send_enabled,
+        mailboxes=[m for m in mailboxes_of(member.organisation_id) if m.sends and not m.sandbox],
+    )
+
+
+@page.get("/review")
+def review() -> ResponseReturnValue:
+    found = sendings.sendings_to_review(current_member(), cursor())
+    return render_template("mail/review.html", found=found, in_question=tell_sendings(found.items))
+
+
+@page.post("/stop")
+def stop() -> ResponseReturnValue:
+    with reporting("Sending is stopped."):
+        switch.stop_sending(current_member())
+    return redirect(url_for(".index"))
+
+
+@page.post("/resume")
+def resume() -> ResponseReturnValue:
+    with reporting("Sending has resumed."):
+        switch.resume_sending(current_member())
+    return redirect(url_for(".index"))
+
+
+@page.post("/own-mail")
+def own_mail() -> ResponseReturnValue:
+    slug = request.form.get("mailbox") or None
+    with reporting(f"Runwell’s own mail goes from {slug}." if slug else "Runwell mails nobody."):
+        use_for_system_mail(current_member(), slug)
+    return redirect(url_for(".index"))
+
+
+@page.post(f"/<row:sending_id>/<any({', '.join(_DECISIONS)}):decision>")
+def decide(sending_id: int, decision: str) -> ResponseReturnValue:
+    carry_out, success = _DECISIONS[decision]
+    with reporting(success):
+        carry_out(current_member(), sending_id)
+    return redirect(next_or(url_for(".index")))

@@ -1,0 +1,36 @@
+"""Why?: what each workflow did about an email, and running one on it by hand."""
+
+from flask import Blueprint, redirect, url_for
+from flask.typing import ResponseReturnValue
+from wtforms import SelectChoice, SelectField
+
+from console.pages.access import current_member
+from console.pages.forms import form_of, marking, render_forms, submitted
+from console.pages.showing.sendings import sendings_behind
+from jobs.mail.webmail import events_of, get_email
+from jobs.triggers.history import runs_of
+from jobs.triggers.manual import start_on_email, workflows_for_email
+
+page = Blueprint("mail_why", __name__)
+
+
+@page.route("/mail/emails/<row:email_id>/why", methods=["GET", "POST"])
+def show(email_id: int) -> ResponseReturnValue:
+    member = current_member()
+    email = get_email(member, email_id)
+    events = events_of(member, email)
+    offered = {each.slug: each for each in workflows_for_email(member, email)}
+    choices = [SelectChoice(slug, each.name) for slug, each in offered.items()]
+    form = form_of({"workflow": SelectField("Workflow", choices=choices)})
+    if submitted(form):
+        with marking(form):
+            run_id = start_on_email(member, offered[form["workflow"].data], email.id)
+            return redirect(url_for("pages.runs.show", run_id=run_id))
+    return render_forms(
+        "mail/why.html",
+        email=email,
+        events=events,
+        started={run.id: run for event in events for run in runs_of(event).values()},
+        told=sendings_behind([email]).get(email.id),
+        form=form,
+    )

@@ -1,0 +1,69 @@
+"""An outgoing message, told: its status now, and what has become of it for each recipient."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from console.pages.access import current_member
+from console.pages.showing.looks import Look, look
+from jobs.mail.mailboxes import may_read
+from jobs.mail.sendings import sendings_of_emails, shown_status
+from jobs.mail.switch import is_stopped
+from models.email import Email
+from models.sending import UNSENT, Sending, SendingStatus
+
+
+@dataclass(frozen=True, slots=True)
+class ToldFate:
+    address: str
+    look: Look
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToldSending:
+    sending: Sending
+    status: SendingStatus
+    sentence: str
+    fates: list[ToldFate]
+    can_be_read: bool
+
+    @property
+    def poll_every(self) -> str | None:
+        if self.status in (SendingStatus.QUEUED, SendingStatus.SENDING):
+            return "2s"
+        return "10s" if self.status in UNSENT or self.sending.to_review_since else None
+
+
+def sending_is_stopped() -> bool:
+    return is_stopped(current_member().organisation_id)
+
+
+def tell_sendings(sendings: Collection[Sending]) -> list[ToldSending]:
+    stopped = bool(sendings) and sending_is_stopped()
+    return [_tell(each, shown_status(each, stopped)) for each in sendings]
+
+
+def sendings_behind(emails: Iterable[Email]) -> dict[int | None, ToldSending]:
+    """By the id of each outgoing email."""
+    found = sendings_of_emails([each.id for each in emails if each.outgoing])
+    return {told.sending.email_id: told for told in tell_sendings(found.values())}
+
+
+def _tell(sending: Sending, status: SendingStatus) -> ToldSending:
+    fates = [
+        # One who is still queued shares the message's lot: held, say, or discarded.
+        ToldFate(
+            address,
+            look(status if fate["status"] == "queued" else SendingStatus(fate["status"])),
+            fate["detail"],
+        )
+        for address, fate in sending.recipients.items()
+    ]
+    readable = sending.email_id is not None and may_read(current_member().can, sending.mailbox.slug)
+    return ToldSending(sending, status, _sentence(sending, status), fates, readable)
+
+
+def _sentence(sending: Sending, status: SendingStatus) -> str:
+    if status is SendingStatus.QUEUED and sending.mailbox.send_error:
+        return f"Its mailbox cannot send. {sending.mailbox.send_error}"
+    return sending.reason or look(status).note
