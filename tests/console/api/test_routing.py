@@ -11,10 +11,13 @@ from jobs.accounts.members import add_member, set_active
 from jobs.accounts.roles import add_role, change_role_permissions
 from jobs.accounts.tokens import api_tokens, one_time_link, revoke_api_token
 from jobs.engine.history import files_of, get_run
+from jobs.mail.addresses import Recipient
+from jobs.mail.outgoing import Letter, enqueue
 from jobs.records.editing import create_record
 from jobs.records.projects import save_project
 from jobs.records.tasks import list_tasks
 from jobs.records.templates import publish_template, save_template
+from jobs.triggers.email import push_email
 from jobs.triggers.external import send_event
 from jobs.triggers.manual import start_manually
 from jobs.workflows.library import get_workflow
@@ -22,8 +25,10 @@ from jobs.workflows.record_types import define_record_type
 from models.database import transaction
 from models.event import Event
 from models.role import Permission
+from models.sending import Sending
 from models.token import TokenPurpose
 from tests.support.driver import chain, node
+from tests.support.post import email
 
 DOCUMENT = chain()
 DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
@@ -44,20 +49,23 @@ NEEDS = {
     Permission.DELETE_RECORDS: "delete_record",
     Permission.MANAGE_RECORD_TYPES: "save_record_type delete_record_type save_project "
     "delete_project",
-    Permission.SEND_EVENTS: "send_event",
+    Permission.SEND_EVENTS: "send_event push_message",
     Permission.MANAGE_TASKS: "change_task",
     Permission.MANAGE_TEMPLATES: "save_template publish_template delete_template",
     Permission.MANAGE_RUNS: "retry_run replay_run cancel_run review_run review_failures "
     "start_held dismiss_held",
     Permission.SEND_SIGNALS: "send_signal",
     Permission.MANAGE_CONNECTIONS: "list_connections save_connection get_connection "
-    "delete_connection",
-    Permission.MANAGE_MEMBERS: "list_members invite_member change_member",
+    "delete_connection try_connection",
+    Permission.MANAGE_MEMBERS: "list_members invite_member change_member choose_system_mailbox",
+    Permission.READ_ALL_MAIL: "list_messages get_email list_thread download_attachment",
+    Permission.MANAGE_SENDING: "get_switch stop_sending resume_sending list_sendings get_sending "
+    "confirm_arrival send_again discard_sending",
 }
 # Being asked is what lets a member read and decide an approval. The rest are their own.
 FOR_ANYONE = (
     *("list_approvals", "get_approval", "decide"),
-    *("list_tasks", "get_task", "list_notifications", "read_notifications"),
+    *("list_tasks", "get_task", "list_notifications", "read_notifications", "list_mailboxes"),
 )
 NOTE = {"name": "Note", "fields": [{"name": "text"}], "operations": [{"name": "file"}]}
 QUERIES = {"list_failures": "?cause=n1:failed"}
@@ -77,6 +85,8 @@ BODIES = {
     "change_task": {"assignee": "grace@example.com"},
     "read_notifications": {"up_to_id": 1},
     "save_template": {"name": "Letter", "text": "Hello"},
+    "push_message": email().decode(),
+    "choose_system_mailbox": {"mailbox": None},
 }
 
 
@@ -107,14 +117,29 @@ def of_records(runwell, admin):
 
 
 @pytest.fixture
-def request_for(runwell, client, of_records):
+def of_mail(post, admin):
+    """Likewise, about mail."""
+    mailbox = post.connect()
+    email_id = push_email(admin, "inbox", email(files=[("a.txt", b"a")])).email_id
+    letter = Letter(to=[Recipient("bob@example.com")], subject="Hi", text="Hello")
+    with transaction() as connection:
+        first, second = enqueue(mailbox, letter), enqueue(mailbox, letter)
+        connection.execute(update(Sending).values(status="unknown"))
+    return {"email_id": email_id, "sending_id": first}, {
+        **{name: {"slug": "inbox"} for name in ("push_message", "list_messages", "try_connection")},
+        "confirm_arrival": {"sending_id": second},
+    }
+
+
+@pytest.fixture
+def request_for(runwell, client, of_records, of_mail):
     """A request that the admin could make of a route, about rows that exist."""
     runwell.publish(DOCUMENT)
     runwell.connect("flow", type="secret", secret="hush")
     received = client.post(runwell.hook(), data=b"\xff", content_type="image/png").json
     existing = {"slug": "flow", "node": "hook", "number": 1, "position": 0, **received}
-    shared, by_route = of_records
-    existing |= shared
+    existing |= of_records[0] | of_mail[0]
+    by_route = of_records[1] | of_mail[1]
     existing["member_id"] = add_member("grace@example.com", "member").id
     runwell.publish(chain(node("fail")), "fails")
     runwell.publish(chain(node("approval", {"title": "Go?"})), "asks")
@@ -154,13 +179,15 @@ def test_every_route_checks_its_permission(api, admin, request_for):
     for route in [route for route in ROUTES if route.name not in FOR_ANYONE]:
         change_role_permissions(admin, "almost", set(Permission) - {needed[route.name]})
         status, _, message = almost.refusal(*request_for(route))
-        assert status == 403 and needed[route.name] in message, route.name
+        named = "mailbox.inbox" if needed[route.name] == "mail.read" else needed[route.name]
+        assert status == 403 and named in message, route.name
 
 
 def test_no_route_shows_or_changes_another_organisations_rows(api, request_for):
     outsider = api.as_member(add_member("eve@example.org", "admin", "other"))
     lists = ("/workflows", "/runs", "/events", "/connections", "/members", "/waits", "/approvals")
     lists += ("/record-types", "/records/flow", "/projects", "/tasks", "/templates")
+    lists += ("/mailboxes", "/mailboxes/inbox/messages", "/sending", "/sendings")
     before = [api.get(path) for path in lists]
     adding = ("save", "invite", "send_event")
     for route in sorted(ROUTES, key=lambda route: route.name.startswith(adding)):
@@ -173,6 +200,10 @@ def test_no_route_shows_or_changes_another_organisations_rows(api, request_for):
             assert answer == {"unread": 0}
         elif route.name == "get_health":
             assert not any([*answer["events"].values(), *answer["runs"].values()])
+        elif route.name == "choose_system_mailbox":
+            assert status == route.status
+        elif route.name in ("get_switch", "stop_sending", "resume_sending"):
+            assert answer["unsent"] == 0
         elif "<" in route.path:
             assert status == 404, route.name
         else:
