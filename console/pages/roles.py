@@ -17,6 +17,7 @@ from jobs.accounts.roles import (
     remove_role,
     roles_of,
 )
+from jobs.mail.mailboxes import mailboxes_of, permission_to_read
 from jobs.records.kinds import kinds_of
 from models.role import Permission
 
@@ -79,13 +80,16 @@ def delete(slug: str) -> ResponseReturnValue:
 
 
 def _offered(held: Iterable[str]) -> dict[str, Look]:
-    """The built-in permissions, those that operations name, and any other that is still held."""
+    """The built-in ones, one for each mailbox, those that operations name, and any still held."""
     operations = defaultdict(list)
     for kind in kinds_of(current_member().organisation_id).values():
         for each in kind.definition.operations:
             operations[each.permission].append(f"{each.caption} ({kind.definition.name})")
     offered = {each.value: look(each) for each in Permission}
+    for mailbox in mailboxes_of(current_member().organisation_id):
+        note = f"The mail of {mailbox.address}{', a sandbox' if mailbox.sandbox else ''}."
+        offered[permission_to_read(mailbox.slug)] = Look(f"Read {mailbox.slug}", note=note)
     for name in sorted({*operations, *held} - offered.keys()):
-        note = ", ".join(operations[name]) or "No operation needs it now"
+        note = ", ".join(operations[name]) or "Nothing needs it now"
         offered[name] = Look(name, note=f"{note}.")
     return offered

@@ -18,6 +18,7 @@ from wtforms.form import BaseForm
 from jobs.connectors.mailbox_type import ImapServer, MailboxSettings, OAuthClient, Preset, Server
 
 _HALVES: dict[str, type[Server]] = {"imap": ImapServer, "smtp": Server}
+_PARTS: dict[str, type[BaseModel]] = {**_HALVES, "oauth": OAuthClient}
 _SECRETS = ("password", "client_secret", "refresh_token")
 _CHOICES = {
     "security": {"tls": "TLS", "starttls": "STARTTLS", "none": "None"},
@@ -38,7 +39,7 @@ def mailbox_fields() -> dict[str, Any]:
     fields["sandbox"] = BooleanField(
         "Sandbox", description="It has no servers, and its outgoing mail stays inside Runwell."
     )
-    for part, model in {**_HALVES, "oauth": OAuthClient}.items():
+    for part, model in _PARTS.items():
         fields |= {f"{part}.{name}": _field(model, name) for name in model.model_fields}
     return fields | {
         "imap.on": BooleanField("Read mail from a server"),
@@ -59,7 +60,7 @@ def shown_preset(preset: Preset | None) -> dict[str, Any]:
 def shown_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """From stored settings, in which a password is null if there is none, and else left out."""
     shown = dict(settings)
-    for part in (*_HALVES, "oauth"):
+    for part in _PARTS:
         shown |= {f"{part}.{name}": value for name, value in (settings[part] or {}).items()}
     for half in _HALVES:
         without_password = "oauth" if settings["oauth"] else "none"

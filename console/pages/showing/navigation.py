@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from jobs.mail.mailboxes import readable_mailboxes
 from jobs.records.notifications import count_unread
 from jobs.records.tasks import count_open_tasks
 from models.member import Member
@@ -18,6 +19,7 @@ class Section:
     is_setup: bool = False  # stands apart, below the daily work
     count: Callable[[Member], int] | None = None
     counted: str = ""  # what a screen reader says after the count
+    only_if: Callable[[Member], bool] = lambda member: True
 
 
 _SECTIONS = (
@@ -25,6 +27,13 @@ _SECTIONS = (
     Section("Workflows", "workflow", "pages.workflows.index", Permission.VIEW_WORKFLOWS),
     Section("Runs", "list-checks", "pages.runs.index", Permission.VIEW_RUNS),
     Section("Records", "database", "pages.records.index", Permission.VIEW_RECORDS),
+    Section(
+        "Mail",
+        "mail",
+        "pages.mail.index",
+        None,
+        only_if=lambda m: m.can(Permission.READ_ALL_MAIL) or bool(readable_mailboxes(m)),
+    ),
     Section(
         "Tasks",
         "square-check-big",
@@ -44,8 +53,17 @@ _SECTIONS = (
     Section("Templates", "file-text", "pages.templates.index", Permission.VIEW_WORKFLOWS, True),
     Section("Connections", "plug", "pages.connections.index", Permission.MANAGE_CONNECTIONS, True),
     Section("Admin", "shield", "pages.members.index", Permission.MANAGE_MEMBERS, True),
+    Section(
+        "Admin",
+        "shield",
+        "pages.sending.index",
+        Permission.MANAGE_SENDING,
+        True,
+        only_if=lambda member: not member.can(Permission.MANAGE_MEMBERS),
+    ),
 )
 
 
 def sections_for(member: Member) -> list[Section]:
-    return [each for each in _SECTIONS if each.permission is None or member.can(each.permission)]
+    permitted = (s for s in _SECTIONS if s.permission is None or member.can(s.permission))
+    return [each for each in permitted if each.only_if(member)]

@@ -18,8 +18,9 @@ from jobs.records.templates import save_template
 from jobs.triggers.manual import start_manually
 from models.role import Permission
 from tests.support.driver import chain, loop, node, set_
+from tests.support.post import email, on_email
 
-PUBLIC = {"/sign-in", "/welcome/<secret>", "/set-password/<secret>"}
+PUBLIC = {"/sign-in", "/forgot-password", "/welcome/<secret>", "/set-password/<secret>"}
 FOR_EVERY_MEMBER = (
     "pages.profile",
     "pages.sign_in",
@@ -32,7 +33,7 @@ DOWNLOADS = ("application/octet-stream", "text/csv")
 MARKUP = "<b>\"'&"
 
 # Each of these stands for a fixed word, not for a row.
-WORDS = ("side", "change", "kind", "deed", "extension")
+WORDS = ("side", "change", "kind", "deed", "extension", "decision")
 
 
 @pytest.fixture
@@ -74,7 +75,20 @@ def record_rows(estate, runwell, admin):
 
 
 @pytest.fixture
-def rows(runwell, client, admin, record_rows):
+def mail_rows(post, runwell):
+    post.connect(sandbox=True, name=MARKUP)
+    runwell.publish(on_email(node("email.reply", {"text": MARKUP})) | {"name": MARKUP}, "answers")
+    pushed = post.push(email(MARKUP, MARKUP, '"<b>" <a@x.example>', [("<b>.html", b"<b>")]))
+    return {
+        "mailbox_slug": "inbox",
+        "email_id": pushed.email_id,
+        "sending_id": post.sendings()[0].id,
+        "decision": "discard",
+    }
+
+
+@pytest.fixture
+def rows(runwell, client, admin, record_rows, mail_rows):
     """A value for each argument that a route takes. Every name and text holds markup."""
     update_profile(admin, name=MARKUP, language="en", timezone="UTC")
     document = chain(
@@ -100,7 +114,9 @@ def rows(runwell, client, admin, record_rows):
     add_role(admin, MARKUP, [])
     add_api_token(admin, MARKUP)
     run = runwell.get(sent.json["run_id"])
-    return record_rows | {
+    return {
+        **record_rows,
+        **mail_rows,
         "slug": "flow",
         "run_id": run.id,
         "approval_id": approval.id,
@@ -216,6 +232,9 @@ def try_in_every_argument(value, rows, ada):
     for path in (
         "/activity?cursor",
         "/tasks?cursor",
+        "/mail/boxes/inbox?q",
+        "/admin/sending?cursor",
+        "/mailboxes/consent?state",
         "/notifications?cursor",
         "/record-choices?type=thing&control=q&q",
         f"/records/thing/{rows['record_id']}?runs",
@@ -240,7 +259,7 @@ def try_in_every_argument(value, rows, ada):
 @pytest.mark.parametrize("filling", [None, "a\0b"])
 def test_no_form_breaks_when_it_is_empty_or_holds_nul(app, rows, ada, filling):
     names = "name slug email role password current purpose source revision field-slug field-a key"
-    names += " field-c text assignee fields-0-name fields-0-kept"
+    names += " field-c text assignee fields-0-name fields-0-kept mailbox sender subject"
     fields = dict.fromkeys(names.split(), filling) if filling else {}
     for _, path in routes(app, rows, "POST"):
         if not path.endswith(("/sign-out", "/delete")):

@@ -1,0 +1,96 @@
+import re
+
+import pytest
+
+from jobs.mail.parsing import parse_email
+from tests.support.driver import chain
+from tests.support.post import send
+
+
+@pytest.fixture
+def queued(post, runwell, smtp):
+    """Queues an email, and gives the path of its run."""
+    post.connect(smtp=smtp.settings())
+    return lambda **settings: f"/runs/{runwell.run(chain(send(**settings)))}"
+
+
+def decide(ada, post, decision):
+    return ada.post(f"/admin/sending/{post.sendings()[-1].id}/{decision}")
+
+
+def test_stopping_holds_mail_to_read_or_discard_until_it_resumes(ada, post, smtp, queued):
+    ada.post("/admin/sending/stop")
+    run, _ = queued(subject="Wanted"), queued(subject="Unwanted")
+    post.send_due()
+    assert "Sending is stopped" in ada.get("/runs").words
+    assert "Held bob@customer.example" in ada.get(run).words
+    held = ada.get("/admin/sending")
+    assert "releases 2 held messages" in held.words
+    assert f"/mail/emails/{post.emails()[0].id}" in held.text
+    assert "releases 1 held message." in decide(ada, post, "discard").words
+    ada.post("/admin/sending/resume")
+    assert 'id="poll"' in ada.get(run).text
+    post.send_due()
+    assert [parse_email(each.raw).subject for each in smtp.messages] == ["Wanted"]
+    after = ada.get(run)
+    assert "Sent bob@customer.example" in after.words
+    assert "Sending is stopped" not in after.words and 'id="poll"' not in after.text
+
+
+def test_only_the_operator_can_undo_send_enabled(ada, configure):
+    configure(SEND_ENABLED="false")
+    words = ada.get("/admin/sending").words
+    assert "SEND_ENABLED is false" in words and "Resume sending" not in words
+    assert "only its operator" in ada.post("/admin/sending/resume").words
+
+
+@pytest.mark.parametrize(("decision", "status"), [("arrived", "sent"), ("send", "queued")])
+def test_an_unknown_outcome_waits_in_to_do(ada, post, smtp, queued, decision, status):
+    queued()
+    smtp.hang_up("DOT")
+    post.send_due()
+    words = ada.get("/activity").words
+    assert "1 to do" in words and "It arrived" in words and "Send again" in words
+    decide(ada, post, decision)
+    assert post.statuses() == [status]
+    assert "Nothing to do" in ada.get("/activity").words
+    assert f"is {status} by now" in decide(ada, post, "arrived").words
+
+
+def test_a_refusal_is_shown_for_its_own_recipient(ada, post, smtp, queued):
+    smtp.answer("gone@customer.example", "550 No such user")
+    run = queued(to="bob@customer.example, gone@customer.example")
+    post.send_due()
+    for path in (run, "/activity", "/admin/sending/review", f"/mail/emails/{post.emails()[0].id}"):
+        words = ada.get(path).words
+        assert "Sent bob@customer.example" in words, path
+        assert re.search("Failed gone@customer.example .*No such user", words), path
+
+
+def test_invitations_and_resets_are_mailed_once_a_mailbox_is_chosen(ada, post, smtp, visitor):
+    post.connect(smtp=smtp.settings())
+    invite = {"email": "max@example.com", "role": "member"}
+    assert "on its way" not in ada.post("/admin/members", invite | {"email": "a@x.example"}).words
+    ada.post("/admin/sending/own-mail", {"mailbox": "inbox"})
+    assert "on its way to max@example.com" in ada.post("/admin/members", invite).words
+    assert "has no readable copy" in ada.get("/admin/sending").words
+    stranger = visitor()
+    known, unknown = (
+        stranger.post("/forgot-password", {"email": address}).words
+        for address in ("ada@example.com", "who@example.com")
+    )
+    assert known == unknown
+    post.send_due()
+    invitation, reset = (parse_email(each.raw) for each in smtp.messages)
+    assert (invitation.to, reset.to) == (["max@example.com"], ["ada@example.com"])
+    assert "Choose a password" in stranger.get(re.search(r"/set-password/\S+", reset.text)[0]).words
+
+
+def test_a_role_can_be_given_one_mailbox_or_only_the_switch(ada, post, visitor):
+    post.connect()
+    assert 'value="mailbox.inbox"' in ada.get("/admin/roles/new").text
+    ada.post(
+        "/admin/roles/new", {"name": "Desk", "permissions": ["mailbox.inbox", "sending.manage"]}
+    )
+    sidebar = visitor("desk").get("/activity").text
+    assert 'href="/mail"' in sidebar and 'href="/admin/sending"' in sidebar
