@@ -27,6 +27,12 @@ def refund_request(picture):
     return message.as_bytes()
 
 
+def press_and_confirm(page, label):
+    page.get_by_role("button", name=label).click()
+    page.get_by_role("dialog").get_by_role("button", name=label).click()
+    expect(page.locator(".toast")).to_contain_text("Sending")
+
+
 def test_an_email_is_approved_answered_and_explained(page, write_workflow, imap, smtp, remote):
     page.goto("/connections/new-mailbox")
     page.get_by_label("Name", exact=True).fill("billing")
@@ -50,10 +56,17 @@ def test_an_email_is_approved_answered_and_explained(page, write_workflow, imap,
     page.goto("/mail/boxes/billing")
     expect(page.get_by_text("Refund 7")).to_be_visible()
     audit(page)
+    page.goto("/admin/sending")
+    press_and_confirm(page, "Stop sending")
     page.goto("/activity")
     question = page.get_by_role("article").filter(has_text="Answer Refund 7?")
     question.get_by_role("button", name="Approve").click()
     expect(question).to_contain_text("Approved")
+    page.get_by_role("link", name="See held messages").click()
+    expect(page.locator("#queue")).to_contain_text("Re: Refund 7")
+    assert smtp.messages == []
+    audit(page)
+    press_and_confirm(page, "Resume sending")
 
     page.goto("/mail/boxes/billing")
     page.get_by_role("link", name="Re: Refund 7").click()

@@ -35,7 +35,7 @@ _SIGN_INS = {"password": "A password", "oauth": "OAuth"}
 
 def mailbox_fields() -> dict[str, Any]:
     fields = {name: _field(MailboxSettings, name) for name in ("address", "per_minute")}
-    fields["name"] = StringField("Sender’s name", description="Recipients see it by the address.")
+    fields["name"] = StringField("Sender’s name", description="Shown beside the address.")
     fields["sandbox"] = BooleanField(
         "Sandbox", description="It has no servers, and its outgoing mail stays inside Runwell."
     )
@@ -45,7 +45,7 @@ def mailbox_fields() -> dict[str, Any]:
         "imap.on": BooleanField("Read mail from a server"),
         "imap.sign_in": _select("Signs in with", _SIGN_INS),
         "smtp.on": BooleanField("Send mail through a server"),
-        "smtp.sign_in": _select("Signs in with", _SIGN_INS | {"none": "Nothing (an open relay)"}),
+        "smtp.sign_in": _select("Signs in with", _SIGN_INS | {"none": "No sign-in"}),
     }
 
 

@@ -1,8 +1,9 @@
 """Writes a test email into a sandbox, as if someone outside had sent it."""
 
+import re
 from email.message import EmailMessage
 from email.policy import SMTPUTF8
-from email.utils import format_datetime, make_msgid
+from email.utils import format_datetime, make_msgid, quote
 
 from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
@@ -23,6 +24,9 @@ from models.mailbox import Mailbox
 from models.role import Permission
 
 page = Blueprint("sandbox", __name__)
+
+# A message or a multipart cannot be attached as plain bytes.
+_PLAIN_TYPE = re.compile(r"(application|audio|image|text|video)/[\w.+-]+", re.ASCII)
 
 
 class LetterForm(Form):
@@ -54,11 +58,12 @@ def _answer_to(email: Email) -> dict[str, str]:
 
 
 def _raw(form: LetterForm, mailbox: Mailbox, answered: Email | None) -> bytes:
-    typed = _one_line(form.data["sender"])
-    if len(read_recipients(typed).valid) != 1:
+    senders = read_recipients(form.data["sender"]).valid
+    if len(senders) != 1:
         raise Invalid("bad_address", "Give one address, such as ann@example.com.", field="sender")
     message = EmailMessage(SMTPUTF8)
-    message["From"], message["To"] = typed, mailbox.address
+    message["From"] = f'"{quote(_one_line(senders[0].name))}" <{senders[0].address}>'
+    message["To"] = mailbox.address
     message["Subject"] = _one_line(form.data["subject"])
     message["Date"] = format_datetime(clock.now())
     message["Message-ID"] = make_msgid(domain="sandbox.invalid")
@@ -66,7 +71,7 @@ def _raw(form: LetterForm, mailbox: Mailbox, answered: Email | None) -> bytes:
         message["In-Reply-To"] = answered.message_id
     message.set_content(form.data["text"] or "")
     if file := request.files.get("file"):
-        kind = file.mimetype if "/" in file.mimetype else "application/octet-stream"
+        kind = file.mimetype if _PLAIN_TYPE.fullmatch(file.mimetype) else "application/octet-stream"
         message.add_attachment(file.read(), *kind.split("/", 1), filename=_one_line(file.filename))
     return message.as_bytes()
 

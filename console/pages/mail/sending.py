@@ -16,7 +16,7 @@ page = Blueprint("sending", __name__, url_prefix="/admin/sending")
 _DECISIONS = {
     "arrived": (sendings.it_arrived, "Marked as sent."),
     "send": (sendings.send_again, "It is in the outgoing queue."),
-    "discard": (sendings.discard, "It will not be sent."),
+    "discard": (sendings.discard, "Runwell will do no more with it."),
 }
 
 

@@ -1,5 +1,7 @@
 """Mail: a mailbox's threads, and one thread."""
 
+from datetime import timedelta
+
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -11,12 +13,15 @@ from jobs.accounts.permissions import require
 from jobs.mail import webmail
 from jobs.mail.mailboxes import get_mailbox, readable_mailboxes
 from jobs.mail.sanitising import safe_html
+from models import clock
 from models.role import Permission
 
 page = Blueprint("mail", __name__, url_prefix="/mail")
 
 # The newest of a thread are shown whole. Each may be large, so the others are a line each.
 _UNFOLDED = 4
+# A workflow's answer comes soon if at all, so a thread is watched closely only this long.
+_FRESH = timedelta(minutes=1)
 
 
 @page.get("")
@@ -58,6 +63,7 @@ def thread(email_id: int) -> ResponseReturnValue:
         mailbox=email.mailbox,
         found=found,
         unfolded=unfolded,
+        is_fresh=any(clock.now() - each.created_at < _FRESH for each in found.items),
         blocked={each.id: safe_html(each.html).blocked_images for each in unfolded if each.html},
         sizes=webmail.attachment_sizes(unfolded),
         sendings=sendings_behind(found.items),

@@ -20,6 +20,7 @@ Posted = MultiDict[str, str]
 
 # A setting that may be longer than this is prose, and gets a box of several lines.
 _LONGEST_LINE = 1000
+_BODIES = ("text", "html")  # of a message, which has no stated length
 _NAME = re.compile(r"(?:\{\{[^{}]*\}\}|[^,\s])+")
 
 
@@ -43,6 +44,7 @@ class Control:
     note: str = ""
     options: Mapping[str, str] = field(default_factory=dict)  # or, for a box, suggestions
     required: bool = False
+    usual: bool = False  # not required, but too often wanted to be folded away
     default: Any = None
     meanings: tuple[Any, Any] = (False, True)  # of a tick: without, and with
     redraws: bool = False  # other controls depend on it
@@ -145,11 +147,12 @@ def declared_controls(model: type[BaseModel], path: Path) -> Iterator[Control]:
             kind = schema["$defs"][reference.rpartition("/")[2]]
         yield Control(
             (*path, key),
-            key.replace("_", " ").capitalize(),
-            _widget_for(kind),
+            "HTML" if key == "html" else key.replace("_", " ").capitalize(),
+            Widget.PROSE if key in _BODIES else _widget_for(kind),
             setting.get("description", ""),
             {option: option for option in kind.get("enum", ())},
             required=key in required,
+            usual=key in ("subject", "text"),
             default=setting.get("default"),
         )
 

@@ -1,5 +1,6 @@
 """An outgoing message, told: its status now, and what has become of it for each recipient."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from models.sending import UNSENT, Sending, SendingStatus
 
 @dataclass(frozen=True, slots=True)
 class ToldFate:
-    address: str
+    addresses: list[str]
     look: Look
     detail: str
 
@@ -26,6 +27,11 @@ class ToldSending:
     sentence: str
     fates: list[ToldFate]
     can_be_read: bool
+
+    @property
+    def may_have_left(self) -> bool:
+        tried = any(fate["status"] != "queued" for fate in self.sending.recipients.values())
+        return tried and not self.sending.mailbox.sandbox
 
     @property
     def poll_every(self) -> str | None:
@@ -50,15 +56,13 @@ def sendings_behind(emails: Iterable[Email]) -> dict[int | None, ToldSending]:
 
 
 def _tell(sending: Sending, status: SendingStatus) -> ToldSending:
-    fates = [
+    alike = defaultdict(list)
+    for address, fate in sending.recipients.items():
         # One who is still queued shares the message's lot: held, say, or discarded.
-        ToldFate(
-            address,
-            look(status if fate["status"] == "queued" else SendingStatus(fate["status"])),
-            fate["detail"],
-        )
-        for address, fate in sending.recipients.items()
-    ]
+        own = status if fate["status"] == "queued" else SendingStatus(fate["status"])
+        # A server's "250 Queued" would only confuse beside "Sent".
+        alike[own, "" if fate["detail"].startswith("250") else fate["detail"]].append(address)
+    fates = [ToldFate(addresses, look(own), detail) for (own, detail), addresses in alike.items()]
     readable = sending.email_id is not None and may_read(current_member().can, sending.mailbox.slug)
     return ToldSending(sending, status, _sentence(sending, status), fates, readable)
 

@@ -52,7 +52,8 @@ def story_of(run: Run) -> Story:
     told = tell_steps(run, graph, failures)
     steps, focus = list(told.values()), _focus(run, told)
     took = (run.finished_at or clock.now()) - run.created_at
-    effects = (effect for each in steps for effect in each.step.effects or ())
+    acted = (each for each in steps if not each.sent or each.sent.may_have_left)
+    effects = (effect for each in acted for effect in each.step.effects or ())
     return Story(
         *_opening(run, focus, steps, took),
         steps=told,

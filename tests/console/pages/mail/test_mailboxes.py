@@ -62,7 +62,7 @@ def test_a_sandbox_ignores_the_servers_that_the_form_hides_and_is_labelled(ada, 
 def test_deleting_says_that_the_mail_goes_too(ada, post):
     post.connect()
     post.push(email())
-    assert "Its mail goes too: Runwell erases the 1 email" in ada.get(EDIT).words
+    assert "Its mail goes too: 1 email" in ada.get(EDIT).words
     ada.post("/connections/inbox/delete")
     assert post.emails() == []
 

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from jobs.mail.parsing import parse_email
-from tests.support.driver import chain
-from tests.support.post import send
+from tests.support.driver import chain, node
+from tests.support.post import email, on_email, send
 
 
 @pytest.fixture
@@ -24,6 +24,7 @@ def test_stopping_holds_mail_to_read_or_discard_until_it_resumes(ada, post, smtp
     post.send_due()
     assert "Sending is stopped" in ada.get("/runs").words
     assert "Held bob@customer.example" in ada.get(run).words
+    assert "effects have been sent" not in ada.get(run).words
     held = ada.get("/admin/sending")
     assert "releases 2 held messages" in held.words
     assert f"/mail/emails/{post.emails()[0].id}" in held.text
@@ -33,7 +34,7 @@ def test_stopping_holds_mail_to_read_or_discard_until_it_resumes(ada, post, smtp
     post.send_due()
     assert [parse_email(each.raw).subject for each in smtp.messages] == ["Wanted"]
     after = ada.get(run)
-    assert "Sent bob@customer.example" in after.words
+    assert "Sent bob@customer.example" in after.words and "effects have been sent" in after.words
     assert "Sending is stopped" not in after.words and 'id="poll"' not in after.text
 
 
@@ -55,6 +56,22 @@ def test_an_unknown_outcome_waits_in_to_do(ada, post, smtp, queued, decision, st
     assert post.statuses() == [status]
     assert "Nothing to do" in ada.get("/activity").words
     assert f"is {status} by now" in decide(ada, post, "arrived").words
+
+
+def test_a_runaway_exchange_waits_to_be_released(ada, post, runwell):
+    post.connect()
+    runwell.publish(on_email(node("email.reply", {"text": "Noted."})))
+    answering = None
+    for _ in range(30):
+        post.push(email(In_Reply_To=answering))
+        post.send_due()
+        answering = post.sendings()[-1].message_id
+        if "held" in post.statuses():
+            break
+    words = ada.get("/activity").words
+    assert post.sendings()[-1].reason in words and "Release" in words and "Discard" in words
+    decide(ada, post, "send")
+    assert post.statuses()[-1] == "queued"
 
 
 def test_a_refusal_is_shown_for_its_own_recipient(ada, post, smtp, queued):

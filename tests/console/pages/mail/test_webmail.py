@@ -95,8 +95,8 @@ def test_a_test_email_starts_a_run_and_a_test_answer_ends_its_wait(ada, post, ru
     write = "/mail/boxes/inbox/write"
     assert "Give one address" in ada.post(write, {"sender": "nobody"}).words
     letter = {"sender": "Zoé <z@x.example>", "subject": "Hi\nBcc: b@x.example", "text": "Né"}
-    shown = ada.post(write, letter | {"file": (BytesIO(b"1"), "a.pdf")}).words
-    assert all(text in shown for text in ("Zoé", "Hi Bcc: b@x.example", "Né", "a.pdf"))
+    shown = ada.post(write, letter | {"file": (BytesIO(b"1"), "a.eml")}).words
+    assert all(text in shown for text in ("Zoé", "Hi Bcc: b@x.example", "Né", "a.eml"))
     post.work()
     assert "Waiting for an answer by email" in ada.get(f"/runs/{post.runs()[0].id}").words
     assert "An answer by email" in ada.get("/activity/waiting").words
