@@ -106,5 +106,7 @@ def _take_in(runwell: Instance, imap: Dovecot, count: int) -> tuple[float, float
 
 def _has_arrived(runwell: Instance, subject: str) -> bool:
     [newest] = runwell.call("GET", "/mailboxes/inbox/messages?limit=1")["items"]
-    [event] = runwell.call("GET", "/events?limit=1")["items"]
-    return bool(newest["subject"].endswith(subject) and event["status"] == "processed")
+    events = runwell.call("GET", "/events?limit=1")["items"]
+    return bool(
+        newest["subject"].endswith(subject) and events and events[0]["status"] == "processed"
+    )
