@@ -8,6 +8,7 @@ from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
 from jobs.flow.graph import Graph, read_document
 from jobs.flow.validation import Fault
+from jobs.mail.mailboxes import get_mailbox
 from jobs.refusals import Invalid
 from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import check_revision, check_source
@@ -47,6 +48,8 @@ def publish(
         raise FaultyWorkflow(checked.faults)
     owner = find_member(checked.document.get("owner") or member.email) or member
     _require_no_more_power(member, owner, checked.graph)
+    for mailbox in _mailboxes_read_by(checked.graph):
+        get_mailbox(member, mailbox)
     with transaction():
         workflow = get_workflow(member, slug, lock=True)
         check_revision(workflow, revision)
@@ -73,6 +76,16 @@ def publish(
         workflow.is_rule = checked.graph.actions is not None
         workflow.switched_off &= workflow.is_rule
     return version
+
+
+def _mailboxes_read_by(graph: Graph) -> set[str]:
+    """Its runs will show their mail, so its publisher must be allowed to read it."""
+    nodes = graph.nodes.values()
+    awaits_answers = any(
+        node.type.name == "wait" and node.spec.settings.get("reply") for node in nodes
+    )
+    reading = nodes if awaits_answers else graph.triggers
+    return {slug for node in reading if (slug := node.spec.settings.get("mailbox"))}
 
 
 def _require_no_more_power(publisher: Member, owner: Member, graph: Graph) -> None:

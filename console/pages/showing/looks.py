@@ -13,6 +13,7 @@ from models.member import Language
 from models.record import ChangeKind
 from models.role import Permission
 from models.run import RunStatus
+from models.sending import SendingStatus
 from models.step import StepReason, StepStatus
 from models.wait import WaitKind
 
@@ -65,6 +66,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
     WaitKind: {
         WaitKind.TIME: Look("Time", "clock"),
         WaitKind.SIGNAL: Look("Signal", "radio"),
+        WaitKind.REPLY: Look("Answer", "reply"),
         WaitKind.APPROVAL: Look("Approval", "user-check"),
         WaitKind.CALL: Look("Call", "workflow"),
         WaitKind.LOOP: Look("Loop", "repeat"),
@@ -81,6 +83,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         EventKind.WEBHOOK: Look("Webhook", "webhook"),
         EventKind.SCHEDULE: Look("Scheduled", "calendar-clock"),
         EventKind.RECORD: Look("Record", "database"),
+        EventKind.EMAIL: Look("Email", "mail"),
         EventKind.CALLED: Look("Called", "workflow"),
     },
     EventStatus: {
@@ -89,6 +92,18 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         EventStatus.PROCESSING: Look("Processing", "loader-circle", "busy", "A worker has it."),
         EventStatus.PROCESSED: Look("Processed", "circle-check", "good"),
         EventStatus.FAILED: Look("Failed", "circle-x", "bad", "It could not be processed."),
+    },
+    SendingStatus: {
+        SendingStatus.QUEUED: _QUEUED,
+        SendingStatus.HELD: Look("Held", "pause", "warn", "It goes once sending is resumed."),
+        SendingStatus.SENDING: Look("Sending", "loader-circle", "busy"),
+        SendingStatus.SENT: Look("Sent", "circle-check", "good"),
+        SendingStatus.FAILED: Look("Failed", "circle-x", "bad", "It did not reach everyone."),
+        SendingStatus.UNKNOWN: Look(
+            "Unknown", "circle-help", "warn", "It may have arrived, so only a person resends it."
+        ),
+        SendingStatus.DISCARDED: Look("Discarded", "ban"),
+        SendingStatus.WITHDRAWN: Look("Withdrawn", "ban"),
     },
     Condition: {
         Condition.OK: Look("Up", "circle-check", "good"),
@@ -107,6 +122,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         VerdictKind.PAUSED: Look("Held by a pause", "hourglass", "warn"),
         VerdictKind.DISMISSED: Look("Dismissed", "ban"),
         VerdictKind.OVERLAP: Look("Overlap", "circle-minus"),
+        VerdictKind.OUTRANKED: Look("Outranked", "circle-minus"),
         VerdictKind.MISSED: Look("Missed", "triangle-alert", "warn"),
     },
     ChangeKind: {
@@ -137,6 +153,9 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         Permission.MANAGE_TEMPLATES: Look(
             "Manage templates", note="Write and publish documents’ text."
         ),
+        Permission.READ_ALL_MAIL: Look("Read all mail", note="Or give a role single mailboxes."),
+        Permission.SEND_MAIL: Look("Send and file mail", note="From the runs that act as them."),
+        Permission.MANAGE_SENDING: Look("Manage sending", note="Stop it, and decide on held mail."),
         Permission.MANAGE_CONNECTIONS: Look("Manage connections", note="Add and replace secrets."),
         Permission.MANAGE_MEMBERS: Look("Manage members", note="Invite people and give any role."),
     },
