@@ -5,14 +5,10 @@ nodes:
   called:
     type: trigger.called
     label: Invoice and text
-    next: reachable
+    next: send
 
-  reachable:
-    type: if
-    label: Has an address?
-    with: {condition: trigger.input.invoice.email is defined}
-    next: {true: send, false: no_address}
-
+  # An invoice with no address fails here. To mend it, write `email | default('…')` in both places,
+  # publish, and retry the run on the newest version.
   # To really send it, make this an `http` node that calls your mail service.
   send:
     type: set
@@ -22,8 +18,3 @@ nodes:
         to: "{{ trigger.input.invoice.email }}"
         text: "{{ trigger.input.text }}"
         summary: "A reminder would go to {{ trigger.input.invoice.email }}."
-
-  no_address:
-    type: fail
-    label: Nowhere to send it
-    with: {message: "{{ trigger.input.invoice.customer }} has no email address."}

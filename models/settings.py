@@ -126,9 +126,16 @@ class Settings(BaseModel):
     def step_workers(self) -> int:
         return self.worker_processes or (1 if self.uses_sqlite else 2)
 
-    @property
+    @cached_property
     def public_url(self) -> str:
-        return (self.base_url or f"http://127.0.0.1:{self.port}").rstrip("/")
+        """A command that is given no port links to the one that `up` last served."""
+        noted = self.runwell_home / "port"
+        told = "port" in self.model_fields_set or not noted.exists()
+        port = self.port if told else noted.read_text()
+        return (self.base_url or f"http://127.0.0.1:{port}").rstrip("/")
+
+    def note_port(self) -> None:
+        (self.home / "port").write_text(str(self.port))
 
     @cached_property
     def home(self) -> Path:

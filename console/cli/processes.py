@@ -33,7 +33,7 @@ def _start(create_app: Callable[[], Flask], port: int | None = None) -> Flask:
 @click.pass_obj
 def up(create_app: Callable[[], Flask], port: int | None, demo: bool) -> None:
     """Migrate, then run web, workers and scheduler on 127.0.0.1."""
-    app = _start(create_app, port)
+    app = _start(create_app, port or settings().port)
     with app.app_context():
         migrate_database()
         link = first_sign_in_link()
@@ -41,6 +41,7 @@ def up(create_app: Callable[[], Flask], port: int | None, demo: bool) -> None:
             load_demo()
 
     def announce(broker: str) -> None:
+        settings().note_port()
         database = settings().database
         stored = f"SQLite, at {database.database}" if settings().uses_sqlite else "PostgreSQL"
         click.echo(f"Database: {stored}\nRedis: {broker}")
@@ -66,7 +67,7 @@ def migrate(create_app: Callable[[], Flask]) -> None:
 @click.pass_obj
 def web(create_app: Callable[[], Flask], port: int | None, host: str) -> None:
     """Serve the console, the API and webhooks."""
-    serve(_start(create_app, port), host)
+    serve(_start(create_app, port or settings().port), host)
 
 
 @click.command()

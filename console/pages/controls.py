@@ -22,6 +22,8 @@ _CONTROLS: dict[FieldType, tuple[Any, dict[str, str]]] = {
 
 def control_for(field: FormField) -> Any:
     control, attributes = _CONTROLS[field.type]
+    if control is SelectField and not field.options:
+        control = StringField
     default = "" if field.default is None else as_text(field.default)
     options: dict[str, Any] = {
         "description": field.description or "",

@@ -17,6 +17,8 @@ from jobs.refusals import Invalid
 MAX_TEXT = 100_000
 EMAIL_ADDRESS = re.compile(r"[^@\s\x00-\x1f<>,;]{1,64}@[^@\s\x00-\x1f<>,;]{1,255}")
 
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{2,3}){0,30},\d{3}(\.\d+)?")
+
 
 class FieldType(StrEnum):
     TEXT = "text"
@@ -31,7 +33,7 @@ class FieldType(StrEnum):
 
 
 class FormField(Settings):
-    may_link: ClassVar[bool] = False
+    of_a_record: ClassVar[bool] = False
 
     name: Name
     type: FieldType = FieldType.TEXT
@@ -43,9 +45,11 @@ class FormField(Settings):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if (self.type is FieldType.CHOICE) != bool(self.options):
-            raise ValueError("A field has 'options' if, and only if, its type is 'choice'.")
-        if self.type is FieldType.LINK and not self.may_link:
+        if self.options and self.type is not FieldType.CHOICE:
+            raise ValueError(f"'{self.name}' is not a choice, so it takes no 'options'.")
+        if self.type is FieldType.CHOICE and not (self.options or self.of_a_record):
+            raise ValueError(f"'{self.name}' is a choice, so list its 'options'.")
+        if self.type is FieldType.LINK and not self.of_a_record:
             raise ValueError("Only a record's field can be a link.")
         return self
 
@@ -109,7 +113,10 @@ def _text(field: FormField, text: str) -> str:
 
 
 def _number(field: FormField, text: str) -> int | Decimal:
-    if not re.fullmatch(r"[+-]?(\d{1,100}(\.\d{1,100})?|\.\d{1,100})", text := text.strip()):
+    # One comma and no point, as in 5,000, may be five or five thousand.
+    if _GROUPED.fullmatch(text := text.strip()) and ("." in text or text.count(",") > 1):
+        text = text.replace(",", "")
+    if not re.fullmatch(r"[+-]?(\d{1,100}(\.\d{1,100})?|\.\d{1,100})", text):
         raise ValueError("must be a number such as 1250.50, with no separator between thousands")
     return Decimal(text) if "." in text else int(text)
 
@@ -135,8 +142,8 @@ def _email(field: FormField, text: str) -> str:
 
 
 def _choice(field: FormField, text: str) -> str:
-    if text in field.options:
-        return text
+    if text in field.options or not field.options:
+        return _text(field, text)
     for option in field.options:
         if option.casefold() == text.strip().casefold():
             return option

@@ -18,7 +18,7 @@ BUILT_IN_KEYS = ("id", "number", "project", "title", "url", "created_at", "updat
 
 
 class RecordField(FormField):
-    may_link = True
+    of_a_record = True
 
     to: str | None = Field(
         None, description="For a link: a type's slug. By default, the field's name."

@@ -25,6 +25,7 @@ class RetryPlan:
     run: Run  # the one asked about or, if its failure has spread, the ancestor that it reached
     newest: int | None
     misfit: str | None  # why the newest version cannot be used
+    newest_of: str = ""  # the name of the workflow that has it
 
 
 def plan_retry(member: Member, run_id: int) -> RetryPlan:
@@ -36,7 +37,8 @@ def plan_retry(member: Member, run_id: int) -> RetryPlan:
     for run in [*lineage[: lineage.index(top) + 1], *_failed_callees(lineage[0])]:
         newest = offered_program(connection, run, newest=True)
         if newest.version_id != run.version_id:
-            return RetryPlan(top, newest.number, misfit_of(connection, run, newest))
+            misfit = misfit_of(connection, run, newest)
+            return RetryPlan(top, newest.number, misfit, run.workflow.name)
     return RetryPlan(top, None, None)
 
 

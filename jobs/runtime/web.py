@@ -1,5 +1,6 @@
 """The web process: gunicorn, around an app that is already loaded."""
 
+import signal
 from typing import Any
 
 from flask import Flask
@@ -20,6 +21,8 @@ def serve(app: Flask, host: str) -> None:
         "graceful_timeout": 10,
         "loglevel": "warning",
         "control_socket_disable": True,
+        # Ctrl-C reaches the workers twice, directly and from their parent, and that can hang them.
+        "post_worker_init": lambda worker: signal.signal(signal.SIGINT, signal.SIG_IGN),
     }
     _Gunicorn(app, options).run()
 

@@ -35,3 +35,11 @@ def test_the_generated_key_is_private_and_lasts(tmp_path):
     assert [(each.name, each.stat().st_mode & 0o777) for each in tmp_path.iterdir()] == [
         ("secret.key", 0o600)
     ]
+
+
+def test_a_command_links_to_the_port_that_was_last_served(tmp_path):
+    home = {"RUNWELL_HOME": str(tmp_path)}
+    assert read_settings(home).public_url == "http://127.0.0.1:8000"
+    read_settings(home | {"PORT": "8471"}).note_port()
+    assert read_settings(home).public_url == "http://127.0.0.1:8471"
+    assert read_settings(home | {"PORT": "9"}).public_url == "http://127.0.0.1:9"

@@ -13,6 +13,7 @@ from console.pages.forms import form_of, marking, render_forms, submitted
 from console.pages.records.progress import progress_of
 from console.pages.records.values import Values, address_of
 from jobs.accounts.permissions import require
+from jobs.engine.history import files_of
 from jobs.flow.forms import FormField
 from jobs.records.editing import perform_operation
 from jobs.records.kinds import kind_of
@@ -75,7 +76,11 @@ def progress(type_slug: str, record_id: int, started_id: int) -> ResponseReturnV
     record = get_record(current_member(), type_slug, record_id)
     run = get_run_on(current_member(), record, started_id)
     return render_template(
-        "records/progress.html", record=record, run=run, progress=progress_of(run)
+        "records/progress.html",
+        record=record,
+        run=run,
+        progress=progress_of(run),
+        files=files_of(run),
     )
 
 

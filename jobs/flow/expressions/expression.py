@@ -43,12 +43,12 @@ class Expression:
         return bool(self._evaluator(Frame(scope)))
 
     def explain(self, scope: Scope) -> str:
-        """The values that it reads, such as `trigger.body.amount = 4000`; ∅ marks a missing one."""
+        """The values that it reads, such as `trigger.body.amount = 4000`."""
         shown = []
         for root, *keys in self._paths[:_EXPLAINED]:
             value = follow(Frame(scope), scope.values.get(root, Missing(root)), root, keys)
-            text = "∅" if type(value) is Missing else preview(value)
-            shown.append(f"{spell_path(root, keys)} = {text}")
+            text = "is missing" if type(value) is Missing else f"= {preview(value)}"
+            shown.append(f"{spell_path(root, keys)} {text}")
         return ", ".join(shown + ["…"] * (len(self._paths) > _EXPLAINED))
 
 

@@ -69,3 +69,10 @@ def test_an_operation_is_performed_only_while_its_precondition_holds(api, estate
     assert (fields["status"], fields["amount"]) == ("cancelled", 50)
     assert api.refusal("POST", f"{path}/cancel")[:2] == (409, "precondition_failed")
     assert api.refusal("POST", f"{path}/sell")[:2] == (404, "unknown_operation")
+
+
+def test_a_choice_with_no_options_takes_any_text(api):
+    deal = {"name": "Deal", "fields": [{"name": "stage", "type": "choice"}]}
+    assert api("PUT", "/record-types/deal", deal)[0] in (200, 201)
+    made = api("POST", "/records/deal", {"fields": {"stage": "Won"}})[1]
+    assert made["fields"] == {"stage": "Won"}

@@ -1,6 +1,7 @@
 import pytest
 
 from jobs.health.beats import beat
+from jobs.records.templates import publish_template, save_template
 from models import clock
 from models.database import transaction
 from models.run import RunStatus
@@ -79,3 +80,12 @@ def test_a_button_whose_condition_is_false_says_what_was_compared(estate, ada, b
     assert "Its condition is not met. No run was started." in refused.words
     assert "100 is below 500" in refused.words
     assert estate.runs() == []
+
+
+def test_the_dialog_offers_the_document_that_its_run_made(estate, ada, booking):
+    save_template(estate.member, "letter", "Letter", "Dear buyer")
+    publish_template(estate.member, "letter")
+    estate.rule(action("document", {"template": "letter", "name": "Letter"}), when="manual")
+    started = ada.post(f"{booking}/workflows/flow")
+    estate.work()
+    assert "Letter.pdf Download" in ada.get(started.path).words

@@ -213,7 +213,7 @@ def test_explain_shows_each_value_briefly(scope):
     scope.values["long"] = "x" * 9999
     assert compile_expression("trigger.body.amount > a.b or lines[0].sku == long").explain(
         scope
-    ) == (f'trigger.body.amount = 4000, a.b = ∅, lines[0].sku = "b", long = "{"x" * 59}…"')
+    ) == (f'trigger.body.amount = 4000, a.b is missing, lines[0].sku = "b", long = "{"x" * 59}…"')
 
 
 def test_text_is_a_template_only_if_it_has_a_tag():

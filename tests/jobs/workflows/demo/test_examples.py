@@ -37,7 +37,7 @@ def test_the_demo_loads_once_and_its_runs_end_as_they_are_meant_to(runwell, admi
     }
     assert {group.latest.error["message"] for group in failure_groups(admin)} == {
         "A claim of €640.00 needs a receipt.",
-        "Elm Street Garage has no email address.",
+        "trigger.input.invoice.email is missing: trigger.input.invoice has no key 'email'.",
     }
 
 
