@@ -6,6 +6,8 @@ def test_typing_outlasts_a_decision_made_elsewhere(page, tolerated):
     page.goto("/activity")
     question = page.get_by_role("article").first
     question.get_by_label("Comment").fill("Half a thought")
+    count = page.locator("#to-do-count")
+    before = count.text_content()
     elsewhere = page.context.new_page()
     elsewhere.goto(question.get_by_role("heading").get_by_role("link").get_attribute("href"))
     elsewhere.get_by_role("button", name="Reject").click()
@@ -13,7 +15,7 @@ def test_typing_outlasts_a_decision_made_elsewhere(page, tolerated):
     elsewhere.close()
 
     page.evaluate("htmx.trigger(document.body, 'refresh')")
-    expect(page.locator("#decisions-title")).to_have_count(0)
+    expect(count).not_to_have_text(before)
     question.get_by_role("button", name="Approve").click()
     expect(question).to_contain_text("already rejected")
     expect(question.get_by_label("Comment")).to_have_value("Half a thought")

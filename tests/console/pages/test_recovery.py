@@ -62,7 +62,7 @@ def test_replay_says_what_it_repeats_and_links_both_ways(ada, runwell, remote):
 
 def test_cancel_states_its_effect_and_the_run_says_who_cancelled(ada, runwell):
     run_id = runwell.run(loop(node("approval", {"title": "Go on?"})), [1])
-    assert "Its approvals are withdrawn" in ada.get(f"/runs/{run_id}").words
+    assert "Its approvals and unsent emails are withdrawn" in ada.get(f"/runs/{run_id}").words
     assert "Cancelled by ada@example.com." in ada.post(f"/runs/{run_id}/cancel").words
     runwell.work()
     iteration = ada.get(f"/runs/{runwell.children(run_id)[0].id}").words
