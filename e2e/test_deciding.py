@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 
-def test_typing_outlasts_a_decision_made_elsewhere(page, tolerated):
+def test_typing_outlasts_a_decision_made_elsewhere_and_keeps_its_place(page, tolerated):
     tolerated += ["status of 422"]
     page.goto("/activity")
     question = page.get_by_role("article").first

@@ -14,6 +14,22 @@ document.addEventListener("input", ({ target }) => {
   target.closest("#live form[data-keep]")?.classList.add("stays");
 });
 
+// A morph moves later cards ahead of one that stays, which would put another's Approve in its place.
+function cardsAbove(card) {
+  const cards = [...card.parentNode.querySelectorAll(":scope > article")];
+  return cards.slice(0, cards.indexOf(card));
+}
+let places = [];
+document.addEventListener("htmx:beforeSwap", () => {
+  const staying = document.querySelectorAll("#live article:is(.stays, :has(.stays))");
+  places = [...staying].map((card) => [card, cardsAbove(card).map(({ id }) => id)]);
+});
+document.addEventListener("htmx:afterSwap", () => {
+  for (const [card, above] of places.splice(0)) {
+    if (card.isConnected) card.after(...cardsAbove(card).filter(({ id }) => !above.includes(id)));
+  }
+});
+
 // A page that polls slowly catches up as soon as it is looked at again.
 document.addEventListener("visibilitychange", () => htmx.trigger(document.body, "refresh"));
 
