@@ -27,6 +27,9 @@ class Mailbox(Owned, Base):
     sends_system_mail: Mapped[bool] = mapped_column(default=False)
     demo: Mapped[bool] = mapped_column(default=False)
 
+    # The address and folder that were last opened, and since when its settings have named others.
+    place: Mapped[str | None]
+    moved_at: Mapped[datetime | None]
     uidvalidity: Mapped[int | None]
     last_uid: Mapped[int] = mapped_column(default=0)
     # While the cursor is being rebuilt, older mail is passed over: connecting starts from now.
@@ -49,3 +52,9 @@ class Mailbox(Owned, Base):
     refreshing_until: Mapped[datetime | None]
 
     connection: Mapped[StoredConnection] = relationship(viewonly=True)
+
+    def note_opened(self, place: str) -> None:
+        """A move counts only now, so that undoing a mistyped one loses no mail."""
+        if self.moved_at:
+            self.connected_at, self.moved_at, self.already_there = self.moved_at, None, None
+        self.place = place

@@ -12,7 +12,6 @@ from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from console.pages.downloads import download
 from jobs.flow.fields import EventName, Text
-from jobs.mail.mailboxes import may_read
 from jobs.triggers import external, history, outbox
 from jobs.triggers.event_types import name_of_topic
 from models.event import Event, EventKind, EventStatus, Origin, VerdictKind
@@ -98,10 +97,7 @@ class EventSummary:
 
 @dataclass
 class EventDetail(EventSummary):
-    """`payload` is what runs read as `trigger`. A refused request keeps none.
-
-    That of an email which started no run is null unless you may read its mailbox.
-    """
+    """`payload` is what runs read as `trigger`. A refused request keeps none."""
 
     payload: dict[str, Any] | None
 
@@ -130,11 +126,7 @@ def send_event(member: Member, body: NewEvent) -> AcceptedEvent:
 def get_event(member: Member, event_id: int) -> EventDetail:
     """Read an event, with its payload"""
     event = history.get_event(member, event_id)
-    payload = event.payload
-    # A run shows its email to whoever may view runs. Mail that started none stays in its mailbox.
-    if payload and event.email_id and not history.runs_of(event):
-        payload = payload if may_read(member.can, payload["email"]["mailbox"]) else None
-    return EventDetail.of(event, payload=payload)
+    return EventDetail.of(event, payload=event.payload)
 
 
 @routes("POST", "/events/<id:event_id>/requeue")

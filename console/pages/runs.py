@@ -1,5 +1,6 @@
 """All runs, a workflow's Runs tab, and the run page."""
 
+from contextlib import suppress
 from enum import StrEnum
 from typing import Any
 
@@ -16,7 +17,7 @@ from console.pages.showing.tree import Branch, asked_branch, branch_of
 from jobs.engine.history import RunFilter, files_of, get_produced_file, get_run, list_runs
 from jobs.engine.waiting.overview import item_of
 from jobs.recovery.replay import replays_of
-from jobs.refusals import NotFound
+from jobs.refusals import Forbidden, NotFound
 from jobs.workflows.library import get_workflow
 from models.event import EventKind
 from models.run import Run, RunStatus
@@ -72,8 +73,12 @@ def item(iteration_id: int) -> ResponseReturnValue:
 def tab(slug: str) -> ResponseReturnValue:
     workflow = get_workflow(current_member(), slug)
     listing = _listing(workflow)
-    run_id = number_argument("run")
-    run = get_run(current_member(), run_id) if run_id else next(iter(listing["found"].items), None)
+    run = None
+    if run_id := number_argument("run"):
+        run = get_run(current_member(), run_id)
+    elif listing["found"].items:
+        with suppress(Forbidden):  # the page says so
+            run = get_run(current_member(), listing["found"].items[0].id)
     if run and run.workflow_id != workflow.id:
         raise NotFound("not_found", f"Run {run_id} belongs to another workflow.")
     story = story_of(run) if run else None

@@ -8,7 +8,15 @@ from ipaddress import ip_address
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import idna
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from jobs.connectors.connection_types import ConnectionType, HeaderSecret, Secret
 from jobs.connectors.http.urls import origin_of, read_url
@@ -100,6 +108,11 @@ class ImapServer(Server):
     ports = {"tls": 993, "starttls": 143, "none": 143}
 
     folder: Line = Field("INBOX", title="Folder", description="The folder that is read.")
+
+    @field_validator("folder")
+    @classmethod
+    def _spells_inbox_one_way(cls, folder: str) -> str:
+        return "INBOX" if folder.upper() == "INBOX" else folder
 
 
 class OAuthClient(BaseModel):

@@ -10,6 +10,7 @@ from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
 from jobs.engine.program import program_of
+from jobs.mail.mailboxes import require_access
 from jobs.refusals import NotFound
 from models import clock
 from models.columns import MAX_ID
@@ -79,6 +80,7 @@ def get_run(member: Member, run_id: int) -> Run:
     require(member, Permission.VIEW_RUNS)
     query = Run.within(member.organisation_id).filter_by(id=min(run_id, MAX_ID))
     if run := db.session.scalar(query):
+        require_access(member, run.email_id)
         return run
     raise NotFound("not_found", f"There is no run {run_id}.")
 

@@ -16,7 +16,14 @@ from jobs.connectors.mailbox_type import ImapServer, Server
 from jobs.connectors.smtp import Courier, open_smtp
 from jobs.flow.failures import PermanentError, StepError
 from jobs.mail.arrivals import read_message
-from jobs.mail.mailboxes import Account, account_of, lock_mailbox, mailbox_named, store_mailbox
+from jobs.mail.mailboxes import (
+    Account,
+    account_of,
+    lock_mailbox,
+    mailbox_named,
+    place_of,
+    store_mailbox,
+)
 from jobs.mail.signing_in import login_for
 from models import clock
 from models.database import db, transaction
@@ -44,7 +51,7 @@ def save_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mailb
     began = clock.now()
     mailbox = store_mailbox(member, slug, written)
     # Not when a password is mended: what has arrived since connecting is still to be read.
-    if mailbox.source and mailbox.connected_at >= began:
+    if mailbox.moved_at and mailbox.moved_at >= began:
         account = account_of(mailbox)
         db.session.rollback()
         with suppress(StepError):
@@ -85,6 +92,7 @@ def _start_from_now(account: Account, this_second: datetime) -> None:
     with transaction():
         mailbox = lock_mailbox(account.id)
         if mailbox and mailbox.revision == account.revision and mailbox.uidvalidity is None:
+            mailbox.note_opened(place_of(account.settings))
             mailbox.uidvalidity, mailbox.last_uid, mailbox.already_there = (
                 uidvalidity,
                 last_uid,

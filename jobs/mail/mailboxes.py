@@ -15,6 +15,7 @@ from jobs.connectors.mailbox_type import MailboxSettings
 from jobs.refusals import Conflict, NotFound
 from models import clock
 from models.database import db, transaction
+from models.email import Email
 from models.mailbox import Mailbox
 from models.member import Member
 from models.role import Permission
@@ -47,18 +48,7 @@ def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mail
         mailbox = mailbox or Mailbox(
             organisation_id=member.organisation_id, connection_id=stored.id, slug=slug, revision=0
         )
-        source = _source_of(settings)
-        if source != mailbox.source:
-            mailbox.uidvalidity, mailbox.last_uid = None, 0
-        # Another name for the server or the user is the same mailbox, which goes on where it was.
-        if not (before and mailbox.source) or _place_of(before) != _place_of(stored.settings):
-            mailbox.uidvalidity, mailbox.connected_at, mailbox.already_there = (
-                None,
-                clock.now(),
-                None,
-            )
-            # The reader holds off, so that it is the one who saves that finds the place of now.
-            mailbox.reader, mailbox.reader_until = None, clock.now() + _FINDING_NOW
+        _follow_source(mailbox, settings)
         # Nobody may point a consent that someone else gave at a server of their own.
         if before and any(
             before.get(key) != stored.settings.get(key) for key in ("smtp", "imap", "oauth")
@@ -66,11 +56,7 @@ def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mail
             mailbox.encrypted_tokens = None
         if settings.oauth and settings.oauth.refresh_token:
             _prefer_if_new(mailbox, settings.oauth.refresh_token.get_secret_value())
-        mailbox.address, mailbox.sandbox, mailbox.source = (
-            settings.address,
-            settings.sandbox,
-            source,
-        )
+        mailbox.address, mailbox.sandbox = settings.address, settings.sandbox
         mailbox.sends = settings.sandbox or settings.smtp is not None
         mailbox.demo = False
         db.session.add(mailbox)
@@ -79,8 +65,27 @@ def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mail
     return mailbox
 
 
-def _place_of(settings: Mapping[str, Any]) -> tuple[str, str | None]:
-    return settings["address"].lower(), (settings["imap"] or {}).get("folder")
+def place_of(settings: MailboxSettings) -> str:
+    """Another name for the server or the user is the same place."""
+    return f"{settings.address.lower()} {settings.imap and settings.imap.folder}"
+
+
+def _follow_source(mailbox: Mailbox, settings: MailboxSettings) -> None:
+    """The same place goes on where it was, and another starts from now."""
+    source, place = _source_of(settings), place_of(settings)
+    if source == mailbox.source:
+        if source and not mailbox.moved_at:
+            mailbox.place = place
+        return
+    mailbox.source, mailbox.uidvalidity, mailbox.last_uid = source, None, 0
+    if source is None:
+        mailbox.place = mailbox.moved_at = None
+    elif place == mailbox.place:
+        mailbox.moved_at = None
+    elif not mailbox.moved_at:
+        mailbox.moved_at = clock.now()
+        # The reader holds off, so that it is the one who saves that finds the place of now.
+        mailbox.reader, mailbox.reader_until = None, mailbox.moved_at + _FINDING_NOW
 
 
 def _prefer_if_new(mailbox: Mailbox, refresh_token: str) -> None:
@@ -128,6 +133,13 @@ def permission_to_read(slug: str) -> str:
 
 def may_read(holds: Callable[[str], bool], slug: str) -> bool:
     return holds(Permission.READ_ALL_MAIL) or holds(permission_to_read(slug))
+
+
+def require_access(member: Member, email_id: int | None) -> None:
+    """For a run or an event, whose data holds the email that started it."""
+    if email_id is not None and not member.can(Permission.READ_ALL_MAIL):
+        slug = db.session.scalar(select(Mailbox.slug).join(Email).where(Email.id == email_id))
+        require(member, permission_to_read(slug) if slug else Permission.READ_ALL_MAIL)
 
 
 def mailboxes_of(organisation_id: int) -> Sequence[Mailbox]:

@@ -3,10 +3,11 @@
 from base64 import b64encode
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, union
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
+from jobs.flow.outcomes import reply_key
 from jobs.mail.mailboxes import get_mailbox, may_read
 from jobs.mail.storing import words_in
 from jobs.refusals import NotFound
@@ -20,6 +21,9 @@ from models.mailbox import Mailbox
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
 from models.role import Permission
+from models.run import Run
+from models.sending import Sending
+from models.signal import Signal, SignalReceipt
 
 # Browsers draw these, and none can hold a script.
 _PICTURES = ("image/png", "image/jpeg", "image/jpg", "image/gif", "image/webp", "image/bmp")
@@ -114,3 +118,22 @@ def events_of(member: Member, email: Email) -> Sequence[Event]:
     return db.session.scalars(
         select(Event).filter_by(email_id=email.id).options(with_verdicts).order_by(Event.id)
     ).all()
+
+
+def runs_resumed_by(member: Member, email: Email) -> list[int]:
+    """Those that its thread began, or that wrote in it, and whose wait it ended as the answer."""
+    if not member.can(Permission.VIEW_RUNS):
+        return []
+    thread = select(Email.id).filter_by(mailbox_id=email.mailbox_id, thread=email.thread)
+    began = select(Run.id).where(Run.email_id.in_(thread))
+    wrote = select(Sending.run_id).where(Sending.email_id.in_(thread))
+    receipts = (
+        select(SignalReceipt.run_id, Signal.key, Signal.payload)
+        .join(Signal, Signal.id == SignalReceipt.signal_id)
+        .where(SignalReceipt.run_id.in_(union(began, wrote)))
+    )
+    return [
+        run_id
+        for run_id, key, answer in db.session.execute(receipts)
+        if key == reply_key(run_id) and answer and answer["id"] == email.id
+    ]

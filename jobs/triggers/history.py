@@ -3,6 +3,7 @@
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
+from jobs.mail.mailboxes import require_access
 from jobs.refusals import NotFound
 from models.columns import MAX_ID
 from models.database import db
@@ -58,6 +59,7 @@ def get_event(member: Member, event_id: int) -> Event:
     require(member, Permission.VIEW_RUNS)
     query = Event.within(member.organisation_id).filter_by(id=min(event_id, MAX_ID))
     if event := db.session.scalar(query):
+        require_access(member, event.email_id)
         return event
     raise NotFound("not_found", f"There is no event {event_id}.")
 

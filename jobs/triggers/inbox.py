@@ -12,7 +12,7 @@ from sqlalchemy import or_, select, update
 from jobs.connectors.imap import FetchRefused, Inbox, Listed
 from jobs.flow.failures import StepError
 from jobs.mail.arrivals import MAX_EMAIL_BYTES, TOO_LARGE, read_message
-from jobs.mail.mailboxes import Account, lock_mailbox
+from jobs.mail.mailboxes import Account, lock_mailbox, place_of
 from jobs.mail.storing import Message
 from jobs.triggers.email import receive
 from models import clock
@@ -153,6 +153,7 @@ class Reader:
         with transaction():
             mailbox = self._locked()
             if mailbox.uidvalidity != inbox.uidvalidity:
+                mailbox.note_opened(place_of(self._account.settings))
                 mailbox.uidvalidity, mailbox.last_uid = inbox.uidvalidity, 0
                 mailbox.rebuilding_to_uid = newest.uid if newest else 0
             return mailbox.last_uid

@@ -7,7 +7,7 @@ from wtforms import SelectChoice, SelectField
 from console.pages.access import current_member
 from console.pages.forms import form_of, marking, render_forms, submitted
 from console.pages.showing.sendings import sendings_behind
-from jobs.mail.webmail import events_of, get_email
+from jobs.mail.webmail import events_of, get_email, runs_resumed_by
 from jobs.triggers.history import runs_of
 from jobs.triggers.manual import start_on_email, workflows_for_email
 
@@ -31,6 +31,7 @@ def show(email_id: int) -> ResponseReturnValue:
         email=email,
         events=events,
         started={run.id: run for event in events for run in runs_of(event).values()},
+        resumed=runs_resumed_by(member, email),
         told=sendings_behind([email]).get(email.id),
         form=form,
     )

@@ -98,7 +98,9 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         SendingStatus.HELD: Look("Held", "pause", "warn", "It goes once sending is resumed."),
         SendingStatus.SENDING: Look("Sending", "loader-circle", "busy"),
         SendingStatus.SENT: Look("Sent", "circle-check", "good"),
-        SendingStatus.FAILED: Look("Failed", "circle-x", "bad", "It did not reach everyone."),
+        SendingStatus.FAILED: Look(
+            "Failed", "circle-x", "bad", "Some or all of its recipients did not get it."
+        ),
         SendingStatus.UNKNOWN: Look(
             "Unknown", "circle-help", "warn", "It may have arrived, so only a person resends it."
         ),

@@ -347,6 +347,8 @@ def upgrade() -> None:
         sa.Column("revision", BigId, nullable=False),
         sa.Column("sends_system_mail", sa.Boolean(), nullable=False),
         sa.Column("demo", sa.Boolean(), nullable=False),
+        sa.Column("place", Prose(), nullable=True),
+        sa.Column("moved_at", Moment(), nullable=True),
         sa.Column("uidvalidity", BigId, nullable=True),
         sa.Column("last_uid", BigId, nullable=False),
         sa.Column("connected_at", Moment(), nullable=False),

@@ -78,7 +78,7 @@ def test_mail_is_for_those_who_may_read_its_mailbox(api, post):
     for refused in (MESSAGES, path, f"{path}/thread", f"{path}/attachments/0", "/sendings"):
         assert other("GET", refused)[0] == 403
     assert other("POST", MESSAGES, email())[0] == other("POST", "/sending/stop")[0] == 403
-    assert other.get(f"/events/{pushed.event_id}")["payload"] is None
+    assert other("GET", f"/events/{pushed.event_id}")[0] == 403
     assert api.get(f"/events/{pushed.event_id}")["payload"]["email"]["subject"] == "Invoice 12"
 
 

@@ -9,7 +9,7 @@ from jobs.triggers import inbox
 from jobs.triggers.email import receive
 from models import clock
 from tests.support.driver import node
-from tests.support.post import email, on_email
+from tests.support.post import ADDRESS, email, on_email
 
 
 def titles(post):
@@ -151,3 +151,47 @@ def test_another_name_for_the_same_server_skips_no_mail(post, runwell, imap):
     post.read()
 
     assert titles(post) == ["Meanwhile"]
+
+
+@pytest.mark.parametrize("has_been_read", [True, False])
+@pytest.mark.parametrize(
+    ("mistake", "mended"),
+    [
+        ({"folder": "INBXO"}, {}),
+        ({"password": "wrong"}, {"folder": "inbox"}),
+        ({"address": "typo@example.com", "username": "typo"}, {}),
+        ({"address": "alias@example.com"}, {"address": "alias@example.com"}),
+    ],
+)
+def test_mending_a_mistake_in_the_settings_skips_no_mail(
+    post, runwell, imap, has_been_read, mistake, mended
+):
+    def connect(address=ADDRESS, **server):
+        post.connect(address=address, imap=imap.settings(**server))
+
+    imap.deliver(email("Old"), received_at=clock.now() - timedelta(hours=1))
+    if has_been_read:
+        connect()
+    connect(**mistake)
+    runwell.publish(on_email())
+    imap.deliver(email("Meanwhile"), received_at=clock.now() + timedelta(seconds=1))
+    runwell.travel(hours=1)
+    connect(**mended)
+    post.read()
+
+    assert titles(post) == ["Meanwhile"]
+
+
+def test_another_folder_is_read_from_the_moment_that_it_is_chosen(post, runwell, imap):
+    with imap.client() as client:
+        client.create_folder("Orders")
+    post.connect(imap=imap.settings(folder="Orders"))
+    runwell.publish(on_email())
+    imap.deliver(email("Old"), received_at=clock.now() + timedelta(seconds=1))
+    runwell.travel(hours=1)
+    post.connect(imap=imap.settings(password="wrong"))
+    imap.deliver(email("New"), received_at=clock.now() + timedelta(seconds=1))
+    post.connect(imap=imap.settings())
+    post.read()
+
+    assert titles(post) == ["New"]

@@ -83,7 +83,11 @@ def test_an_email_shows_beside_its_run_and_event_only_to_its_readers(post, runwe
     other = visitor(add_role(admin, "Other", [*seeing, "mailbox.hr"]).slug)
     for path in (run, f"/events/{pushed.event_id}", "/outbox", "/workflows/flow/events"):
         assert f'href="{thread}' in reader.get(path).text, path
-        assert (other.get(path).status_code, 'href="/mail' in other.get(path).text) == (200, False)
+        assert 'href="/mail' not in other.get(path).text, path
+    assert "an email that you may not read" in other.get("/workflows/flow/runs").words
+    for path in (run, f"{run}/steps/start/output.json", f"/events/{pushed.event_id}/payload.json"):
+        refused = other.get(path)
+        assert (refused.status_code, "mailbox.inbox" in refused.words) == (403, True), path
     assert "Email in inbox" in reader.get("/outbox").words
     assert reader.get("/mail").path == "/mail/boxes/inbox"
     for end in ("", "/html", "/why", "/attachments/0"):
@@ -103,6 +107,8 @@ def test_a_test_email_starts_a_run_and_a_test_answer_ends_its_wait(ada, post, ru
     ada.post(f"{write}?answers={post.emails()[1].id}", {"sender": "z@x.example"})
     post.work()
     assert post.runs()[0].status == "succeeded"
+    assert "It is the answer that" in ada.get(f"/mail/emails/{post.emails()[2].id}/why").words
+    assert "It is the answer that" not in ada.get(f"/mail/emails/{post.emails()[0].id}/why").words
 
 
 def test_the_email_starter_publishes_as_it_is(ada, post):
