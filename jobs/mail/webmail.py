@@ -40,7 +40,7 @@ def list_emails(
     """The latest of each thread; or every email that a search finds, or that was set aside."""
     query = select(Email).filter_by(mailbox_id=mailbox.id)
     if words := words_in(search)[:10]:
-        query = query.where(has_words(words))
+        query = query.where(has_words(mailbox.id, words))
     if set_aside:
         query = query.where(Email.problem.is_not(None))
     elif not words:

@@ -1106,7 +1106,12 @@ def upgrade() -> None:
 
 def _index_the_words_of_emails() -> None:
     if op.get_bind().dialect.name == "postgresql":
-        op.execute("CREATE INDEX email_words ON emails USING gin (to_tsvector('simple', words))")
+        # With a longer list of pending entries, the planner would rather read every email.
+        op.execute(
+            "CREATE INDEX email_words ON emails "
+            "USING gin (array_to_tsvector(string_to_array(words, ' '))) "
+            "WITH (gin_pending_list_limit = 512)"
+        )
         return
     op.execute(
         "CREATE VIRTUAL TABLE email_words USING fts5"

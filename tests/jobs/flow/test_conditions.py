@@ -71,7 +71,9 @@ def test_anything_richer_stays_an_expression(source):
     assert read_condition(source) is None
 
 
-@pytest.mark.parametrize("comparison", set(Comparison) - {Comparison.IS_NOT, Comparison.EMPTY})
+@pytest.mark.parametrize(
+    "comparison", sorted(set(Comparison) - {Comparison.IS_NOT, Comparison.EMPTY})
+)
 @pytest.mark.parametrize(
     ("path", "gap"), [("record.note", Gap.NULL), ("record.contact.email", Gap.MISSING)]
 )

@@ -29,3 +29,12 @@ def test_threads_show_their_latest_and_search_finds_any_word(post):
         == found("other\"' & !(")
         == ["Other"]
     )
+
+
+def test_a_word_that_most_emails_have_is_found_as_a_rare_one_is(post):
+    mailbox = post.connect()
+    for number in range(40):
+        post.push(email(f"Invoice {number}x"))
+
+    assert len(list_emails(mailbox, "invoi").items) == 40
+    assert [each.subject for each in list_emails(mailbox, "invoice 7x").items] == ["Invoice 7x"]
