@@ -46,6 +46,7 @@ def enqueue(
     letter: Letter,
     step: tuple[int, str] | None = None,
     held_because: str | None = None,
+    thread: str = "",
 ) -> int:
     """With a step, the mailbox is locked and keeps a copy. Without, it is Runwell's own mail."""
     if len(letter.addresses) > MAX_RECIPIENTS:
@@ -63,7 +64,7 @@ def enqueue(
         raise PermanentError(
             "too_large", f"The message is above {MAX_OUTGOING_BYTES >> 20} MB once encoded."
         )
-    copy = Message(parse_email(raw), outgoing=True)
+    copy = Message(parse_email(raw), outgoing=True, thread=thread)
     if step:
         store(connection, mailbox, [copy])
     run_id, node = step or (None, None)

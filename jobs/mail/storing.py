@@ -29,9 +29,9 @@ class Message:
     outgoing: bool = False
     uid: int | None = None
     problem: str | None = None
+    thread: str = ""  # by default, found from its references
     # Set by `store`.
     id: int = 0
-    thread: str = ""
     is_new: bool = False
 
     @property
@@ -95,7 +95,8 @@ def _find_threads(connection: Connection, mailbox: Mailbox, fresh: dict[str, Mes
     for fingerprint, message in fresh.items():
         references, own_id = message.parsed.references, message.parsed.message_id
         found = next((threads[each] for each in reversed(references) if each in threads), None)
-        message.thread = found or _digest(next(iter(references), own_id or fingerprint))
+        first = next(iter(references), own_id or fingerprint)
+        message.thread = found or message.thread or _digest(first)
         if own_id:
             threads[own_id] = message.thread
 

@@ -116,7 +116,9 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
         )
     held_because = count_round(about, writes_back(letter, about)) if about else None
     assert actor.run_id
-    enqueue(mailbox, letter, (actor.run_id, context.node), held_because)
+    # An answer to an email with no Message-ID has no reference to be threaded by.
+    thread = about.thread if about and letter.answers and not letter.references else ""
+    enqueue(mailbox, letter, (actor.run_id, context.node), held_because, thread)
     names = ", ".join(letter.addresses)[:300]
     summary = context.say(
         en=f"Queued an email for {names}.", fr=f"E-mail mis en file pour {names}."

@@ -1,5 +1,6 @@
 from jobs.mail.webmail import list_emails, thread_of, thread_sizes
-from tests.support.post import email
+from tests.support.driver import node
+from tests.support.post import email, on_email
 
 
 def test_threads_show_their_latest_and_search_finds_any_word(post):
@@ -38,3 +39,11 @@ def test_a_word_that_most_emails_have_is_found_as_a_rare_one_is(post):
 
     assert len(list_emails(mailbox, "invoi").items) == 40
     assert [each.subject for each in list_emails(mailbox, "invoice 7x").items] == ["Invoice 7x"]
+
+
+def test_a_reply_to_an_email_with_no_id_is_in_its_thread(post, runwell):
+    mailbox = post.connect()
+    runwell.publish(on_email(node("email.reply", {"text": "Thanks"})))
+    post.push(email(Message_ID=None))
+
+    assert [each.subject for each in list_emails(mailbox).items] == ["Re: Invoice 12"]
