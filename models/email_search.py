@@ -4,8 +4,20 @@ PostgreSQL has an index on an expression, and SQLite a full-text table that trig
 """
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, column, func, literal_column, select, table
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    and_,
+    cast,
+    column,
+    func,
+    literal_column,
+    select,
+    table,
+)
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from models.database import db
@@ -19,19 +31,22 @@ _SAMPLE = 300
 
 def has_words(mailbox_id: int, words: Sequence[str]) -> ColumnElement[bool]:
     """Each begins a word of the email. They hold only letters and digits."""
+    # The newest mail soon yields a page with a common word, and only a rare one needs the index.
+    # Neither database can tell the two apart, so a sample decides.
+    as_read = and_(*((" " + Email.words).contains(f" {word}") for word in words))
+    newest = select(Email.id).filter_by(mailbox_id=mailbox_id).order_by(Email.id.desc())
+    sampled = select(func.count()).where(Email.id.in_(newest.limit(_SAMPLE)), as_read)
+    is_common = db.session.execute(sampled).scalar_one() > _SAMPLE / 10
+    return as_read if is_common else Email.id.in_(_from_the_index(words))
+
+
+def _from_the_index(words: Sequence[str]) -> Select[Any]:
     if settings().uses_sqlite:
         query = " ".join(f'"{word}"*' for word in words)
-        return Email.id.in_(select(_fts.c.rowid).where(_fts.c.email_words.match(query)))
+        return select(_fts.c.rowid).where(_fts.c.email_words.match(query))
     wanted = cast(" & ".join(f"'{word}':*" for word in words), TSQUERY)
-    matches = _INDEXED.bool_op("@@")(wanted)
-    # PostgreSQL cannot tell a common word, which the newest mail soon yields, from a rare one,
-    # which needs the index. So a sample decides, and each query leaves it only the one way.
-    unindexed = matches.is_(True)
-    newest = select(Email.id).filter_by(mailbox_id=mailbox_id).order_by(Email.id.desc())
-    sampled = select(func.count()).where(Email.id.in_(newest.limit(_SAMPLE)), unindexed)
-    if db.session.execute(sampled).scalar_one() > _SAMPLE / 10:
-        return unindexed
-    return Email.id.in_(select(select(Email.id).where(matches).cte().prefix_with("MATERIALIZED")))
+    found = select(Email.id).where(_INDEXED.bool_op("@@")(wanted))
+    return select(found.cte().prefix_with("MATERIALIZED"))
 
 
 def is_in_models(name: str | None, *_: object) -> bool:
