@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Select,
     Text,
     and_,
     cast,
     column,
+    false,
     func,
     literal_column,
     select,
@@ -33,7 +35,9 @@ def has_words(mailbox_id: int, words: Sequence[str]) -> ColumnElement[bool]:
     """Each begins a word of the email. They hold only letters and digits."""
     # The newest mail soon yields a page with a common word, and only a rare one needs the index.
     # Neither database can tell the two apart, so a sample decides.
-    as_read = and_(*((" " + Email.words).contains(f" {word}") for word in words))
+    has_all = and_(*((" " + Email.words).contains(f" {word}") for word in words))
+    # PostgreSQL takes a bare LIKE for rare, and would read every email and then sort.
+    as_read = func.coalesce(has_all, false(), type_=Boolean)
     newest = select(Email.id).filter_by(mailbox_id=mailbox_id).order_by(Email.id.desc())
     sampled = select(func.count()).where(Email.id.in_(newest.limit(_SAMPLE)), as_read)
     is_common = db.session.execute(sampled).scalar_one() > _SAMPLE / 10
