@@ -28,7 +28,12 @@ def newest_first(
 ) -> Page[T]:
     if cursor is not None:
         query = query.where(key < cursor)
-    found = db.session.scalars(query.order_by(key.desc()).limit(limit + 1)).all()
+    return page_of(query.order_by(key.desc()), key, limit)
+
+
+def page_of(ordered: Select[T], key: InstrumentedAttribute[Any], limit: int) -> Page[T]:
+    """If more rows follow, the cursor is the last one's `key`."""
+    found = db.session.scalars(ordered.limit(limit + 1)).all()
     return Page(found[:limit], getattr(found[limit - 1], key.key) if len(found) > limit else None)
 
 

@@ -19,7 +19,7 @@ from jobs.refusals import Invalid, NotFound
 from models.columns import MAX_ID
 from models.database import db
 from models.member import Member
-from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first, page_of
 from models.record import Record, RecordChange, RecordValue
 from models.role import Permission
 from models.run import Run
@@ -120,10 +120,9 @@ def linking_to(record: Record, limit: int) -> list[Linking]:
     for kind, field in fields_linking_to(kind_of(record)):
         query, value = _joined(select(Record), kind, field)
         query = query.where(value.key == sort_key(field, record.id))
-        found = db.session.scalars(query.order_by(value.record_id.desc()).limit(limit + 1)).all()
-        if found:
-            more = found[limit - 1].id if len(found) > limit else None
-            groups.append(Linking(kind, field, Page(found[:limit], more)))
+        found = page_of(query.order_by(value.record_id.desc()), Record.id, limit)
+        if found.items:
+            groups.append(Linking(kind, field, found))
     return groups
 
 
@@ -148,8 +147,7 @@ def find_records(
         place, last = tuple_(value.key, value.record_id), tuple_(key, cursor)
         query = query.where(place < last if falling else place > last)
     order = (each.desc() if falling else each for each in (value.key, value.record_id))
-    found = db.session.scalars(query.order_by(*order).limit(limit + 1)).all()
-    return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    return page_of(query.order_by(*order), Record.id, limit)
 
 
 def count_records(kind: Kind, selection: Selection) -> int:

@@ -11,7 +11,7 @@ from models.approval import Approval
 from models.database import db
 from models.loop_item import LoopItem
 from models.member import Member
-from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first, page_of
 from models.role import Permission
 from models.run import Run, RunStatus
 from models.wait import Wait, WaitKind
@@ -69,8 +69,7 @@ def list_children(
     query = select(Run).filter_by(parent_id=run.id, parent_node=node)
     query = query.filter_by(status=status) if status else query
     query = query if cursor is None else query.where(Run.position > cursor)
-    found = db.session.scalars(query.order_by(Run.position).limit(limit + 1)).all()
-    return Page(found[:limit], found[limit - 1].position if len(found) > limit else None)
+    return page_of(query.order_by(Run.position), Run.position, limit)
 
 
 def item_openings(run: Run, node: str, positions: Sequence[int], length: int) -> dict[int, str]:
