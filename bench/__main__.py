@@ -1,10 +1,8 @@
 import click
 
-from bench.loops import loops
-from bench.mail import mail
-from bench.records import records
-from bench.steps import steps
-from bench.waits import waits
-from bench.webhooks import webhooks
+from models.discovery import modules_in
 
-click.Group(commands=[steps, waits, loops, webhooks, records, mail])(prog_name="bin/bench")
+_found = (value for module in modules_in("bench") for value in vars(module).values())
+click.Group(commands=[each for each in _found if isinstance(each, click.Command)])(
+    prog_name="bin/bench"
+)

@@ -26,6 +26,9 @@ STEPS = "steps"
 OUTBOX = "outbox"
 MAIL = "mail"
 SWEEPS = "sweeps"
+POLLS = "polls"
+BACKTESTS = "backtests"
+BATCHES = "batches"
 ANSWER = "jobs.runtime.answer.answer"
 NO_TIMEOUT = -1  # RQ's timeout cannot interrupt a thread, so each outside call has its own
 

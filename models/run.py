@@ -102,6 +102,8 @@ class Run(OwnedInBulk, Base):
     status: Mapped[RunStatus]
     title: Mapped[str | None]
     test: Mapped[bool] = mapped_column(default=False)
+    trial: Mapped[dict[str, Any] | None] = mapped_column(Json)  # what the tester chose
+    goes_first: Mapped[bool | None]  # a person is waiting for it, so it passes any backlog
     error: Mapped[Failure | None] = mapped_column(Json)  # the first failure that nothing handled
 
     email_id: Mapped[int | None]

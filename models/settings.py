@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -59,6 +59,13 @@ class Settings(BaseModel):
         repr=False,
         description="Signs sessions and encrypts connections. Generated if unset.",
     )
+    old_secret_keys: Annotated[tuple[str, ...], BeforeValidator(_split_on_commas)] = Field(
+        (), repr=False, description="Earlier keys, which still open what they sealed."
+    )
+    session_days: int = Field(30, ge=1, le=365, description="How long a sign-in lasts.")
+    trusted_proxies: int | None = Field(
+        None, ge=0, le=10, description="How many proxies stand in front: 1 on Heroku, otherwise 0."
+    )
     base_url: str | None = Field(
         None,
         pattern=r"^https?://",
@@ -96,6 +103,13 @@ class Settings(BaseModel):
     wait_max_days: int = Field(
         730, ge=1, le=36_500, description="The longest that a wait or an approval may last."
     )
+    simulated_executions_retention_days: int = Field(
+        7, ge=1, le=365, description="How long test runs are kept."
+    )
+    metrics_token: str | None = Field(
+        None, min_length=16, repr=False, description="The bearer token that opens `/metrics`."
+    )
+    log_format: Literal["text", "json"] = Field("text", description="`text` or `json`.")
     outbound_allowed_networks: Annotated[
         tuple[IPvAnyNetwork, ...], BeforeValidator(_split_on_commas)
     ] = Field((), description="Private and loopback ranges that workflows may reach, as CIDRs.")
@@ -121,6 +135,10 @@ class Settings(BaseModel):
     @property
     def uses_sqlite(self) -> bool:
         return not self.database_url or self.database_url.startswith("sqlite")
+
+    @property
+    def proxies(self) -> int:
+        return int(bool(self.dyno)) if self.trusted_proxies is None else self.trusted_proxies
 
     @property
     def step_workers(self) -> int:

@@ -1,5 +1,9 @@
 """Every table, as Core objects: for the engine's prebuilt statements and for migrations."""
 
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+
 from sqlalchemy import Table
 
 from models.approval import Approval
@@ -33,6 +37,9 @@ from models.wait import Wait
 from models.webhook import Webhook
 from models.workflow import Version, Workflow
 
+for _found in iter_modules([str(Path(__file__).parent)], "models."):
+    if not _found.ispkg:
+        import_module(_found.name)
 metadata = Base.metadata
 
 

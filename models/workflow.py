@@ -39,14 +39,15 @@ class Workflow(Owned, Base):
 
 
 class Version(Owned, Base):
-    """A published draft. It never changes."""
+    """A published draft, or one as it stood for a test run. It never changes."""
 
     __tablename__ = "versions"
     __table_args__ = table_args(UniqueConstraint("workflow_id", "number"))
 
     id: Mapped[Id]
     workflow_id: Mapped[int] = mapped_column(ForeignKey("workflows.id", ondelete="CASCADE"))
-    number: Mapped[int]
+    number: Mapped[int] = mapped_column(nullable=True)  # null in one that was only tested
+    note: Mapped[str | None]
     source: Mapped[str] = mapped_column(deferred=True)
     document: Mapped[dict[str, Any]] = mapped_column(Json, deferred=True)
     author_id: Mapped[int] = mapped_column(ForeignKey("members.id"))

@@ -3,56 +3,11 @@
 from flask import Flask
 
 from console import errors
-from console.api import (
-    approvals,
-    connections,
-    emails,
-    events,
-    failures,
-    health,
-    hooks,
-    mailboxes,
-    members,
-    openapi,
-    pausing,
-    record_history,
-    record_types,
-    records,
-    recovery,
-    rules,
-    runs,
-    sending,
-    spreadsheets,
-    tasks,
-    templates,
-    waits,
-    workflows,
-)
+from console.api import hooks, openapi
 from console.api.routing import PREFIX, IdConverter
+from models.discovery import defined_in
 
-ROUTES = [
-    *workflows.routes,
-    *pausing.routes,
-    *rules.routes,
-    *runs.routes,
-    *recovery.routes,
-    *failures.routes,
-    *waits.routes,
-    *approvals.routes,
-    *events.routes,
-    *record_types.routes,
-    *records.routes,
-    *record_history.routes,
-    *spreadsheets.routes,
-    *tasks.routes,
-    *templates.routes,
-    *mailboxes.routes,
-    *emails.routes,
-    *sending.routes,
-    *health.routes,
-    *connections.routes,
-    *members.routes,
-]
+ROUTES = [route for routes in defined_in(__name__, "routes") for route in routes]
 
 
 def register(app: Flask) -> None:

@@ -5,35 +5,9 @@ from typing import Any
 import click
 from sqlalchemy.exc import DBAPIError
 
-from console.cli import (
-    accounts,
-    files,
-    health,
-    pausing,
-    processes,
-    records,
-    recovery,
-    reference,
-    runs,
-    sending,
-    waiting,
-)
 from jobs.refusals import Refusal
+from models.discovery import defined_in
 from models.settings import BadSettings
-
-_TOPICS = (
-    processes,
-    accounts,
-    files,
-    runs,
-    pausing,
-    recovery,
-    waiting,
-    records,
-    sending,
-    health,
-    reference,
-)
 
 
 class _PlainErrors(click.Group):
@@ -52,7 +26,8 @@ class _PlainErrors(click.Group):
 
 
 @click.group(
-    cls=_PlainErrors, commands=[command for topic in _TOPICS for command in topic.COMMANDS]
+    cls=_PlainErrors,
+    commands=[each for topic in defined_in(__name__, "COMMANDS") for each in topic],
 )
 def cli() -> None:
     """Runwell, a self-hosted automation server."""

@@ -63,6 +63,8 @@ class Delivery:
     outranked_because: str | None = None
     parentage: Parentage | None = None
     replay_of_id: int | None = None
+    trial: dict[str, Any] | None = None  # makes its run a test
+    goes_first: bool = False
     event_id: int | None = None
     verdict: VerdictKind | None = None  # given beforehand when there is nothing to judge
     reason: str | None = None
@@ -180,6 +182,8 @@ def _new_run(delivery: Delivery) -> NewRun:
         depth=delivery.depth,
         parentage=delivery.parentage,
         replay_of_id=delivery.replay_of_id,
+        trial=delivery.trial,
+        goes_first=delivery.goes_first,
         blocked_because=delivery.reason if delivery.verdict is VerdictKind.BLOCKED else None,
     )
 

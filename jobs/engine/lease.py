@@ -36,6 +36,8 @@ class RunFacts:
     event_id: int
     nonce: str
     test: bool
+    trial: dict[str, Any] | None
+    goes_first: bool | None
     language: str
     timezone: str
     created_at: datetime

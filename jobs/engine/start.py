@@ -48,12 +48,14 @@ class NewRun:
     depth: int = 0
     parentage: Parentage | None = None
     replay_of_id: int | None = None
+    trial: dict[str, Any] | None = None
+    goes_first: bool = False
     blocked_because: str | None = None  # such a run is recorded, and never starts
 
 
 _AS_GIVEN = (
     "trigger_node trigger_kind event_id title actor_id language timezone "
-    "record_id email_id depth replay_of_id"
+    "record_id email_id depth replay_of_id trial goes_first"
 ).split()
 _WORKED_OUT = (
     "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "
@@ -91,7 +93,7 @@ def _run_row(new: NewRun, first: Advance, tally: Tally, now: datetime) -> dict[s
         "workflow_id": new.program.workflow_id,
         "version_id": new.program.version_id,
         "status": RunStatus.QUEUED,
-        "test": False,
+        "test": new.trial is not None,
         "nonce": secrets.token_hex(16),
         "open_steps": len(first.ready),
         "tally": tally,

@@ -124,6 +124,12 @@ class NodeType(Generic[S]):
     # Whether these settings make an idempotent node one that must act only once.
     acts_once: Callable[[S], bool] = lambda settings: False
     interrupted: str = "The worker stopped while this step was running."
+    # For the reference: what keeps its effect from being doubled.
+    safeguard: str = ""
+    # Whether these settings make it change nothing outside, so that a test run really runs it.
+    only_reads: Callable[[S], bool] = lambda settings: False
+    # What a test run calls instead of `run`, for a node that would write outside.
+    simulate: Callable[[S, Context], Done] | None = None
     # What the run's acting member must hold when the step runs.
     permission: str | None = None
     # Whether it changes the run's record, which is then read under its lock.

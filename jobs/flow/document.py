@@ -9,8 +9,6 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from jobs.flow.fields import BareExpression, Duration, LateTemplate, Settings, Text
 
 MAX_NODES = 1000
-# Keys of the format that this release cannot honour. Ignoring one would mislead its author.
-NOT_BUILT = frozenset({"concurrency", "pinned", "test"})
 
 
 class OnError(StrEnum):
@@ -42,6 +40,17 @@ Next = Annotated[
 ]
 
 
+def _port_name(written: Any) -> Any:
+    return str(written).lower() if isinstance(written, bool) else written
+
+
+class Pinned(Settings):
+    """An output that test runs use instead of running the node. Live runs ignore it."""
+
+    port: Annotated[str | None, BeforeValidator(_port_name)] = None  # by default, the first
+    data: dict[str, Any] = Field(default_factory=dict)
+
+
 class NodeSpec(Settings):
     type: str
     settings: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = Field(
@@ -54,6 +63,14 @@ class NodeSpec(Settings):
     on_error: OnError = OnError.STOP
     attempts: int = Field(5, ge=1, le=25)
     timeout: Duration = Field(timedelta(seconds=30), gt=timedelta(), le=timedelta(hours=1))
+    pinned: Pinned | None = None
+
+
+class Concurrency(Settings):
+    """How many runs may be under way at once, for each value of the key."""
+
+    limit: int = Field(1, ge=1, le=100_000)
+    key: LateTemplate | None = None
 
 
 def _forever_as_none(written: Any) -> Any:
@@ -68,5 +85,6 @@ class Document(Settings):
     title: LateTemplate | None = None
     owner: str | None = None
     keep_runs: Annotated[Duration | None, BeforeValidator(_forever_as_none)] = timedelta(days=180)
+    concurrency: Concurrency | None = None
     # Each is read apart, as a `NodeSpec`, so that one faulty node does not hide the rest.
     nodes: dict[str, Any]

@@ -15,6 +15,7 @@ class Effect:
     kind: str
     description: str
     simulated: bool = False
+    detail: Mapping[str, Any] | None = None  # exactly what a simulated one would have sent
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from jobs.flow.complaints import Path, code_of, complaint
 from jobs.flow.declaration import Catalogue, NodeType
-from jobs.flow.document import MAX_NODES, NOT_BUILT, Document, NodeSpec
+from jobs.flow.document import MAX_NODES, Document, NodeSpec
 from jobs.flow.fields import NAME_PATTERN, NAME_RULE, Settings
 from jobs.flow.graph import Graph, Node
 from jobs.flow.outcomes import Done
@@ -102,6 +102,4 @@ def _fault(model: type[Settings], error: ErrorDetails, path: Path) -> Fault:
     where = (*path, *error["loc"])
     if not where:
         return Fault("invalid_value", "A workflow is a map with a 'name' and its 'nodes'.")
-    if error["type"] == "extra_forbidden" and where[-1] in NOT_BUILT:
-        return Fault("not_supported", f"'{where[-1]}' is not supported by this release.", where)
     return Fault(code_of(error), complaint(model, error), where)
