@@ -10,12 +10,13 @@ from models.member import Member
 
 class TokenPurpose(StrEnum):
     API = "api"
+    SESSION = "session"
     SIGN_IN = "sign_in"
     SET_PASSWORD = "set_password"
 
 
 class Token(Owned, Base):
-    """An API token or a one-time link. Only its digest is kept."""
+    """An API token, a browser's session or a one-time link. Only its digest is kept."""
 
     __tablename__ = "tokens"
 
@@ -27,5 +28,6 @@ class Token(Owned, Base):
     created_at: Mapped[CreatedAt]
     expires_at: Mapped[datetime | None]
     last_used_at: Mapped[datetime | None]
+    last_address: Mapped[str | None]
 
     member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)

@@ -1,0 +1,72 @@
+from enum import StrEnum
+
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped
+
+from models.base import Base, CreatedAt, Id, Owned, table_args
+
+
+class Act(StrEnum):
+    """Each value names what was acted on, then what was done to it."""
+
+    WORKFLOW_PUBLISHED = "workflow.published"
+    WORKFLOW_PAUSED = "workflow.paused"
+    WORKFLOW_RESUMED = "workflow.resumed"
+    WORKFLOW_SWITCHED_OFF = "workflow.switched_off"
+    WORKFLOW_SWITCHED_ON = "workflow.switched_on"
+    WORKFLOW_DELETED = "workflow.deleted"
+    RUN_APPROVED = "run.approved"
+    RUN_REJECTED = "run.rejected"
+    RUN_RETRIED = "run.retried"
+    RUN_REPLAYED = "run.replayed"
+    RUN_CANCELLED = "run.cancelled"
+    BULK_STARTED = "bulk.started"
+    BULK_STOPPED = "bulk.stopped"
+    SENDING_STOPPED = "sending.stopped"
+    SENDING_RESUMED = "sending.resumed"
+    EMAIL_SENT_AGAIN = "email.sent_again"
+    EMAIL_DISCARDED = "email.discarded"
+    CONNECTION_SAVED = "connection.saved"
+    CONNECTION_DELETED = "connection.deleted"
+    MEMBER_ADDED = "member.added"
+    MEMBER_ROLE_CHANGED = "member.role_changed"
+    MEMBER_DEACTIVATED = "member.deactivated"
+    MEMBER_REACTIVATED = "member.reactivated"
+    MEMBER_SIGNED_IN = "member.signed_in"
+    MEMBER_SIGNED_OUT = "member.signed_out"
+    MEMBER_PASSWORD_SET = "member.password_set"
+    MEMBER_LINK_MADE = "member.link_made"
+    ROLE_ADDED = "role.added"
+    ROLE_CHANGED = "role.changed"
+    ROLE_REMOVED = "role.removed"
+    TOKEN_CREATED = "token.created"
+    TOKEN_REVOKED = "token.revoked"
+    RESTORE_RELEASED = "restore.released"
+    KEY_ROTATED = "key.rotated"
+
+
+class Via(StrEnum):
+    CONSOLE = "console"
+    API = "api"
+    COMMAND = "command"
+
+
+class AuditEntry(Owned, Base):
+    """Who did what. It names people and things as text, so that it outlasts them."""
+
+    __tablename__ = "audit_entries"
+    __table_args__ = table_args(
+        Index(None, "organisation_id", "id"),
+        Index(None, "organisation_id", "act", "id"),
+        Index(None, "organisation_id", "actor", "id"),
+        Index(None, "organisation_id", "subject", "id"),
+    )
+
+    id: Mapped[Id]
+    actor: Mapped[str | None]  # a member's address, or None for the operator of the machine
+    act: Mapped[Act]
+    subject: Mapped[str]  # a slug, a run's id, an address
+    detail: Mapped[str]
+    via: Mapped[Via]
+    address: Mapped[str | None]
+    created_at: Mapped[CreatedAt]
