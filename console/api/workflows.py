@@ -30,6 +30,7 @@ class Edited(Query):
 
 class Publication(Body):
     revision: int | None = Field(None, description="Publish only this revision of the draft.")
+    note: str = Field("", description=f"What changed, in up to {publishing.MAX_NOTE} characters.")
 
 
 @dataclass
@@ -91,12 +92,13 @@ class Published:
 @dataclass
 class VersionSummary:
     version: int
+    note: str | None
     author: str
     created_at: Time
 
     @classmethod
     def of(cls, version: Version, **details: Any) -> Self:
-        return cls(version.number, version.author.email, time_of(version.created_at), **details)
+        return cls(version.number, version.note, version.author.email, time_of(version.created_at), **details)
 
 
 @dataclass
@@ -143,7 +145,7 @@ def publish_workflow(member: Member, slug: str, body: Publication) -> Published:
 
     A draft with faults is refused with 422, and `error.faults` lists them.
     """
-    version = publishing.publish(member, slug, revision=body.revision)
+    version = publishing.publish(member, slug, revision=body.revision, note=body.note)
     return Published(version.number, library.webhook_urls(library.get_workflow(member, slug)))
 
 

@@ -37,9 +37,13 @@ def check(files: Sequence[Path]) -> None:
 @click.command()
 @_files_argument
 @click.option("--publish", is_flag=True, help="Publish them too, unless any has a fault.")
+@click.option("--note", default="", help="What changed, for the history of each new version.")
 @as_member
-def push(member: Member, files: Sequence[Path], publish: bool) -> None:
+def push(member: Member, files: Sequence[Path], publish: bool, note: str) -> None:
     """Save workflow files as drafts."""
+    if note and not publish:
+        raise click.UsageError("A note belongs to a version, so --note needs --publish.")
+    note = publishing.read_note(note)
     _check_stems(files)
     if publish:
         require(member, Permission.PUBLISH_WORKFLOWS)
@@ -49,7 +53,7 @@ def push(member: Member, files: Sequence[Path], publish: bool) -> None:
     # Those that can be called go first, to be there when a caller's first run needs them.
     for path in sorted(files, key=lambda path: not _is_called(checked[path])):
         try:
-            _push_file(member, path, [each.stem for each in files] if publish else [])
+            _push_file(member, path, [each.stem for each in files] if publish else [], note)
         except Refusal as refusal:
             raise click.ClickException(f"{path} was not pushed. {refusal}") from None
 
@@ -113,7 +117,7 @@ def _check_stems(files: Sequence[Path]) -> None:
             raise Invalid(refusal.code, f"Rename the file '{slug}'. {refusal}") from None
 
 
-def _push_file(member: Member, path: Path, published_together: list[str]) -> None:
+def _push_file(member: Member, path: Path, published_together: list[str], note: str) -> None:
     """Only saves the draft when none are being published."""
     text = drafts.text_of(path.read_bytes())
     workflow = library.find_workflow(member.organisation_id, path.stem)
@@ -123,7 +127,7 @@ def _push_file(member: Member, path: Path, published_together: list[str]) -> Non
     outcome = "unchanged" if workflow.draft_revision == revision else "draft saved"
     if published_together and drafts.has_unpublished_changes(workflow):
         version = publishing.publish(
-            member, path.stem, revision=workflow.draft_revision, together_with=published_together
+            member, path.stem, revision=workflow.draft_revision, note=note, together_with=published_together
         )
         outcome = f"published as version {version.number}"
     click.echo(f"{path.stem}: {outcome}")

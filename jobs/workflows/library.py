@@ -46,6 +46,7 @@ def list_versions(
     workflow: Workflow, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Version]:
     query = Version.within(workflow.organisation_id).filter_by(workflow_id=workflow.id)
+    query = query.where(Version.number.is_not(None))  # the rest were only tested
     return newest_first(query.options(selectinload(Version.author)), Version.number, cursor, limit)
 
 

@@ -22,6 +22,8 @@ from models.workflow import Version, Workflow
 
 # The message spells out this many, and only names the nodes of the rest. `faults` holds them all.
 _NAMED_FAULTS = 20
+# A few sentences, as a row of the history can show them.
+MAX_NOTE = 500
 
 
 class FaultyWorkflow(Invalid):
@@ -35,10 +37,16 @@ class FaultyWorkflow(Invalid):
 
 
 def publish(
-    member: Member, slug: str, *, revision: int | None = None, together_with: Collection[str] = ()
+    member: Member,
+    slug: str,
+    *,
+    revision: int | None = None,
+    note: str = "",
+    together_with: Collection[str] = (),
 ) -> Version:
     """Given a `revision`, publishes only the draft that the member has seen."""
     require(member, Permission.PUBLISH_WORKFLOWS)
+    note = read_note(note)
     # Checked before the lock is taken, since a large workflow takes a moment.
     seen = get_workflow(member, slug)
     revision = seen.draft_revision if revision is None else revision
@@ -62,6 +70,7 @@ def publish(
             number=(latest or 0) + 1,
             source=workflow.draft,
             document=checked.document,
+            note=note or None,
             author_id=member.id,
             owner_id=owner.id,
         )
@@ -76,6 +85,14 @@ def publish(
         workflow.is_rule = checked.graph.actions is not None
         workflow.switched_off &= workflow.is_rule
     return version
+
+
+def read_note(typed: str) -> str:
+    note = typed.replace("\r\n", "\n").strip()
+    if len(note) > MAX_NOTE:
+        message = f"This note has {len(note):,} characters; the limit is {MAX_NOTE}."
+        raise Invalid("note_too_long", message, field="note")
+    return note
 
 
 def _mailboxes_read_by(graph: Graph) -> set[str]:
