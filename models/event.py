@@ -19,6 +19,7 @@ class EventKind(StrEnum):
     SCHEDULE = "schedule"
     EMAIL = "email"
     CALLED = "called"
+    AIRTABLE = "airtable"
     RECORD = "record"  # a change or a business event, which goes through the outbox
 
 
@@ -34,6 +35,7 @@ class Origin(StrEnum):
     API = "api"
     SCHEDULER = "scheduler"
     WORKFLOW = "workflow"
+    DATABASE = "database"  # a row of an outbox table
 
 
 class VerdictKind(StrEnum):
@@ -50,6 +52,7 @@ class VerdictKind(StrEnum):
     OVERLAP = "overlap"
     OUTRANKED = "outranked"
     MISSED = "missed"
+    OWN_CHANGE = "own_change"
 
 
 _UNPROCESSED = "status <> 'processed'"

@@ -31,13 +31,19 @@ def is_permitted(address: Address, allowed: Sequence[Network]) -> bool:
     return _is_public(target) or any(address in each or target in each for each in allowed)
 
 
-def connect(host: str, port: int, deadline: float) -> socket.socket:
-    """A socket to the first permitted address of `host` that answers. Raises OSError if none do."""
+def permitted_addresses(host: str, deadline: float) -> list[Address]:
+    """For a library that opens its own socket. Give it these, so that it looks nothing up."""
     addresses = _resolve(host, deadline)
     allowed = settings().outbound_allowed_networks
     permitted = [address for address in addresses if is_permitted(address, allowed)]
     if not permitted:
         raise _blocked(host, addresses[0])
+    return permitted
+
+
+def connect(host: str, port: int, deadline: float) -> socket.socket:
+    """A socket to the first permitted address of `host` that answers. Raises OSError if none do."""
+    permitted = permitted_addresses(host, deadline)
     for address in permitted[:-1]:
         # Half of the time, so that an address which stays silent leaves some for the next.
         with suppress(OSError):

@@ -37,6 +37,7 @@ class Happening:
     changes: dict[str, dict[str, Any]] = field(default_factory=dict)
     details: Any = field(default_factory=dict)
     external_id: str | None = None
+    origin: Origin | None = None  # when its actor does not tell
 
 
 def topic_of(when: str, subject: str) -> str:
@@ -105,7 +106,9 @@ def trigger_payload(
 
 def _row(happening: Happening, view: View | None, actor: Actor | None) -> dict[str, Any]:
     run_id = actor and actor.run_id
-    origin = Origin.WORKFLOW if run_id else Origin.API if actor else Origin.SCHEDULER
+    origin = happening.origin or (
+        Origin.WORKFLOW if run_id else Origin.API if actor else Origin.SCHEDULER
+    )
     when, _, subject = happening.topic.partition(":")
     payload = trigger_payload(
         view,

@@ -84,6 +84,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         EventKind.SCHEDULE: Look("Scheduled", "calendar-clock"),
         EventKind.RECORD: Look("Record", "database"),
         EventKind.EMAIL: Look("Email", "mail"),
+        EventKind.AIRTABLE: Look("Airtable", "table"),
         EventKind.CALLED: Look("Called", "workflow"),
     },
     EventStatus: {
@@ -118,6 +119,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         VerdictKind.CONDITION_FALSE: Look("Condition not met", "circle-minus"),
         VerdictKind.CONDITION_ERROR: Look("Condition error", "triangle-alert", "bad"),
         VerdictKind.DUPLICATE: Look("Duplicate", "copy"),
+        VerdictKind.OWN_CHANGE: Look("Its own change", "repeat"),
         VerdictKind.BAD_SIGNATURE: Look("Bad signature", "shield-x", "bad"),
         VerdictKind.UNREADABLE: Look("Unreadable", "triangle-alert", "bad"),
         VerdictKind.BLOCKED: _BLOCKED,
