@@ -31,6 +31,7 @@ class StepReason(StrEnum):
     OFF_PATH = "off_path"  # skipped: no live connection reached it
     ONLY_WHEN = "only_when"  # skipped: its condition was false, and the run went on past it
     DISABLED = "disabled"  # succeeded: passed through
+    FROZEN = "frozen"  # succeeded: a test run took its pinned output
     RUN_FAILED = "run_failed"  # skipped: its wait was given up, because another step failed
     RUN_CANCELLED = "run_cancelled"  # skipped: given up, because the run was cancelled
 
