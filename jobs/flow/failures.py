@@ -59,3 +59,7 @@ class QuotaError(StepError):
     def __init__(self, message: str, delay: timedelta | None = None) -> None:
         super().__init__("quota", message)
         self.delay = delay
+
+
+class NotYet(QuotaError):
+    """It is not this step's turn. It alone waits, and the connection's other steps go on."""
