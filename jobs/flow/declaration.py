@@ -41,6 +41,9 @@ class Credentials:
     type: str
     settings: Mapping[str, Any]
     secrets: Mapping[str, str] = field(repr=False)
+    id: int = 0  # of the stored connection
+    # Access tokens that were obtained during this use. They are masked like the secrets.
+    tokens: list[str] = field(default_factory=list, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +88,7 @@ class Context:
     acting: Actor | None = None
     node: str = ""
     written: Mapping[str, Any] = field(default_factory=dict)  # the settings, before rendering
+    run_id: int = 0
 
     @property
     def actor(self) -> Actor:
