@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import case, delete, func, select
+from sqlalchemy import case, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 
 from models import clock
@@ -25,7 +25,10 @@ def take_pulse() -> bool:
     failed = func.count(case((Run.status == RunStatus.FAILED, 1)))
     ended = select(Run.organisation_id, func.count(), failed).group_by(Run.organisation_id)
     ended = ended.where(
-        Run.parent_id.is_(None), Run.finished_at >= minute, Run.finished_at < minute + _MINUTE
+        Run.parent_id.is_(None),
+        ~Run.test,
+        Run.finished_at >= minute,
+        Run.finished_at < minute + _MINUTE,
     )
     counts = {id: (finished, failed) for id, finished, failed in db.session.execute(ended)}
     read = select(Pulse.organisation_id).filter_by(organisation_id=Organisation.id, minute=minute)
@@ -50,6 +53,14 @@ def take_pulse() -> bool:
     with suppress(IntegrityError), transaction() as connection:  # another worker got there first
         db.session.add_all(pulses)
         for pulse in pulses:
+            connection.execute(
+                update(Organisation)
+                .filter_by(id=pulse.organisation_id)
+                .values(
+                    runs_finished=Organisation.runs_finished + pulse.finished,
+                    runs_failed=Organisation.runs_failed + pulse.failed,
+                )
+            )
             connection.execute(
                 delete(Pulse)
                 .filter_by(organisation_id=pulse.organisation_id)

@@ -146,6 +146,12 @@ def mailboxes_of(organisation_id: int) -> Sequence[Mailbox]:
     return db.session.scalars(Mailbox.within(organisation_id).order_by(Mailbox.slug)).all()
 
 
+def failing_mailboxes(organisation_id: int) -> Sequence[Mailbox]:
+    failing = Mailbox.read_error.is_not(None) | Mailbox.send_error.is_not(None)
+    query = Mailbox.within(organisation_id).where(failing).order_by(Mailbox.slug)
+    return db.session.scalars(query).all()
+
+
 def readable_mailboxes(member: Member) -> list[Mailbox]:
     return [
         each for each in mailboxes_of(member.organisation_id) if may_read(member.can, each.slug)

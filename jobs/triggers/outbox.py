@@ -20,9 +20,9 @@ from jobs.triggers.processing import give_verdicts
 from models import clock
 from models.database import db, is_away, transaction
 from models.event import Event, EventStatus
+from models.hold import automation_may_run
 from models.member import Member
 from models.role import Permission
-from models.settings import settings
 from models.tables import events
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def has_pending_events() -> bool:
 
 def process_outbox() -> bool:
     """Returns whether there may be more."""
-    if not settings().automation_enabled:
+    if not automation_may_run():
         return False
     handed = hand_over()
     process(take_up(handed))

@@ -1,0 +1,33 @@
+"""The hold that a restore leaves."""
+
+from dataclasses import dataclass
+
+from console.api.answers import Time, time_of
+from console.api.inputs import Nothing
+from console.api.routing import Routes
+from jobs.recovery.hold import current_hold, release_as
+from models.member import Member
+
+routes = Routes()
+
+
+@dataclass
+class HoldState:
+    held: bool
+    backup_taken_at: Time | None = None
+    restored_at: Time | None = None
+
+
+@routes("GET", "/hold")
+def get_hold(member: Member) -> HoldState:
+    """Read whether automation and sending are on hold after a restore"""
+    if hold := current_hold():
+        return HoldState(True, time_of(hold.backup_taken_at), time_of(hold.created_at))
+    return HoldState(False)
+
+
+@routes("POST", "/hold/release")
+def release_hold(member: Member, body: Nothing) -> HoldState:
+    """Release automation and sending after a restore"""
+    release_as(member)
+    return get_hold(member)
