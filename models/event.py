@@ -83,6 +83,7 @@ class Event(OwnedInBulk, Base):
     # What runs read as `trigger`. A refused request keeps none.
     payload: Mapped[dict[str, Any] | None] = mapped_column(Json, deferred=True)
     actor_id: Mapped[int | None]
+    test: Mapped[bool | None]  # a test run's made-up input, which no list or count shows
     created_at: Mapped[CreatedAt]
     processed_at: Mapped[datetime | None]
 

@@ -17,6 +17,7 @@ from models.database import db
 from models.duty import DutyRecord
 from models.event import Event, EventStatus
 from models.health import WorkerBeat
+from models.hold import is_held
 from models.mailbox import Mailbox
 from models.member import Member
 from models.paging import capped_count
@@ -70,8 +71,8 @@ def health(member: Member) -> Health:
         oldest_due_step(organisation_id),
     )
     all_events, listed_runs = (
-        Event.within(organisation_id),
-        Run.within(organisation_id).filter_by(position=None),
+        Event.within(organisation_id).where(Event.test.is_(None)),
+        Run.within(organisation_id).filter_by(position=None).where(~Run.test),
     )
     events = {
         status: capped_count(
@@ -104,6 +105,10 @@ def engine_card() -> Card:
     return _engine(_workers())
 
 
+def mailbox_cards(organisation_id: int) -> list[Card]:
+    return [_mailbox(each).card for each in mailboxes_of(organisation_id)]
+
+
 def is_alive(worker: WorkerBeat) -> bool:
     return clock.now() - worker.beat_at < SILENT_AFTER
 
@@ -113,6 +118,12 @@ def _workers() -> Sequence[WorkerBeat]:
 
 
 def _engine(workers: Sequence[WorkerBeat]) -> Card:
+    if is_held():
+        advice = (
+            "Press Release in the banner, or run `runwell release`. "
+            "Events and runs wait; nothing is lost."
+        )
+        return Card("engine", Condition.DOWN, "On hold after a restore", advice)
     alive = [worker for worker in workers if is_alive(worker)]
     working = [worker for worker in alive if worker.automation_enabled]
     if not settings().automation_enabled or (alive and not working):

@@ -60,6 +60,9 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         StepReason.OFF_PATH: Look("Skipped", "circle-minus", note="Not on this run’s path."),
         StepReason.ONLY_WHEN: Look("Skipped", "circle-minus", note="Left out by its condition."),
         StepReason.DISABLED: Look("Passed through (disabled)", "chevrons-right"),
+        StepReason.FROZEN: Look(
+            "Frozen (not executed)", "snowflake", "busy", "Its pinned output fed the next nodes."
+        ),
         StepReason.RUN_FAILED: Look("Given up", "circle-minus", note="Another step failed."),
         StepReason.RUN_CANCELLED: Look("Given up", "ban", note="The run was cancelled."),
     },
