@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import Base, CreatedAt, Id, Owned, table_args
@@ -19,7 +19,31 @@ class StoredConnection(Owned, Base):
     type: Mapped[str]
     settings: Mapped[dict[str, Any]] = mapped_column(Json)
     encrypted_secrets: Mapped[str]
+    # The access token in use, for a type that trades its secrets for one.
+    encrypted_token: Mapped[str | None]
     # Set when the service reports a quota: until then, every step on this connection waits.
     postponed_until: Mapped[datetime | None]
     created_at: Mapped[CreatedAt]
     updated_at: Mapped[CreatedAt]
+
+
+class Pace(Base):
+    """Where a connection stands against its rate limit."""
+
+    __tablename__ = "paces"
+
+    connection_id: Mapped[int] = mapped_column(
+        ForeignKey("connections.id", ondelete="CASCADE"), primary_key=True
+    )
+    key: Mapped[str] = mapped_column(primary_key=True)  # what the service counts apart
+    next_at: Mapped[datetime]  # the first turn that nobody has taken
+    backlog_until: Mapped[datetime]  # when the last step that was sent away comes back
+
+
+class OutsideLock(Base):
+    """One worker is doing something outside that no other may do until it is known to be over."""
+
+    __tablename__ = "outside_locks"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    until: Mapped[datetime]

@@ -9,8 +9,9 @@ from console.api.answers import Time, time_of
 from console.api.inputs import Nothing
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
-from jobs.connectors import connections
-from jobs.connectors.connection_types import CONNECTION_TYPES, ConnectionType
+from jobs.connectors import connections, trying
+from jobs.connectors.catalogue import CONNECTION_TYPES
+from jobs.connectors.connection_types import ConnectionType
 from jobs.connectors.mailbox_type import MailboxSettings
 from jobs.mail.connecting import Trial, save_mailbox, try_mailbox
 from jobs.workflows import removal
@@ -64,11 +65,19 @@ class Connection:
 
 
 @dataclass
-class MailboxTest:
-    """`halves` has one for each server that is set up."""
+class ConnectionTest:
+    """For a mailbox, `halves` has one for each server that is set up."""
 
     ok: bool
+    message: str
+    hint: str | None
     halves: list[Trial]
+
+
+@dataclass
+class UsingWorkflow:
+    slug: str
+    name: str
 
 
 @routes("GET", "/connections")
@@ -95,13 +104,27 @@ def get_connection(member: Member, slug: str) -> Connection:
 
 
 @routes("POST", "/connections/<slug>/test")
-def try_connection(member: Member, slug: str, body: Nothing) -> MailboxTest:
-    """Sign in to a mailbox's servers, and send nothing
+def try_connection(member: Member, slug: str, body: Nothing) -> ConnectionTest:
+    """Try a connection, and change nothing at its service
 
-    It is 200 whatever they say.
+    It is 200 whatever the service says.
     """
+    if connections.get_connection(member, slug).type != "mailbox":
+        found = trying.try_connection(member, slug)
+        return ConnectionTest(found.ok, found.message, found.hint, [])
     halves = try_mailbox(member, slug)
-    return MailboxTest(not any(half.error for half in halves), halves)
+    for half in halves:
+        if half.error:
+            return ConnectionTest(False, half.error, half.hint, halves)
+    return ConnectionTest(True, "Each server that is set up accepted the sign-in.", None, halves)
+
+
+@routes("GET", "/connections/<slug>/workflows")
+def list_workflows_using(member: Member, slug: str, query: Paging) -> Listing[UsingWorkflow]:
+    """List the published workflows that use a connection"""
+    stored = connections.get_connection(member, slug)
+    users = removal.workflows_using(stored.organisation_id, slug)
+    return listing(query.cut(users), lambda each: UsingWorkflow(each.slug, each.name))
 
 
 @routes("DELETE", "/connections/<slug>", 204)

@@ -1,18 +1,20 @@
 """Connections. Each type's form is drawn from its declaration, and never holds a secret."""
 
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import SecretStr
-from wtforms import Field, PasswordField, StringField, ValidationError
+from pydantic.fields import FieldInfo
+from wtforms import Field, PasswordField, SelectField, StringField, ValidationError
 from wtforms.form import BaseForm
 
 from console.pages.access import current_member
 from console.pages.forms import REQUIRED, form_of, marking, render_forms, reporting, submitted
 from jobs.accounts.permissions import require
-from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.connections import get_connection, list_connections, save_connection
+from jobs.connectors.trying import try_connection
 from jobs.mail.mailboxes import mailboxes_of
 from jobs.workflows.removal import delete_connection, workflows_using
 from models.role import Permission
@@ -56,6 +58,11 @@ def edit(slug: str) -> ResponseReturnValue:
     )
 
 
+@page.post("/<slug>/test")
+def test(slug: str) -> ResponseReturnValue:
+    return render_template("connections/finding.html", found=try_connection(current_member(), slug))
+
+
 @page.post("/<slug>/delete")
 def delete(slug: str) -> ResponseReturnValue:
     with reporting("Connection deleted."):
@@ -73,16 +80,20 @@ def slug_field(example: str) -> Any:
 
 
 def _fields(kind: str) -> dict[str, Any]:
-    fields = {}
-    for name, declared in CONNECTION_TYPES[kind].model_fields.items():
-        is_secret = declared.annotation is SecretStr
-        fields[name] = (PasswordField if is_secret else StringField)(
-            declared.title,
-            description=declared.description or "",
-            # Keeps a browser from filling in the member's own password.
-            render_kw={"autocomplete": "new-password" if is_secret else "off"},
-        )
-    return fields
+    declared = CONNECTION_TYPES[kind].model_fields
+    required_first = sorted(declared, key=lambda name: not declared[name].is_required())
+    return {name: _field(declared[name]) for name in required_first}
+
+
+def _field(declared: FieldInfo) -> Any:
+    shared: dict[str, Any] = {"label": declared.title, "description": declared.description or ""}
+    default = None if declared.is_required() else declared.default
+    if get_origin(declared.annotation) is Literal:
+        return SelectField(choices=get_args(declared.annotation), default=default, **shared)
+    if SecretStr in (declared.annotation, *get_args(declared.annotation)):
+        # Keeps a browser from filling in the member's own password.
+        return PasswordField(render_kw={"autocomplete": "new-password"}, **shared)
+    return StringField(default=default, render_kw={"autocomplete": "off"}, **shared)
 
 
 def _unused(form: BaseForm, field: Field) -> None:
@@ -93,7 +104,11 @@ def _unused(form: BaseForm, field: Field) -> None:
 def _saved(form: BaseForm, kind: str, slug: str) -> bool:
     if submitted(form):
         with marking(form):
-            written = {name: form[name].data or "" for name in CONNECTION_TYPES[kind].model_fields}
+            written = {
+                name: form[name].data or ""
+                for name, declared in CONNECTION_TYPES[kind].model_fields.items()
+                if form[name].data or declared.is_required()
+            }
             save_connection(current_member(), slug, {"type": kind, **written})
             flash("Connection saved.")
             return True

@@ -1,31 +1,27 @@
 """Stored connections. Their secrets are encrypted at rest, and never read back to a person."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from functools import cache
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from pydantic import SecretStr, ValidationError
+from sqlalchemy import delete
 
 from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
-from jobs.connectors.connection_types import CONNECTION_TYPES, ConnectionType
+from jobs.connectors.catalogue import CONNECTION_TYPES
+from jobs.connectors.connection_types import ConnectionType
+from jobs.connectors.sealing import seal, unseal
 from jobs.flow.complaints import complaint, dotted
 from jobs.flow.declaration import Credentials
-from jobs.flow.failures import PermanentError
 from jobs.flow.suggestions import did_you_mean
 from jobs.refusals import Conflict, Invalid, NotFound
 from models import clock
-from models.connection import StoredConnection
+from models.connection import Pace, StoredConnection
 from models.database import db, transaction
 from models.member import Member
 from models.role import Permission
-from models.settings import settings
 from models.values import dumps, loads
 
 
@@ -49,9 +45,11 @@ def save_connection(
             raise Conflict("slug_taken", f"'{slug}' is a {stored.type} connection.", field="slug")
         stored.type, stored.settings = kind, public
         stored.encrypted_secrets = seal(dumps(secrets).encode())
-        stored.postponed_until = None
+        stored.postponed_until = stored.encrypted_token = None
         stored.updated_at = clock.now()
         db.session.add(stored)
+        db.session.flush()
+        db.session.execute(delete(Pace).filter_by(connection_id=stored.id))
     return stored
 
 
@@ -74,9 +72,8 @@ def get_connection(member: Member, slug: str) -> StoredConnection:
 
 def decrypt(stored: Any) -> Credentials:
     """Takes a `StoredConnection`, or a row with its columns."""
-    return Credentials(
-        stored.slug, stored.type, stored.settings, loads(unseal(stored.encrypted_secrets))
-    )
+    secrets = loads(unseal(stored.encrypted_secrets))
+    return Credentials(stored.slug, stored.type, stored.settings, secrets, stored.id)
 
 
 def whole_settings(credentials: Credentials) -> dict[str, Any]:
@@ -86,21 +83,6 @@ def whole_settings(credentials: Credentials) -> dict[str, Any]:
         part, _, name = path.rpartition(".")
         (whole[part] if part else whole)[name] = secret
     return whole
-
-
-def seal(secret: bytes) -> str:
-    return _cipher(settings().key).encrypt(secret).decode()
-
-
-def unseal(sealed: str | bytes) -> bytes:
-    try:
-        return _cipher(settings().key).decrypt(sealed)
-    except InvalidToken:
-        message, hint = (
-            "The connection was saved under another SECRET_KEY.",
-            "Restore the old key, or save the connection again.",
-        )
-        raise PermanentError("connection_unreadable", message, hint=hint) from None
 
 
 def _split(fields: Mapping[str, Any], prefix: str = "") -> tuple[dict[str, Any], dict[str, str]]:
@@ -140,10 +122,3 @@ def _read(
         first = error.errors()[0]
         message = complaint(model, first, "field")
         raise Invalid("invalid_connection", message, field=dotted(first["loc"])) from None
-
-
-@cache
-def _cipher(secret_key: str) -> Fernet:
-    # Derived, so that the key which signs sessions is not also the one that encrypts.
-    derivation = HKDF(SHA256(), length=32, salt=None, info=b"runwell connections")
-    return Fernet(base64.urlsafe_b64encode(derivation.derive(secret_key.encode())))

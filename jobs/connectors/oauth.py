@@ -2,40 +2,23 @@
 
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import timedelta
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from jobs.connectors.http.client import send
-from jobs.connectors.http.messages import Request
-from jobs.connectors.http.statuses import QUOTED_CHARACTERS, raise_for_status
-from jobs.connectors.http.urls import read_url
 from jobs.connectors.mailbox_type import OAuthClient
-from jobs.connectors.redaction import redact
+from jobs.connectors.token_endpoint import Tokens, ask_for_token
 from jobs.flow.declaration import Credentials
-from jobs.flow.failures import PermanentError, QuotaError, TemporaryError
-
-# Providers answer within a second or two, and whatever needs the token is waiting.
-TIMEOUT = timedelta(seconds=20)
-# What Google and Microsoft give, taken for a provider that does not say.
-USUAL_LIFETIME = timedelta(hours=1)
+from jobs.flow.failures import QuotaError, TemporaryError
 
 _MICROSOFT_SCOPE = (
     "https://outlook.office.com/IMAP.AccessAsUser.All "
     "https://outlook.office.com/SMTP.Send offline_access"
 )
-_PASSING_ERRORS = ("temporarily_unavailable", "server_error")
-
-
-@dataclass(frozen=True, slots=True)
-class Tokens:
-    """`refresh_token` is None when the one in use stays good."""
-
-    access_token: str = field(repr=False)
-    refresh_token: str | None = field(repr=False)
-    lifetime: timedelta
+_HINTS = {
+    "invalid_grant": "The consent has expired or was withdrawn. Give it again.",
+    "": "Check the client ID and secret, and that the secret has not expired.",
+}
 
 
 class _Provider(NamedTuple):
@@ -94,44 +77,8 @@ def _ask(client: OAuthClient, grant: Mapping[str, str], proof: Mapping[str, str]
     fields = {**grant, **secrets, "client_id": client.client_id}
     if client.provider == "microsoft":
         fields["scope"] = _MICROSOFT_SCOPE
-    request = Request(
-        "POST",
-        read_url(_provider(client).token_url),
-        {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"},
-        urlencode(fields).encode(),
-        repeatable=False,  # a code, and often a refresh token, is good only once
-    )
-    response = send(request, TIMEOUT)
-    answer = value if isinstance(value := response.value(), dict) else {}
     masked = Credentials("", "mailbox", {}, secrets)
-    if answer.get("error") and response.status < 429:
-        raise _refusal(request.url.netloc, redact(answer, masked))
     try:
-        raise_for_status(request, response, masked)
+        return ask_for_token(_provider(client).token_url, fields, masked, _HINTS)
     except QuotaError as error:
         raise TemporaryError(error.code, error.message, hint="It should pass shortly.") from None
-    return _tokens(request.url.netloc, answer)
-
-
-def _tokens(host: str | None, answer: Mapping[str, Any]) -> Tokens:
-    access, renewal = answer.get("access_token"), answer.get("refresh_token")
-    if not access or not isinstance(access, str):
-        message = f"{host} answered without an access token."  # unquoted: it may hold other tokens
-        raise TemporaryError("bad_response", message, hint="Check the token URL.")
-    try:
-        lifetime = timedelta(seconds=float(answer["expires_in"]))
-    except (KeyError, TypeError, ValueError, OverflowError):
-        lifetime = USUAL_LIFETIME
-    return Tokens(access, renewal if renewal and isinstance(renewal, str) else None, lifetime)
-
-
-def _refusal(host: str | None, answer: Mapping[str, Any]) -> PermanentError | TemporaryError:
-    said = " ".join(f"{answer['error']} {answer.get('error_description', '')}".split())
-    message = f"{host} gave no access to the mailbox: {said[:QUOTED_CHARACTERS]}"
-    if answer["error"] in _PASSING_ERRORS:
-        return TemporaryError("oauth_unavailable", message, hint="It should pass shortly.")
-    if answer["error"] == "invalid_grant":
-        hint = "The consent has expired or was withdrawn. Give it again."
-        return PermanentError("invalid_grant", message, hint=hint)
-    hint = "Check the client ID and secret, and that the secret has not expired."
-    return PermanentError("oauth_refused", message, hint=hint)

@@ -20,7 +20,7 @@ def redact(value: Any, credentials: Credentials | None) -> Any:
     """A copy of a JSON value with the secrets masked, in keys too."""
     if credentials is None:
         return value
-    secrets = tuple(filter(None, credentials.secrets.values()))
+    secrets = tuple(filter(None, (*credentials.secrets.values(), *credentials.tokens)))
     if not secrets:
         return value
     return _masked(value, _pattern(secrets, credentials.settings.get("username")))

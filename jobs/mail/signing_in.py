@@ -6,8 +6,9 @@ from typing import Any
 
 from jobs.accounts.permissions import require
 from jobs.connectors import oauth
-from jobs.connectors.connections import seal, unseal
 from jobs.connectors.mailbox_type import Login, Server
+from jobs.connectors.sealing import seal, unseal
+from jobs.connectors.token_endpoint import Tokens
 from jobs.flow.failures import PermanentError, StepError, TemporaryError
 from jobs.mail.mailboxes import Account, account_of, lock_mailbox, mailbox_named, try_again_now
 from jobs.refusals import Conflict
@@ -19,8 +20,6 @@ from models.role import Permission
 from models.settings import settings
 from models.values import dumps, loads
 
-# A token this close to its end might lapse between here and the server.
-_MARGIN = timedelta(minutes=1)
 # Longer than the call to the provider may take, after which another thread tries.
 _REFRESH_LEASE = timedelta(seconds=45)
 _POLL_SECONDS = 0.1
@@ -118,8 +117,8 @@ def _refresh(account: Account, refresh_token: str) -> str:
                     _keep(mailbox, tokens, refresh_token)
 
 
-def _keep(mailbox: Mailbox, tokens: oauth.Tokens, earlier_refresh_token: str | None) -> None:
-    until = clock.now() + max(tokens.lifetime - _MARGIN, tokens.lifetime / 2)
+def _keep(mailbox: Mailbox, tokens: Tokens, earlier_refresh_token: str | None) -> None:
+    until = tokens.good_until()
     refresh_token = tokens.refresh_token or earlier_refresh_token
     kept = {"access": tokens.access_token, "refresh": refresh_token, "until": until}
     mailbox.encrypted_tokens = seal(dumps(kept).encode())

@@ -3,20 +3,18 @@
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
-from urllib.parse import quote, urlencode
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
-from urllib3.util import Url
 
 from jobs.connectors.bodies import FORM
-from jobs.connectors.http.authentication import secret_headers, wrong_host
+from jobs.connectors.http.authentication import send_signed_in, user_in, wrong_host
 from jobs.connectors.http.client import send
 from jobs.connectors.http.messages import READ_METHODS, Request
+from jobs.connectors.http.session import Session
 from jobs.connectors.http.statuses import raise_for_status
-from jobs.connectors.http.urls import read_url, shown
+from jobs.connectors.http.urls import read_url, shown, urlencoded, with_query
 from jobs.connectors.redaction import MASK, redact
 from jobs.flow.declaration import Context, EffectClass, NodeType
-from jobs.flow.expressions import as_text
 from jobs.flow.failures import PermanentError
 from jobs.flow.fields import ConnectionSlug, Settings, Text
 from jobs.flow.outcomes import Done, Effect
@@ -76,7 +74,10 @@ class HttpSettings(Settings):
 def run(settings: HttpSettings, context: Context) -> Done:
     try:
         request = _request(settings, context)
-        response = send(request, context.timeout)
+        if context.connection:
+            response = send_signed_in(Session.of(context), request)
+        else:
+            response = send(request, context.timeout)
     except UnicodeEncodeError:
         message = "The request holds half of a surrogate pair, which cannot be sent as UTF-8."
         raise PermanentError("bad_text", message) from None
@@ -94,7 +95,7 @@ def run(settings: HttpSettings, context: Context) -> Done:
 
 
 def _request(settings: HttpSettings, context: Context) -> Request:
-    url = _with_query(read_url(settings.url), settings.query)
+    url = with_query(read_url(settings.url), settings.query)
     content_type, body = _body(settings)
     method = settings.method or ("GET" if body is None else "POST")
     headers = {"User-Agent": "Runwell", "Accept": "*/*", "Accept-Encoding": "gzip"}
@@ -109,34 +110,18 @@ def _request(settings: HttpSettings, context: Context) -> Request:
         if context.connection and name.lower() == "host":
             raise wrong_host(context.connection, "the one in the Host header")
         headers[name] = value
-    secrets = secret_headers(url, context.connection)
+    secrets = user_in(url)
     return Request(method, url, headers, body, secrets, repeatable=settings.idempotent)
-
-
-def _with_query(url: Url, query: Mapping[str, Any]) -> Url:
-    if not query:
-        return url
-    return url._replace(query="&".join(filter(None, [url.query, _urlencoded(query)])) or None)
 
 
 def _body(settings: HttpSettings) -> tuple[str | None, bytes | None]:
     if settings.form is not None:
-        return FORM, _urlencoded(settings.form).encode()
+        return FORM, urlencoded(settings.form).encode()
     if settings.body is not None:
         return "text/plain; charset=utf-8", settings.body.encode()
     if "json_" in settings.model_fields_set:  # null is JSON too
         return "application/json", dumps(settings.json_).encode()
     return None, None
-
-
-def _urlencoded(fields: Mapping[str, Any]) -> str:
-    pairs = [
-        (name, as_text(item))
-        for name, value in fields.items()
-        for item in (value if isinstance(value, list) else [value])
-        if item is not None
-    ]
-    return urlencode(pairs, quote_via=quote)
 
 
 def _gist(written: Mapping[str, Any]) -> str:
@@ -155,7 +140,7 @@ node = NodeType(
     run=run,
     effect=EffectClass.IDEMPOTENT,
     acts_once=lambda settings: not settings.idempotent,
-    connection_types=("bearer", "basic", "header"),
+    connection_types=("bearer", "basic", "header", "oauth2"),
     outputs={
         "status": "The answer's status code.",
         "headers": "The answer's headers, with names in lower case.",

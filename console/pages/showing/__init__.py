@@ -14,7 +14,7 @@ from console.pages.showing.navigation import sections_for
 from console.pages.showing.sendings import sending_is_stopped
 from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
-from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.mailbox_type import MailboxSettings
 from jobs.health.cards import engine_card
 from jobs.mail.mailboxes import may_read

@@ -34,7 +34,7 @@ def send(request: Request, timeout: timedelta) -> Response:
     hop = request
     for redirects in range(MAX_REDIRECTS + 1):
         response = _exchange(hop, deadline, sent_before=redirects > 0)
-        if (following := next_request(response)) is None:
+        if not request.follows_redirects or (following := next_request(response)) is None:
             return response
         hop = following
     raise PermanentError(

@@ -16,6 +16,7 @@ HEADER_NAME = re.compile(r"[0-9A-Za-z!#$%&'*+.^_`|~-]+")
 # Worked out from the body. A value copied from another request would cut it short or hang.
 FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+USUAL_HEADERS = {"User-Agent": "Runwell", "Accept": "*/*", "Accept-Encoding": "gzip"}
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -30,6 +31,7 @@ class Request:
     secret_headers: Mapping[str, str] = field(default_factory=dict)
     # Whether it may be sent again when nobody knows if it arrived.
     repeatable: bool = True
+    follows_redirects: bool = True
 
     def wire_headers(self) -> dict[str, str]:
         """Of names that differ only in case, the last wins. Text is sent as UTF-8."""

@@ -1,8 +1,12 @@
 """URLs, parsed once so that the host that is checked is the host that is called."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 from urllib3.util import Url, parse_url
+
+from jobs.flow.expressions import as_text
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -35,3 +39,19 @@ def origin_of(url: Url) -> Origin:
 def shown(url: Url) -> str:
     """The URL without its query and user, which can hold secrets."""
     return f"{url.scheme}://{url.netloc}{url.path or ''}"
+
+
+def with_query(url: Url, query: Mapping[str, Any]) -> Url:
+    if not query:
+        return url
+    return url._replace(query="&".join(filter(None, [url.query, urlencoded(query)])) or None)
+
+
+def urlencoded(fields: Mapping[str, Any]) -> str:
+    pairs = [
+        (name, as_text(item))
+        for name, value in fields.items()
+        for item in (value if isinstance(value, list) else [value])
+        if item is not None
+    ]
+    return urlencode(pairs, quote_via=quote)

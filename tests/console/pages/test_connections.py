@@ -1,4 +1,4 @@
-from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.connections import decrypt, get_connection
 from tests.support.driver import chain, node
 

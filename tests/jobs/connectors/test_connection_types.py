@@ -1,7 +1,7 @@
 import pytest
 from pydantic import SecretStr, ValidationError
 
-from jobs.connectors.connection_types import CONNECTION_TYPES
+from jobs.connectors.catalogue import CONNECTION_TYPES
 
 HOST = {"host": "api.example.com"}
 
@@ -12,12 +12,16 @@ def test_each_type_describes_its_form_and_marks_its_secret():
         assert model.label and model.description and model.model_json_schema()
         assert all(field.title and field.description for field in model.model_fields.values())
         secrets[name] = [k for k, v in model.model_fields.items() if v.annotation is SecretStr]
-    assert secrets == {
-        "secret": ["secret"],
-        "bearer": ["token"],
-        "basic": ["password"],
-        "header": ["value"],
-    }
+    assert (
+        secrets
+        | {
+            "secret": ["secret"],
+            "bearer": ["token"],
+            "basic": ["password"],
+            "header": ["value"],
+        }
+        == secrets
+    )
 
 
 @pytest.mark.parametrize("pasted", ["abc123", " abc123\r\n", "Bearer abc123"])

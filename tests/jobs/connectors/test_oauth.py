@@ -4,7 +4,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from jobs.connectors.mailbox_type import OAuthClient
-from jobs.connectors.oauth import Tokens, consent_url, exchange_code, refresh
+from jobs.connectors.oauth import consent_url, exchange_code, refresh
+from jobs.connectors.token_endpoint import Tokens
 from jobs.flow.failures import PermanentError, TemporaryError
 from tests.support.oauth_server import OAuthServer, live_tokens
 from tests.support.remote import Reply

@@ -1,0 +1,73 @@
+"""The calls that one step, poll or test makes on a connection: one deadline, a turn for each."""
+
+import time
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from jobs.connectors.http.client import send
+from jobs.connectors.http.messages import USUAL_HEADERS, Request, Response
+from jobs.connectors.http.urls import read_url, with_query
+from jobs.connectors.rates import PATIENCE, take_turn
+from jobs.flow.declaration import Context, Credentials
+from jobs.flow.failures import TemporaryError
+from models.values import dumps
+
+
+class Session:
+    def __init__(self, connection: Credentials, timeout: timedelta) -> None:
+        self.connection = connection
+        self._deadline = time.monotonic() + timeout.total_seconds()
+        self._has_begun = False
+
+    @classmethod
+    def of(cls, context: Context) -> "Session":
+        assert context.connection
+        return cls(context.connection, context.timeout)
+
+    @property
+    def time_left(self) -> timedelta:
+        return timedelta(seconds=self._deadline - time.monotonic())
+
+    def send(self, request: Request, turn: str = "") -> Response:
+        """The answer, whatever its status. `turn` is the rate limit's key."""
+        # Being sent away would lose what the earlier calls found, so later ones wait longer.
+        spare = self.time_left / 2
+        take_turn(self.connection, turn, spare if self._has_begun else min(spare, PATIENCE))
+        self._has_begun = True
+        return send(request, self.time_left)
+
+
+def json_request(
+    method: str,
+    url: str,
+    *,
+    token: str | None = None,
+    query: Mapping[str, Any] | None = None,
+    json: Any = None,
+    repeatable: bool = True,
+) -> Request:
+    headers = USUAL_HEADERS | {"Accept": "application/json"}
+    if json is not None:
+        headers["Content-Type"] = "application/json; charset=utf-8"
+    body = None if json is None else dumps(json).encode()
+    secrets = {"Authorization": f"Bearer {token}"} if token else {}
+    return Request(
+        method, with_query(read_url(url), query or {}), headers, body, secrets, repeatable
+    )
+
+
+def json_in(response: Response) -> dict[str, Any]:
+    """The body if it is a JSON object, as an error's often is not; else an empty one."""
+    return value if isinstance(value := response.value(), dict) else {}
+
+
+def unexpected(response: Response) -> TemporaryError:
+    """For a success that is not what the service documents, such as a proxy's page."""
+    kind = response.headers.get("content-type", "no Content-Type")[:60]
+    return TemporaryError(
+        "bad_response",
+        f"{response.request.url.netloc} answered {response.status}, "
+        f"but not with what its API gives ({kind}).",
+        hint="Check the connection's address, and any proxy on the way.",
+    )

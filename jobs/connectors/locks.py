@@ -1,0 +1,36 @@
+"""A lock on something outside, shared by every worker. It lapses by itself if its holder dies."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from hashlib import sha256
+
+from sqlalchemy import delete, insert
+from sqlalchemy.exc import IntegrityError
+
+from models import clock
+from models.connection import OutsideLock
+from models.database import transaction
+from models.values import dumps
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    key: str
+    until: datetime
+
+    def release(self) -> None:
+        with transaction() as database:
+            database.execute(delete(OutsideLock).filter_by(key=self.key, until=self.until))
+
+
+def try_to_lock(*name: str | int, lasting: timedelta) -> Held | None:
+    """None if another has it."""
+    key = sha256(dumps(name).encode()).hexdigest()
+    try:
+        with transaction() as database:
+            now = clock.now()
+            database.execute(delete(OutsideLock).where(OutsideLock.until < now))
+            database.execute(insert(OutsideLock).values(key=key, until=now + lasting))
+    except IntegrityError:
+        return None
+    return Held(key, now + lasting)

@@ -1,0 +1,89 @@
+"""A connection's rate limit, which every worker and poller shares by taking turns in SQL."""
+
+import re
+import time
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import or_, select, update
+
+from jobs.flow.backoff import quota_delay
+from jobs.flow.declaration import Credentials
+from jobs.flow.failures import NotYet, QuotaError
+from models import clock
+from models.connection import Pace, StoredConnection
+from models.database import db, transaction
+
+# A step that sleeps fills one of its worker's slots, so past this it is postponed instead.
+PATIENCE = timedelta(seconds=2)
+
+_RATE = re.compile(r"([1-9][0-9]{0,6})/([1-9][0-9]{0,3})?(s|m|min|h)")
+_UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600}
+# Turns are spread a twentieth wider than the limit asks. That pays for calls which the network
+# bunches together, and lets a twentieth of a large allowance go at once.
+_SLACK = 20
+
+
+class Rate(NamedTuple):
+    interval: timedelta  # between two turns
+    head_start: timedelta  # how long before its turn a call may go
+
+
+def read_rate(text: str) -> Rate:
+    if not (found := _RATE.fullmatch("".join(text.lower().split()))):
+        raise ValueError("Write a number of calls and a period, such as 5/s, 60/m or 100/10s.")
+    calls, period = int(found[1]), timedelta(seconds=int(found[2] or 1) * _UNITS[found[3]])
+    interval = (period + period / _SLACK) / calls
+    return Rate(interval, interval * max(calls // _SLACK - 1, 0))
+
+
+def take_turn(connection: Credentials, key: str = "", patience: timedelta = PATIENCE) -> None:
+    """Sleeps until one call may be made, with no database connection held. Not in a transaction.
+
+    Each key has the whole limit to itself. Raises NotYet if the turn is further off than
+    `patience`, and QuotaError while the service has asked for a pause.
+    """
+    if limit := connection.settings.get("rate_limit"):
+        turn = _book(connection, key, read_rate(limit), patience)
+        time.sleep(max((turn - clock.now()).total_seconds(), 0))
+
+
+def hold_back(connection: Credentials, error: QuotaError) -> None:
+    """Makes the connection's steps wait too. The engine does this for a quota that a step meets."""
+    if isinstance(error, NotYet):
+        return
+    until, current = clock.now() + quota_delay(error.delay), StoredConnection.postponed_until
+    with transaction() as database:
+        database.execute(
+            update(StoredConnection)
+            .filter_by(id=connection.id)
+            .where(or_(current.is_(None), current < until))
+            .values(postponed_until=until)
+        )
+
+
+def _book(connection: Credentials, key: str, rate: Rate, patience: timedelta) -> datetime:
+    paused = select(StoredConnection.postponed_until).filter_by(id=connection.id)
+    with transaction() as database:
+        stored = database.execute(paused.with_for_update(key_share=True)).first()
+        now = clock.now()
+        if stored is None:  # deleted since it was read
+            return now
+        if stored.postponed_until and stored.postponed_until > now:
+            message = f"The connection '{connection.slug}' has reached its quota."
+            raise QuotaError(message, stored.postponed_until - now)
+        pace = db.session.get(Pace, (connection.id, key), populate_existing=True) or Pace(
+            connection_id=connection.id, key=key, next_at=now, backlog_until=now
+        )
+        db.session.add(pace)
+        if pace.next_at < now - PATIENCE:  # those who were sent away are not coming back
+            pace.backlog_until = now
+        turn = max(pace.next_at - rate.head_start, now)
+        if turn - now <= patience:
+            pace.next_at = max(pace.next_at, now) + rate.interval
+            return turn
+        # Each is given a time of its own, or a backlog would all wake for every free turn.
+        back_at = max(pace.backlog_until, turn)
+        pace.backlog_until = back_at + rate.interval
+    limit = connection.settings["rate_limit"]
+    raise NotYet(f"Waiting for a turn: '{connection.slug}' is limited to {limit}.", back_at - now)

@@ -1,0 +1,1 @@
+"""A module per outside service. One joins the catalogue by defining `connection_type`."""
