@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 from console.api.answers import ErrorAnswer, Problem, json_response
 from console.pages.errors import error_page
 from console.statuses import status_of
-from jobs.refusals import Refusal, Unauthenticated
+from jobs.refusals import Refusal, TooOften, Unauthenticated
 from models.database import is_away
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,8 @@ def _refused(refusal: Refusal) -> Response:
     response = _answer(status_of(refusal), Problem.of(refusal))
     if isinstance(refusal, Unauthenticated) and request.path.startswith("/api/"):
         response.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(refusal, TooOften):
+        response.headers["Retry-After"] = str(refusal.seconds)
     return response
 
 

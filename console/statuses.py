@@ -10,6 +10,7 @@ _STATUSES: dict[type[refusals.Refusal], int] = {
     refusals.Conflict: 409,
     refusals.TooLarge: 413,
     refusals.Invalid: 422,
+    refusals.TooOften: 429,
 }
 
 

@@ -37,3 +37,11 @@ class NotFound(Refusal):
 
 class Conflict(Refusal):
     """The thing is not in a state that allows this."""
+
+
+class TooOften(Refusal):
+    """It has been tried too many times, and may be again in `seconds`."""
+
+    def __init__(self, code: str, message: str, seconds: int) -> None:
+        super().__init__(code, message)
+        self.seconds = seconds

@@ -28,6 +28,8 @@ class Act(StrEnum):
     EMAIL_DISCARDED = "email.discarded"
     CONNECTION_SAVED = "connection.saved"
     CONNECTION_DELETED = "connection.deleted"
+    ALERT_CHANNEL_SAVED = "alert_channel.saved"
+    ALERT_CHANNEL_DELETED = "alert_channel.deleted"
     MEMBER_ADDED = "member.added"
     MEMBER_ROLE_CHANGED = "member.role_changed"
     MEMBER_DEACTIVATED = "member.deactivated"

@@ -14,7 +14,7 @@ class Language(StrEnum):
     FRENCH = "fr"
 
 
-def new_session_key() -> str:
+def new_browser_key() -> str:
     return secrets.token_urlsafe(16)
 
 
@@ -29,8 +29,8 @@ class Member(Owned, Base):
     role: Mapped[str]  # the slug of a built-in role or of a `Role`
     active: Mapped[bool] = mapped_column(default=True)
     password_hash: Mapped[str | None]
-    # Sessions carry this, so replacing it signs the member out everywhere.
-    session_key: Mapped[str] = mapped_column(unique=True, default=new_session_key)
+    # The marks of the member's browsers derive from this, so replacing it voids them.
+    browser_key: Mapped[str] = mapped_column("session_key", unique=True, default=new_browser_key)
     language: Mapped[Language] = mapped_column(default=Language.ENGLISH)
     timezone: Mapped[str] = mapped_column(default="UTC")
     created_at: Mapped[CreatedAt]

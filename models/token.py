@@ -4,6 +4,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from models import clock
 from models.base import Base, CreatedAt, Id, Owned
 from models.member import Member
 
@@ -31,3 +32,7 @@ class Token(Owned, Base):
     last_address: Mapped[str | None]
 
     member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= clock.now()

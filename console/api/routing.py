@@ -12,8 +12,12 @@ from werkzeug.routing import IntegerConverter
 
 from console.api.answers import json_response
 from console.api.inputs import Query, read_body, read_query
+from console.pages.headers import secure
+from console.proxies import client_address
+from jobs.accounts.audit import Origin, note_origin
 from jobs.accounts.tokens import member_with_api_token
 from jobs.refusals import Unauthenticated
+from models.audit import Via
 from models.database import db
 from models.member import Member
 
@@ -42,6 +46,7 @@ class Route:
         return self.view.__annotations__
 
     def serve(self, **arguments: Any) -> Response:
+        note_origin(Origin(Via.API, client_address()))
         member = _bearer()
         query = read_query(self.types.get("query", Query))
         if "query" in self.types:
@@ -54,7 +59,9 @@ class Route:
         db.session.close()
         if answer is None:
             return Response(status=self.status)
-        return answer if isinstance(answer, Response) else json_response(answer, self.status)
+        if isinstance(answer, Response):
+            return secure(answer)  # a file
+        return json_response(answer, self.status)
 
 
 class Routes(list[Route]):
@@ -72,6 +79,4 @@ def _bearer() -> Member:
     if scheme.lower() != "bearer":
         message = "Send an API token in the header 'Authorization: Bearer TOKEN'."
         raise Unauthenticated("unauthenticated", message)
-    if member := member_with_api_token(token.strip()):
-        return member
-    raise Unauthenticated("unauthenticated", "This API token is unknown, or has been revoked.")
+    return member_with_api_token(token.strip())

@@ -3,10 +3,19 @@
 import click
 
 from console.cli.access import active_member, admins_of, open_database
+from console.cli.lists import echo_row
 from jobs.accounts.first_admin import is_unclaimed
-from jobs.accounts.members import DEFAULT_ORGANISATION, add_member
-from jobs.accounts.tokens import add_api_token, one_time_link
+from jobs.accounts.members import DEFAULT_ORGANISATION, add_member, make_password_link
+from jobs.accounts.sessions import end_sessions
+from jobs.accounts.tokens import (
+    API_TOKEN_DAYS,
+    add_api_token,
+    api_tokens,
+    one_time_link,
+    revoke_api_token,
+)
 from jobs.mail.system import mail_password_link
+from models.columns import MAX_ID
 from models.token import TokenPurpose
 
 
@@ -40,21 +49,52 @@ def add_user(email: str, role: str | None, org: str) -> None:
 def link(email: str) -> None:
     """Print a new link at which a member sets a password."""
     open_database()
-    click.echo(one_time_link(active_member(email), TokenPurpose.SET_PASSWORD))
+    click.echo(make_password_link(active_member(email), by=None))
+
+
+@user.command("sign-out")
+@click.argument("email")
+def sign_out(email: str) -> None:
+    """End a member's sessions in every browser."""
+    open_database()
+    end_sessions(active_member(email), by=None)
+    click.echo("Signed out everywhere.")
 
 
 @click.group()
 def token() -> None:
-    """Make API tokens."""
+    """Make, list and revoke API tokens."""
 
 
 @token.command("add")
 @click.argument("email")
 @click.option("--name", default="Command line", help="Tells it apart on the member's profile.")
-def add_token(email: str, name: str) -> None:
+@click.option("--days", default=API_TOKEN_DAYS, show_default=True, help="How long it lasts.")
+@click.option("--never-expires", is_flag=True, help="It lasts until it is revoked.")
+def add_token(email: str, name: str, days: int, never_expires: bool) -> None:
     """Print a new API token, which acts as that member."""
     open_database()
-    click.echo(add_api_token(active_member(email), name))
+    lifetime = None if never_expires else days
+    click.echo(add_api_token(active_member(email), name, lifetime, by_operator=True))
+
+
+@token.command("list")
+@click.argument("email")
+def list_tokens(email: str) -> None:
+    """List a member's API tokens: id, name, expiry and last use."""
+    open_database()
+    for each in api_tokens(active_member(email)):
+        echo_row(each.id, each.name, each.expires_at or "never", each.last_used_at or "unused")
+
+
+@token.command()
+@click.argument("email")
+@click.argument("token_id", metavar="ID", type=click.IntRange(1, MAX_ID))
+def revoke(email: str, token_id: int) -> None:
+    """Revoke one of a member's API tokens."""
+    open_database()
+    revoke_api_token(active_member(email), token_id, by=None)
+    click.echo("Token revoked.")
 
 
 COMMANDS = [user, token]

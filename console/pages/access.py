@@ -6,47 +6,66 @@ from datetime import timedelta
 from typing import TypeVar
 
 from flask import Flask, current_app, redirect, request, session, url_for
+from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, current_user, login_user
 from flask_wtf.csrf import validate_csrf
 from wtforms import ValidationError
 
 from console.pages.addresses import here, htmx
+from console.pages.browsers import name_of_browser
 from console.pages.errors import error_page
 from console.pages.headers import served_over_https
-from jobs.accounts.members import member_with_session_key
-from models.database import transaction
-from models.member import Member, new_session_key
-from models.settings import MAX_BODY_BYTES
+from console.proxies import client_address, trust_proxies
+from jobs.accounts.audit import Origin, note_origin
+from jobs.accounts.passwords import mark_among, new_mark
+from jobs.accounts.sessions import end_session, find_session, open_session
+from models.audit import Via
+from models.member import Member
+from models.settings import MAX_BODY_BYTES, settings
 
 View = TypeVar("View", bound=Callable[..., ResponseReturnValue])
 
 # Ample for an address and a password, which is all that a stranger has to send.
 _STRANGER_BYTES = 64 * 1024
+# The most that browsers allow. The cookie outlasts its session, to keep its marks and CSRF token.
+_COOKIE_LIFETIME = timedelta(days=400)
+# People who share one browser. A cookie holds 4 KB.
+_MOST_MARKS = 10
 
 _public_views: set[object] = set()
 
 
 @dataclass(frozen=True, slots=True)
 class _Login:
-    """A member, as Flask-Login wants one."""
+    """A session, as Flask-Login wants one."""
 
+    secret: str
+    session_id: int
     member: Member
     is_active = is_authenticated = True
 
     def get_id(self) -> str:
-        return self.member.session_key
+        return self.secret
+
+
+class _Cookies(SecureCookieSessionInterface):
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return served_over_https()
 
 
 def register(app: Flask) -> None:
+    trust_proxies(app)
+    app.session_interface = _Cookies()
     app.config.update(
         SESSION_COOKIE_NAME="runwell_session",
         SESSION_COOKIE_HTTPONLY=True,
         SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_COOKIE_SECURE=served_over_https(),
-        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
-        # Otherwise a poll that is under way would put the cookie back after signing out.
+        PERMANENT_SESSION_LIFETIME=_COOKIE_LIFETIME,
+        # Otherwise a poll that is under way would put an earlier cookie back.
         SESSION_REFRESH_EACH_REQUEST=False,
+        SECRET_KEY_FALLBACKS=settings().old_secret_keys,
+        WTF_CSRF_SECRET_KEY=[*settings().old_secret_keys, settings().key],  # the last one signs
         WTF_CSRF_TIME_LIMIT=None,  # an editor stays open for days
     )
     logins = LoginManager()
@@ -63,6 +82,7 @@ def public(view: View) -> View:
 
 
 def guard() -> ResponseReturnValue | None:
+    note_origin(Origin(Via.CONSOLE, client_address()))
     is_public = current_app.view_functions[request.endpoint or ""] in _public_views
     if not (is_public or current_user.is_authenticated):
         if htmx():
@@ -84,18 +104,32 @@ def current_member() -> Member:
     return member
 
 
+def current_session_id() -> int:
+    session_id: int = current_user.session_id
+    return session_id
+
+
+def browser_marks() -> list[str]:
+    marks: list[str] = session.get("marks", [])
+    return marks
+
+
 def begin_session(member: Member) -> None:
+    if earlier := find_session(session.get("_user_id", "")):
+        end_session(earlier.member, earlier.id, by=earlier.member)
     session.permanent = True
-    login_user(_Login(member))
+    login_user(_load(open_session(member, name_of_browser(request.user_agent.string))))
+    if not mark_among(browser_marks(), member):
+        session["marks"] = [*browser_marks(), new_mark(member)][-_MOST_MARKS:]
 
 
-def end_sessions(member: Member) -> None:
-    """All of the member's, since they share one key. A copy of the cookie is then worthless."""
-    with transaction():
-        member.session_key = new_session_key()
+def leave_session() -> None:
+    end_session(current_member(), current_session_id(), by=current_member())
+    marks = browser_marks()
     session.clear()
+    session.permanent, session["marks"] = True, marks
 
 
-def _load(session_key: str) -> _Login | None:
-    member = member_with_session_key(session_key)
-    return _Login(member) if member else None
+def _load(secret: str) -> _Login | None:
+    token = find_session(secret)
+    return _Login(secret, token.id, token.member) if token else None

@@ -4,7 +4,7 @@ from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 from wtforms import PasswordField, SelectChoice, SelectField, StringField
 
-from console.pages.access import begin_session, current_member
+from console.pages.access import begin_session, current_member, current_session_id
 from console.pages.forms import (
     REQUIRED,
     Form,
@@ -15,13 +15,17 @@ from console.pages.forms import (
     submitted,
 )
 from console.pages.showing.looks import choices
+from jobs.accounts import sessions
 from jobs.accounts.passwords import change_password
 from jobs.accounts.profile import update_profile
-from jobs.accounts.tokens import add_api_token, api_tokens, revoke_api_token
+from jobs.accounts.tokens import API_TOKEN_DAYS, add_api_token, api_tokens, revoke_api_token
 from jobs.flow.zones import timezones
 from models.member import Language
 
 page = Blueprint("profile", __name__, url_prefix="/profile")
+
+
+_LIFETIMES = {30: "In 30 days", 90: "In 90 days", API_TOKEN_DAYS: "In a year", 0: "Never"}
 
 
 class DetailsForm(Form):
@@ -45,6 +49,12 @@ class PasswordForm(Form):
 class TokenForm(Form):
     purpose = StringField(
         "Token name", REQUIRED, render_kw={"placeholder": "Deploy script", "maxlength": 100}
+    )
+    days = SelectField(
+        "Expires",
+        choices=[SelectChoice(str(days), label) for days, label in _LIFETIMES.items()],
+        coerce=int,
+        default=API_TOKEN_DAYS,
     )
 
 
@@ -80,18 +90,39 @@ def password() -> ResponseReturnValue:
 def add_token() -> ResponseReturnValue:
     form = TokenForm.read()
     if submitted(form):
-        return _render(secret=add_api_token(current_member(), form.data["purpose"]))
+        name, days = form.data["purpose"], form.data["days"]
+        return _render(secret=add_api_token(current_member(), name, days or None))
     return _render(token=form)
 
 
 @page.post("/tokens/<row:token_id>/revoke")
 def revoke_token(token_id: int) -> ResponseReturnValue:
     with reporting("Token revoked."):
-        revoke_api_token(current_member(), token_id)
+        revoke_api_token(current_member(), token_id, by=current_member())
+    return redirect(url_for(".show"))
+
+
+@page.post("/sessions/<row:session_id>/end")
+def end_session(session_id: int) -> ResponseReturnValue:
+    with reporting("That browser is signed out."):
+        sessions.end_session(current_member(), session_id, by=current_member())
+    return redirect(url_for(".show"))
+
+
+@page.post("/sessions/end")
+def end_sessions() -> ResponseReturnValue:
+    with reporting("You are signed out everywhere else."):
+        sessions.end_sessions(current_member(), by=current_member(), sparing=current_session_id())
     return redirect(url_for(".show"))
 
 
 def _render(**changed: Any) -> ResponseReturnValue:
     member = current_member()
     context = {"details": DetailsForm(obj=member), "password": PasswordForm(), "token": TokenForm()}
-    return render_forms("account/profile.html", tokens=api_tokens(member), **context | changed)
+    return render_forms(
+        "account/profile.html",
+        sessions=sessions.sessions_of(member),
+        current_id=current_session_id(),
+        tokens=api_tokens(member),
+        **context | changed,
+    )

@@ -1,16 +1,17 @@
 """The ways in and out: a password, the first admin's link, and a link to set a password."""
 
-from flask import Blueprint, flash, redirect, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from wtforms import EmailField, PasswordField, StringField
 
-from console.pages.access import begin_session, current_member, end_sessions, public
+from console.pages.access import begin_session, browser_marks, current_member, leave_session, public
 from console.pages.addresses import next_or
 from console.pages.forms import REQUIRED, Form, marking, new_password, render_forms, submitted
 from jobs.accounts.first_admin import claim_account, is_unclaimed
 from jobs.accounts.passwords import authenticate, set_password_by_link
 from jobs.accounts.tokens import find_link, use_link
 from jobs.mail.system import request_password_reset
+from jobs.refusals import TooOften
 from models.role import Permission
 from models.token import TokenPurpose
 
@@ -48,14 +49,26 @@ def home() -> ResponseReturnValue:
     return redirect(url_for("pages.workflows.index" if to_workflows else "pages.activity.to_do"))
 
 
+@page.get("/admin")
+def admin() -> ResponseReturnValue:
+    """Leads where the sidebar's Admin does."""
+    member = current_member()
+    if member.can(Permission.MANAGE_SENDING) and not member.can(Permission.MANAGE_MEMBERS):
+        return redirect(url_for("pages.sending.index"))
+    return redirect(url_for("pages.members.index"))
+
+
 @page.route("/sign-in", methods=["GET", "POST"])
 @public
 def sign_in() -> ResponseReturnValue:
     form = SignInForm.read()
     if submitted(form):
-        with marking(form):
-            begin_session(authenticate(**form.data))
-            return redirect(next_or(url_for(".home")))
+        try:
+            with marking(form):
+                begin_session(authenticate(**form.data, marks=browser_marks()))
+                return redirect(next_or(url_for(".home")))
+        except TooOften as refusal:
+            return _throttled("account/sign_in.html", refusal, form)
     return render_forms("account/sign_in.html", form=form)
 
 
@@ -64,14 +77,17 @@ def sign_in() -> ResponseReturnValue:
 def forgot_password() -> ResponseReturnValue:
     form = ForgottenForm.read()
     if submitted(form):
-        request_password_reset(form.data["email"])
+        try:
+            request_password_reset(form.data["email"])
+        except TooOften as refusal:
+            return _throttled("account/forgot_password.html", refusal, form, asked=False)
         return redirect(url_for(".forgot_password", asked="yes"))
     return render_forms("account/forgot_password.html", form=form, asked="asked" in request.args)
 
 
 @page.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
-    end_sessions(current_member())
+    leave_session()
     return redirect(url_for(".sign_in"))
 
 
@@ -106,3 +122,8 @@ def claim() -> ResponseReturnValue:
             flash("Your account is set up.")
             return redirect(url_for(".home"))
     return render_forms("account/claim.html", form=form)
+
+
+def _throttled(template: str, refusal: TooOften, form: Form, **more: bool) -> ResponseReturnValue:
+    form.form_errors.append(refusal.message)
+    return render_template(template, form=form, **more), 429, {"Retry-After": str(refusal.seconds)}

@@ -1,11 +1,19 @@
 """The audit log. An entry is written in the transaction of its act, so both last or neither."""
 
+from dataclasses import dataclass
+
 from jobs.accounts.permissions import require
 from models.audit import Act, AuditEntry, Via
 from models.database import db
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, newest_first
 from models.role import Permission
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    via: Via = Via.COMMAND
+    address: str | None = None
 
 
 def audit(member: Member, act: Act, subject: str | int = "", detail: str = "") -> None:
@@ -18,7 +26,6 @@ def audit_in(
 ) -> None:
     """Without an `actor`, it was the operator, who answers to no role."""
     assert db.session.info.get("writing"), "an act is audited inside its own transaction"
-    via, address = db.session.info.get("origin", (Via.COMMAND, None))
     db.session.add(
         AuditEntry(
             organisation_id=organisation_id,
@@ -26,15 +33,20 @@ def audit_in(
             act=act,
             subject=str(subject),
             detail=detail,
-            via=via,
-            address=address,
+            via=origin().via,
+            address=origin().address,
         )
     )
 
 
-def note_origin(via: Via, address: str | None) -> None:
+def note_origin(request: Origin) -> None:
     """For the entries of this request, which has a database session of its own."""
-    db.session.info["origin"] = via, address
+    db.session.info["origin"] = request
+
+
+def origin() -> Origin:
+    noted: Origin = db.session.info.get("origin", Origin())
+    return noted
 
 
 def audit_entries(
@@ -47,7 +59,11 @@ def audit_entries(
     limit: int = DEFAULT_LIMIT,
 ) -> Page[AuditEntry]:
     require(admin, Permission.MANAGE_MEMBERS)
-    wanted = {"act": act, "actor": actor and actor.strip().lower(), "subject": subject}
+    wanted = {
+        "act": act,
+        "actor": actor and actor.strip().lower(),
+        "subject": subject and subject.strip(),
+    }
     query = AuditEntry.within(admin.organisation_id)
     query = query.filter_by(**{name: value for name, value in wanted.items() if value})
     return newest_first(query, AuditEntry.id, cursor, limit)

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from jobs.accounts.audit import audit, audit_in
 from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.roles import roles_of
+from jobs.accounts.sessions import distrust_browsers
 from jobs.accounts.slugs import check_slug
-from jobs.accounts.tokens import one_time_link
+from jobs.accounts.tokens import one_time_link, withdraw_links
 from jobs.flow.forms import EMAIL_ADDRESS
 from jobs.flow.suggestions import did_you_mean
 from jobs.refusals import Conflict, Invalid, NotFound
+from models.audit import Act
 from models.database import db, transaction
-from models.member import Member, new_session_key
+from models.member import Member
 from models.organisation import Organisation
 from models.role import Permission
 from models.settings import settings
@@ -22,7 +25,9 @@ from models.token import TokenPurpose
 DEFAULT_ORGANISATION = "default"
 
 
-def add_member(email: str, role: str, organisation_slug: str = DEFAULT_ORGANISATION) -> Member:
+def add_member(
+    email: str, role: str, organisation_slug: str = DEFAULT_ORGANISATION, by: Member | None = None
+) -> Member:
     """For the operator's command line, which answers to nobody. Members use `invite`."""
     check_slug(organisation_slug)
     with transaction():
@@ -39,18 +44,25 @@ def add_member(email: str, role: str, organisation_slug: str = DEFAULT_ORGANISAT
             timezone=settings().timezone.key,
         )
         db.session.add(member)
+        audit_in(organisation.id, by, Act.MEMBER_ADDED, member.email, f"As {role}")
     return member
 
 
 def invite(admin: Member, email: str, role: str) -> str:
     """Adds a member, and returns the link at which they set their password."""
     require(admin, Permission.MANAGE_MEMBERS)
-    member = add_member(email, role, admin.organisation.slug)
+    member = add_member(email, role, admin.organisation.slug, by=admin)
     return one_time_link(member, TokenPurpose.SET_PASSWORD)
 
 
 def password_link(admin: Member, member_id: int) -> str:
-    return one_time_link(_colleague(admin, member_id), TokenPurpose.SET_PASSWORD)
+    return make_password_link(get_colleague(admin, member_id), by=admin)
+
+
+def make_password_link(member: Member, *, by: Member | None) -> str:
+    with transaction():
+        audit_in(member.organisation_id, by, Act.MEMBER_LINK_MADE, member.email)
+        return one_time_link(member, TokenPurpose.SET_PASSWORD)
 
 
 def members_of(admin: Member) -> Sequence[Member]:
@@ -66,28 +78,29 @@ def active_members(organisation_id: int) -> Sequence[Member]:
 
 def assign_role(admin: Member, member_id: int, role: str) -> None:
     with transaction():
-        member = _colleague(admin, member_id)
+        member = get_colleague(admin, member_id)
         _check_role(admin.organisation_id, role)
         if role != "admin":
             _keep_an_admin(member)
+        if role != member.role:
+            audit(admin, Act.MEMBER_ROLE_CHANGED, member.email, f"From {member.role} to {role}")
         member.role = role
 
 
 def set_active(admin: Member, member_id: int, active: bool) -> None:
     with transaction():
-        member = _colleague(admin, member_id)
+        member = get_colleague(admin, member_id)
         if not active:
             _keep_an_admin(member)
-            member.session_key = new_session_key()
+            distrust_browsers(member)
+            withdraw_links(member)
+        if active != member.active:
+            audit(admin, Act.MEMBER_REACTIVATED if active else Act.MEMBER_DEACTIVATED, member.email)
         member.active = active
 
 
 def find_member(email: str) -> Member | None:
     return db.session.scalar(select(Member).filter_by(email=email.strip().lower()))
-
-
-def member_with_session_key(session_key: str) -> Member | None:
-    return db.session.scalar(select(Member).filter_by(session_key=session_key, active=True))
 
 
 def unused_email(typed: str) -> str:
@@ -99,7 +112,7 @@ def unused_email(typed: str) -> str:
     return email
 
 
-def _colleague(admin: Member, member_id: int) -> Member:
+def get_colleague(admin: Member, member_id: int) -> Member:
     require(admin, Permission.MANAGE_MEMBERS)
     member = db.session.scalar(Member.within(admin.organisation_id).filter_by(id=member_id))
     if member is None:

@@ -1,32 +1,65 @@
 """Signing in with a password, and choosing one."""
 
+import logging
+import secrets
+from collections.abc import Iterable
 from functools import cache
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
+from jobs.accounts.audit import audit, origin
 from jobs.accounts.members import find_member
-from jobs.accounts.tokens import use_link, withdraw_links
+from jobs.accounts.sessions import distrust_browsers
+from jobs.accounts.throttle import Limit, count_attempt, network, take_back
+from jobs.accounts.tokens import digest_of, use_link, withdraw_links
 from jobs.refusals import Invalid, Unauthenticated
+from models.audit import Act
 from models.database import transaction
-from models.member import Member, new_session_key
+from models.member import Member
 from models.token import TokenPurpose
 
+log = logging.getLogger(__name__)
+
 MIN_PASSWORD_LENGTH = 10
+# Wrong passwords in one window. A person's slips fit in the first.
+GUESSES = 10
+# Above `GUESSES`, so that one guesser cannot shut the account for everybody else.
+GUESSES_AT_AN_ACCOUNT = 30
+# An office shares one address.
+GUESSES_FROM_A_NETWORK = 100
 
 
-def authenticate(email: str, password: str) -> Member:
+def authenticate(email: str, password: str, marks: Iterable[str] = ()) -> Member:
+    """`marks` are those that this browser was given at its earlier sign-ins."""
     member = find_member(email)
     stored = member.password_hash if member and member.active else None
+    limits = _limits(email.strip().lower(), member and mark_among(marks, member))
+    count_attempt(limits)
     # An unknown address takes as long as a wrong password, so neither reveals who has an account.
     matches = check_password_hash(stored or _decoy_hash(), password)
     if not (member and stored and matches):
+        log.warning("A sign-in from %s was refused", origin().address)
         raise Unauthenticated("wrong_password", "The email address or the password is wrong.")
+    take_back(limits)
     return member
 
 
+def new_mark(member: Member) -> str:
+    """For a signed cookie: it says that this browser has been the member's."""
+    return _stem_of_marks(member) + secrets.token_hex(8)
+
+
+def mark_among(marks: Iterable[str], member: Member) -> str | None:
+    return next((mark for mark in marks if mark.startswith(_stem_of_marks(member))), None)
+
+
 def change_password(member: Member, current: str, new: str) -> None:
-    if member.password_hash and not check_password_hash(member.password_hash, current):
-        raise Invalid("wrong_password", "That is not your current password.", field="current")
+    if stored := member.password_hash:
+        limits = [Limit(f"password of {member.id}", GUESSES)]
+        count_attempt(limits)
+        if not check_password_hash(stored, current):
+            raise Invalid("wrong_password", "That is not your current password.", field="current")
+        take_back(limits)
     set_password(member, new)
 
 
@@ -45,10 +78,26 @@ def set_password(member: Member, password: str) -> None:
     password_hash = generate_password_hash(password)
     with transaction():
         member.password_hash = password_hash
-        member.session_key = new_session_key()
+        distrust_browsers(member)
         withdraw_links(member)
+        audit(member, Act.MEMBER_PASSWORD_SET, member.email)
+
+
+def _limits(email: str, mark: str | None) -> list[Limit]:
+    """A browser that the member has used is counted alone, so no stranger can lock it out."""
+    if mark:
+        return [Limit(f"sign-in with {mark}", GUESSES)]
+    return [
+        Limit(f"sign-in from {network()} as {email}", GUESSES),
+        Limit(f"sign-in as {email}", GUESSES_AT_AN_ACCOUNT),
+        Limit(f"sign-in from {network()}", GUESSES_FROM_A_NETWORK),
+    ]
+
+
+def _stem_of_marks(member: Member) -> str:
+    return digest_of(member.browser_key)[:16]
 
 
 @cache
 def _decoy_hash() -> str:
-    return generate_password_hash(new_session_key())
+    return generate_password_hash(secrets.token_urlsafe())

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import slug_for
 from jobs.refusals import Conflict, Invalid, NotFound
+from models.audit import Act
 from models.database import db, transaction
 from models.member import Member
 from models.role import BUILT_IN_ROLES, Permission, Role
@@ -40,12 +42,17 @@ def add_role(admin: Member, name: str, permissions: Iterable[str]) -> Role:
         role = Role(organisation_id=admin.organisation_id, slug=slug, name=name.strip())
         role.permissions = sorted(permissions)
         db.session.add(role)
+        audit(admin, Act.ROLE_ADDED, slug, ", ".join(role.permissions))
     return role
 
 
 def change_role_permissions(admin: Member, slug: str, permissions: Iterable[str]) -> None:
     with transaction():
-        get_custom_role(admin, slug).permissions = sorted(permissions)
+        role, after = get_custom_role(admin, slug), set(permissions)
+        changes = {"Gained": after - {*role.permissions}, "Lost": {*role.permissions} - after}
+        if told := [f"{how} {', '.join(sorted(each))}." for how, each in changes.items() if each]:
+            audit(admin, Act.ROLE_CHANGED, slug, " ".join(told))
+        role.permissions = sorted(after)
 
 
 def remove_role(admin: Member, slug: str) -> None:
@@ -54,6 +61,7 @@ def remove_role(admin: Member, slug: str) -> None:
         if db.session.scalar(Member.within(admin.organisation_id).filter_by(role=slug).limit(1)):
             raise Conflict("role_in_use", "Give this role's members another role first.")
         db.session.delete(role)
+        audit(admin, Act.ROLE_REMOVED, slug)
 
 
 def get_custom_role(admin: Member, slug: str) -> Role:

@@ -6,12 +6,14 @@ from sqlalchemy import Connection, Select, select, update
 from sqlalchemy.orm import selectinload
 
 from jobs import bell
+from jobs.accounts.audit import audit
 from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
 from jobs.accounts.tokens import withdraw_links
 from jobs.mail.delivering import conclude
 from jobs.mail.parsing import Bounce
 from jobs.refusals import Conflict, NotFound
+from models.audit import Act
 from models.columns import MAX_ID
 from models.database import db, transaction
 from models.member import Member
@@ -112,6 +114,7 @@ def send_again(member: Member, sending_id: int) -> Sending:
             ("unknown", "failed"),
             Fate(status="queued", detail=f"{member.email} sent it again."),
         )
+        audit(member, Act.EMAIL_SENT_AGAIN, sending_id)
         bell.ring(bell.MAIL)
     return sending
 
@@ -128,6 +131,7 @@ def discard(member: Member, sending_id: int) -> Sending:
                 f"{member.email} discarded it.",
                 None,
             )
+            audit(member, Act.EMAIL_DISCARDED, sending_id)
         sending.due_at = sending.to_review_since = None
     return sending
 

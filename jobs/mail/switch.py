@@ -3,10 +3,13 @@
 from sqlalchemy import select
 
 from jobs import bell
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.refusals import Conflict
 from models import clock
+from models.audit import Act
 from models.database import db, transaction
+from models.hold import is_held
 from models.member import Member
 from models.organisation import Organisation
 from models.role import Permission
@@ -15,7 +18,7 @@ from models.settings import settings
 
 def is_stopped(organisation_id: int) -> bool:
     stopped_at = select(Organisation.sending_stopped_at).filter_by(id=organisation_id)
-    return not settings().send_enabled or db.session.scalar(stopped_at) is not None
+    return not settings().send_enabled or is_held() or db.session.scalar(stopped_at) is not None
 
 
 def stop_sending(member: Member) -> None:
@@ -28,6 +31,7 @@ def stop_sending(member: Member) -> None:
                 clock.now(),
                 member.email,
             )
+            audit(member, Act.SENDING_STOPPED)
 
 
 def resume_sending(member: Member) -> None:
@@ -38,5 +42,7 @@ def resume_sending(member: Member) -> None:
             "SEND_ENABLED is false on this instance, and only its operator can change that.",
         )
     with transaction():
+        if member.organisation.sending_stopped_at:
+            audit(member, Act.SENDING_RESUMED)
         member.organisation.sending_stopped_at = member.organisation.sending_stopped_by = None
         bell.ring(bell.MAIL)

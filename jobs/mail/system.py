@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from jobs.accounts.members import find_member
+from jobs.accounts.throttle import Limit, count_attempt, network
 from jobs.accounts.tokens import one_time_link
 from jobs.mail.addresses import read_recipients
 from jobs.mail.outgoing import Letter, enqueue
@@ -19,6 +20,8 @@ from models.token import Token, TokenPurpose
 
 # Anyone can ask for a reset, so this keeps them from flooding a member's inbox.
 _BETWEEN_RESETS = timedelta(minutes=5)
+# In one window of the throttle: enough for an office, too few to mail every member.
+RESETS_FROM_A_NETWORK = 10
 
 _LINK_MAIL = {
     Language.ENGLISH: (
@@ -58,6 +61,7 @@ def mail_password_link(email: str, link: str) -> bool:
 
 def request_password_reset(email: str) -> None:
     """Says nothing of whether the address has an account."""
+    count_attempt([Limit(f"reset from {network()}", RESETS_FROM_A_NETWORK)])
     member = find_member(email)
     if member is None or not member.active or system_mailbox(member.organisation_id) is None:
         return

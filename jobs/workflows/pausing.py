@@ -5,11 +5,13 @@ from collections.abc import Collection
 from sqlalchemy import Select, select, update
 
 from jobs import bell
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.engine.listeners import require_running
 from jobs.refusals import Conflict
 from jobs.workflows.library import get_workflow
 from models import clock
+from models.audit import Act
 from models.database import transaction
 from models.event import Event, EventStatus, Verdict, VerdictKind
 from models.member import Member
@@ -27,7 +29,9 @@ def pause(member: Member, slug: str) -> Workflow:
         workflow = get_workflow(member, slug, lock=True)
         if workflow.published_version_id is None:
             raise Conflict("not_published", "A draft does not run, so it cannot be paused.")
-        workflow.paused_at = workflow.paused_at or clock.now()
+        if workflow.paused_at is None:
+            workflow.paused_at = clock.now()
+            audit(member, Act.WORKFLOW_PAUSED, slug)
     return workflow
 
 
@@ -36,7 +40,9 @@ def resume(member: Member, slug: str) -> Workflow:
     require(member, Permission.PUBLISH_WORKFLOWS)
     with transaction():
         workflow = get_workflow(member, slug, lock=True)
-        workflow.paused_at = None
+        if workflow.paused_at:
+            workflow.paused_at = None
+            audit(member, Act.WORKFLOW_RESUMED, slug)
     return workflow
 
 

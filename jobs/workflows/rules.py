@@ -5,6 +5,7 @@ from itertools import count
 
 from sqlalchemy import delete
 
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.engine.program import program_of
 from jobs.flow.graph import Graph
@@ -13,6 +14,7 @@ from jobs.refusals import Conflict
 from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import NEW, save_draft
 from jobs.workflows.library import find_workflow, get_workflow
+from models.audit import Act
 from models.database import db, transaction
 from models.member import Member
 from models.role import Permission
@@ -46,6 +48,8 @@ def switch(member: Member, slug: str, on: bool) -> Workflow:
         workflow = get_workflow(member, slug, lock=True)
         if not (on or workflow.is_rule):
             raise Conflict("not_a_rule", "Only a rule is switched off. Pause a workflow instead.")
+        if workflow.switched_off == on:
+            audit(member, Act.WORKFLOW_SWITCHED_ON if on else Act.WORKFLOW_SWITCHED_OFF, slug)
         workflow.switched_off = not on
         if workflow.published_version_id:
             graph = program_of(workflow.published_version_id).graph

@@ -9,6 +9,7 @@ from sqlalchemy import update
 from console.api import ROUTES
 from jobs.accounts.members import add_member, set_active
 from jobs.accounts.roles import add_role, change_role_permissions
+from jobs.accounts.sessions import open_session
 from jobs.accounts.tokens import api_tokens, one_time_link, revoke_api_token
 from jobs.engine.history import files_of, get_run
 from jobs.mail.addresses import Recipient
@@ -248,13 +249,14 @@ def test_a_revoked_token_or_a_deactivated_members_is_refused(api, admin):
     hers = api.as_member(grace)
     assert hers("GET", "/runs")[0] == api("GET", "/runs")[0] == 200
     set_active(admin, grace.id, False)
-    revoke_api_token(admin, api_tokens(admin)[0].id)
+    revoke_api_token(admin, api_tokens(admin)[0].id, by=admin)
     assert hers("GET", "/runs")[0] == api("GET", "/runs")[0] == 401
 
 
 def test_neither_a_session_nor_a_sign_in_link_is_a_token(client, admin):
     secret = one_time_link(admin, TokenPurpose.SIGN_IN).rpartition("/")[2]
     with client.session_transaction() as session:
-        session["_user_id"] = admin.session_key
-    for headers in ({}, {"Authorization": f"Bearer {secret}"}):
+        session["_user_id"] = signed_in = open_session(admin, "Firefox")
+    assert client.get("/runs").status_code == 200
+    for headers in ({}, *({"Authorization": f"Bearer {each}"} for each in (secret, signed_in))):
         assert client.get("/api/v1/runs", headers=headers).status_code == 401

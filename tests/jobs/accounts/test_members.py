@@ -6,6 +6,7 @@ import pytest
 from jobs.accounts.members import active_members, add_member, assign_role, set_active
 from jobs.accounts.passwords import authenticate, set_password
 from jobs.accounts.roles import add_role, remove_role
+from jobs.accounts.sessions import open_session, sessions_of
 from jobs.refusals import Conflict, Forbidden, Invalid, Unauthenticated
 from models.database import db
 from models.member import Member
@@ -48,9 +49,9 @@ def test_two_admins_cannot_demote_each_other_at_once(app, admin):
 def test_deactivation_ends_sessions_and_sign_in_until_it_is_undone(admin):
     grace = add_member("grace@example.com", "builder")
     set_password(grace, PASSWORD)
-    session_key = grace.session_key
+    open_session(grace, "Firefox")
     set_active(admin, grace.id, False)
-    assert grace.session_key != session_key and not grace.can(Permission.VIEW_RUNS)
+    assert not sessions_of(grace) and not grace.can(Permission.VIEW_RUNS)
     with pytest.raises(Unauthenticated):
         authenticate(grace.email, PASSWORD)
     set_active(admin, grace.id, True)

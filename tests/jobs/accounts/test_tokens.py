@@ -4,7 +4,7 @@ from sqlalchemy import select
 from jobs.accounts.members import add_member, password_link, set_active
 from jobs.accounts.passwords import authenticate, set_password_by_link
 from jobs.accounts.tokens import add_api_token, member_with_api_token, use_link
-from jobs.refusals import Invalid, NotFound
+from jobs.refusals import Invalid, NotFound, Unauthenticated
 from models.database import db
 from models.tables import metadata
 from models.token import TokenPurpose
@@ -48,7 +48,9 @@ def test_a_link_ends_when_it_is_replaced_expires_or_its_member_leaves(
 
 def test_a_secret_serves_only_its_purpose_and_is_not_stored(grace, new_link):
     link, token = new_link(), add_api_token(grace)
-    assert (member_with_api_token(token), member_with_api_token(link)) == (grace, None)
+    assert member_with_api_token(token) == grace
+    with pytest.raises(Unauthenticated):
+        member_with_api_token(link)
     with pytest.raises(NotFound):
         use_link(token, TokenPurpose.SET_PASSWORD)
     rows = str(db.session.execute(select(metadata.tables["tokens"])).all())
