@@ -1,4 +1,4 @@
-"""Drafts, publishing and versions."""
+"""Drafts and publishing."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,7 +13,7 @@ from jobs.flow.validation import Checked
 from jobs.triggers.schedule import upcoming
 from jobs.workflows import drafts, library, pausing, publishing, removal
 from models.member import Member
-from models.workflow import Version, Workflow
+from models.workflow import Workflow
 
 routes = Routes()
 
@@ -89,24 +89,6 @@ class Published:
     webhooks: dict[str, str]
 
 
-@dataclass
-class VersionSummary:
-    version: int
-    note: str | None
-    author: str
-    created_at: Time
-
-    @classmethod
-    def of(cls, version: Version, **details: Any) -> Self:
-        return cls(version.number, version.note, version.author.email, time_of(version.created_at), **details)
-
-
-@dataclass
-class VersionDetail(VersionSummary):
-    document: dict[str, Any]
-    source: str
-
-
 @routes("GET", "/workflows")
 def list_workflows(member: Member, query: WorkflowFilter) -> Listing[WorkflowSummary]:
     """List workflows"""
@@ -121,14 +103,14 @@ def save_workflow(member: Member, slug: str, query: Edited, body: bytes) -> Work
     The body is the workflow's document, in JSON or YAML. It is saved even if it has `faults`.
     """
     text = drafts.text_of(body)
-    return _detail(*drafts.save_document(member, slug, text, revision=query.revision))
+    return detail_of(*drafts.save_document(member, slug, text, revision=query.revision))
 
 
 @routes("GET", "/workflows/<slug>")
 def get_workflow(member: Member, slug: str) -> WorkflowDetail:
     """Read a workflow"""
     workflow = library.get_workflow(member, slug)
-    return _detail(
+    return detail_of(
         workflow, drafts.check_source(workflow.draft, member.organisation_id, [workflow.slug])
     )
 
@@ -149,21 +131,7 @@ def publish_workflow(member: Member, slug: str, body: Publication) -> Published:
     return Published(version.number, library.webhook_urls(library.get_workflow(member, slug)))
 
 
-@routes("GET", "/workflows/<slug>/versions")
-def list_versions(member: Member, slug: str, query: Paging) -> Listing[VersionSummary]:
-    """List a workflow's versions"""
-    workflow = library.get_workflow(member, slug)
-    return listing(library.list_versions(workflow, query.cursor, query.limit), VersionSummary.of)
-
-
-@routes("GET", "/workflows/<slug>/versions/<id:number>")
-def get_version(member: Member, slug: str, number: int) -> VersionDetail:
-    """Read a version"""
-    version = library.get_version(library.get_workflow(member, slug), number)
-    return VersionDetail.of(version, document=version.document, source=version.source)
-
-
-def _detail(workflow: Workflow, checked: Checked) -> WorkflowDetail:
+def detail_of(workflow: Workflow, checked: Checked) -> WorkflowDetail:
     return WorkflowDetail.of(
         workflow,
         document=checked.document,

@@ -1,6 +1,8 @@
 // What every page does: small controls, and the modules for the parts that it has.
 
 import "./live.js";
+import "./search.js";
+import "./trial.js";
 
 if (document.querySelector("#source")) import("./source.js");
 if (document.querySelector("#rule")) import("./rule.js");

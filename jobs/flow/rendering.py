@@ -18,7 +18,7 @@ class CompiledSettings:
         self.expressions: list[tuple[Path, Expression]] = []
         self.faults: list[tuple[str, str, Path]] = []  # code, message, place
         self._templated: list[Path] = []
-        verbatim = _verbatim_keys(model)
+        verbatim = verbatim_keys(model)
         self._tree = {
             key: value if key in verbatim else self._compile(value, (key,))
             for key, value in written.items()
@@ -80,7 +80,7 @@ class CompiledSettings:
         return not any(error["loc"][: len(path)] == path for path in self._templated)
 
 
-def _verbatim_keys(model: type[Settings]) -> set[str]:
+def verbatim_keys(model: type[Settings]) -> set[str]:
     return {
         field.alias or name
         for name, field in model.model_fields.items()

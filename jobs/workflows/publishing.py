@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import func, select
 
+from jobs.accounts.audit import audit
 from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
 from jobs.flow.graph import Graph, read_document
@@ -14,6 +15,7 @@ from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import check_revision, check_source
 from jobs.workflows.library import get_workflow, webhooks_of
 from jobs.workflows.rules import keep_subscriptions
+from models.audit import Act
 from models.database import db, transaction
 from models.member import Member
 from models.role import Permission
@@ -84,6 +86,7 @@ def publish(
         keep_subscriptions(workflow, checked.graph)
         workflow.is_rule = checked.graph.actions is not None
         workflow.switched_off &= workflow.is_rule
+        audit(member, Act.WORKFLOW_PUBLISHED, slug, f"Version {version.number}")
     return version
 
 

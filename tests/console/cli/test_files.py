@@ -109,3 +109,12 @@ def test_a_call_to_a_file_that_cannot_be_called_publishes_nothing(command, admin
     result = command("push", "a.json", "good.yaml", "--publish")
     assert "a.json:1: n1.workflow: 'good' has no 'trigger.called' node." in result.stdout
     assert result.exit_code == 1 and not list_workflows(admin).items
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_note_goes_on_the_version_and_needs_one(command, admin):
+    assert "needs --publish" in command("push", "good.yaml", "--note", "First").stderr
+    assert command("push", "good.yaml", "--publish", "--note", "x" * 501).exit_code == 1
+    assert list_workflows(admin).items == []
+    command("push", "good.yaml", "--publish", "--note", "First")
+    assert get_workflow(admin, "good").published.note == "First"

@@ -1,0 +1,126 @@
+"""A workflow's history: its versions, what differs between them, and restoring one."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from console.api.answers import Time, time_of
+from console.api.inputs import Body, Query
+from console.api.listing import Listing, Paging, listing
+from console.api.routing import Routes
+from console.api.workflows import WorkflowDetail, detail_of
+from jobs.flow.complaints import dotted
+from jobs.flow.differences import Change, SettingChange
+from jobs.workflows import library, versions
+from models.member import Member
+from models.workflow import Version
+
+routes = Routes()
+
+
+class Sides(Query):
+    before: str | None = Field(
+        None, description="A version, or `draft`. By default, what came just before `after`."
+    )
+    after: str = Field(versions.DRAFT, description="A version, or `draft`.")
+
+
+class Restoration(Body):
+    revision: int | None = Field(None, description="Replace only this revision of the draft.")
+
+
+@dataclass
+class VersionSummary:
+    version: int
+    note: str | None
+    author: str
+    created_at: Time
+
+    @classmethod
+    def of(cls, version: Version, **details: Any) -> Self:
+        created_at = time_of(version.created_at)
+        return cls(version.number, version.note, version.author.email, created_at, **details)
+
+
+@dataclass
+class VersionDetail(VersionSummary):
+    document: dict[str, Any]
+    source: str
+
+
+@dataclass
+class SettingDifference:
+    setting: str
+    change: Change
+    before: Any
+    after: Any
+
+
+@dataclass
+class NodeDifference:
+    node: str
+    change: Change
+    settings: list[SettingDifference]
+
+
+@dataclass
+class ConnectionDifference:
+    source: str
+    port: str
+    target: str
+    change: Change
+
+
+@dataclass
+class WorkflowDifferences:
+    """Version 0 is the nothing that comes before version 1."""
+
+    before: int | Literal["draft"]
+    after: int | Literal["draft"]
+    settings: list[SettingDifference]
+    nodes: list[NodeDifference]
+    connections: list[ConnectionDifference]
+
+
+@routes("GET", "/workflows/<slug>/versions")
+def list_versions(member: Member, slug: str, query: Paging) -> Listing[VersionSummary]:
+    """List a workflow's versions"""
+    workflow = library.get_workflow(member, slug)
+    return listing(library.list_versions(workflow, query.cursor, query.limit), VersionSummary.of)
+
+
+@routes("GET", "/workflows/<slug>/versions/<id:number>")
+def get_version(member: Member, slug: str, number: int) -> VersionDetail:
+    """Read a version"""
+    version = library.get_version(library.get_workflow(member, slug), number)
+    return VersionDetail.of(version, document=version.document, source=version.source)
+
+
+@routes("POST", "/workflows/<slug>/versions/<id:number>/restore")
+def restore_version(member: Member, slug: str, number: int, body: Restoration) -> WorkflowDetail:
+    """Restore a version as the draft
+
+    It replaces the draft, and publishes nothing.
+    """
+    return detail_of(*versions.restore(member, slug, number, revision=body.revision))
+
+
+@routes("GET", "/workflows/<slug>/differences")
+def compare_versions(member: Member, slug: str, query: Sides) -> WorkflowDifferences:
+    """Compare two versions, or one with the draft"""
+    before = versions.side_named(query.before) if query.before else None
+    workflow = library.get_workflow(member, slug)
+    compared = versions.compare(workflow, before, versions.side_named(query.after))
+    found = compared.differences
+    return WorkflowDifferences(
+        compared.before,
+        compared.after,
+        _settings(found.settings),
+        [NodeDifference(node.name, node.change, _settings(node.settings)) for node in found.nodes],
+        [ConnectionDifference(*ends, change) for ends, change in found.connections.items()],
+    )
+
+
+def _settings(changes: list[SettingChange]) -> list[SettingDifference]:
+    return [SettingDifference(dotted(c.path), c.change, c.before, c.after) for c in changes]

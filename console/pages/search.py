@@ -1,0 +1,26 @@
+"""What the search box, which every page has, lists as someone types."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from console.pages.access import current_member
+from console.pages.showing.navigation import sections_for
+from jobs.records.kinds import kind_of
+from jobs.records.views import title_of
+from jobs.workflows.search import MAX_SEARCH, SHOWN, search
+
+page = Blueprint("search", __name__)
+
+
+@page.get("/search")
+def results() -> ResponseReturnValue:
+    member, text = current_member(), request.args.get("q", "").strip()[:MAX_SEARCH]
+    return render_template(
+        "search/results.html",
+        text=text,
+        found=search(member, text),
+        sections=[s for s in sections_for(member) if s.label.lower().startswith(text.lower())],
+        shown=SHOWN,
+        kind_of=kind_of,
+        title_of=title_of,
+    )

@@ -1,0 +1,23 @@
+import re
+from html import unescape
+
+import pytest
+
+from jobs.records.editing import create_record
+from tests.support.driver import chain
+from tests.support.post import email
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_every_result_opens_and_markup_stays_text(ada, runwell, estate, post):
+    post.connect()
+    for number in range(6):
+        runwell.publish(chain(name="<b>Alder", title="<b>Alder"), f"flow-{number}")
+        runwell.start(slug=f"flow-{number}")
+        post.push(email("<b>Alder"))
+        create_record(runwell.member, "contact", {"name": "<b>Alder"})
+    listed = ada.get("/search?q=alder").text
+    addresses = [unescape(each) for each in re.findall(r'role="option".*?href="(.+?)"', listed)]
+    assert "<b>" not in listed
+    assert len(addresses) == 4 * (5 + 1)
+    assert {ada.get(address).status_code for address in addresses} == {200}
