@@ -33,7 +33,7 @@ def authenticate(email: str, password: str, marks: Iterable[str] = ()) -> Member
     """`marks` are those that this browser was given at its earlier sign-ins."""
     member = find_member(email)
     stored = member.password_hash if member and member.active else None
-    limits = _limits(email.strip().lower(), member and mark_among(marks, member))
+    limits = _limits(email.strip().lower(), mark_among(marks, member) if member else None)
     count_attempt(limits)
     # An unknown address takes as long as a wrong password, so neither reveals who has an account.
     matches = check_password_hash(stored or _decoy_hash(), password)
