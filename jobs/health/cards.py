@@ -12,6 +12,7 @@ from jobs.accounts.permissions import require
 from jobs.health.beats import SILENT_AFTER
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
 from jobs.mail.mailboxes import mailboxes_of
+from jobs.triggers.polling.pollers import pollers_of
 from models import clock
 from models.database import db
 from models.duty import DutyRecord
@@ -21,6 +22,7 @@ from models.hold import is_held
 from models.mailbox import Mailbox
 from models.member import Member
 from models.paging import capped_count
+from models.poller import Poller
 from models.role import Permission
 from models.run import Run, RunStatus
 from models.settings import settings
@@ -28,6 +30,8 @@ from models.settings import settings
 STUCK_AFTER = timedelta(minutes=2)
 # The scheduler rings each second, so this much silence is no hiccup.
 _SCHEDULER_SILENT_AFTER = timedelta(seconds=30)
+# With its backoff, a poller that has failed this often has been failing for about a minute.
+_FAILURES_OF_AN_OUTAGE = 6
 
 
 class Condition(StrEnum):
@@ -51,6 +55,12 @@ class MailboxHealth:
 
 
 @dataclass(frozen=True, slots=True)
+class PollerHealth:
+    card: Card  # named WORKFLOW/NODE for a trigger, and CONNECTION/TABLE for an outbox table
+    poller: Poller
+
+
+@dataclass(frozen=True, slots=True)
 class Health:
     cards: list[Card]
     events: dict[EventStatus, int]  # each count stops just past `COUNT_CAP`
@@ -60,6 +70,7 @@ class Health:
     workers: Sequence[WorkerBeat]
     duties: Sequence[DutyRecord]
     mailboxes: list[MailboxHealth]
+    pollers: list[PollerHealth]
 
 
 def health(member: Member) -> Health:
@@ -97,6 +108,7 @@ def health(member: Member) -> Health:
         workers=workers,
         duties=duties,
         mailboxes=[_mailbox(each) for each in mailboxes_of(organisation_id)],
+        pollers=[PollerHealth(_poller(each), each) for each in pollers_of(organisation_id)],
     )
 
 
@@ -107,6 +119,12 @@ def engine_card() -> Card:
 
 def mailbox_cards(organisation_id: int) -> list[Card]:
     return [_mailbox(each).card for each in mailboxes_of(organisation_id)]
+
+
+def poller_cards(organisation_id: int) -> list[Card]:
+    """Less those of paused workflows, which are polled but start nothing."""
+    pollers = pollers_of(organisation_id)
+    return [_poller(each) for each in pollers if not (each.workflow and each.workflow.paused_at)]
 
 
 def is_alive(worker: WorkerBeat) -> bool:
@@ -201,3 +219,22 @@ def _mailbox(mailbox: Mailbox) -> MailboxHealth:
     else:
         card = Card(mailbox.slug, Condition.OK, "Sandbox" if mailbox.sandbox else "Working")
     return MailboxHealth(card, mailbox.checked_at)
+
+
+def _poller(poller: Poller) -> Card:
+    name = (
+        f"{poller.workflow.slug}/{poller.node}"
+        if poller.workflow
+        else f"{poller.connection_slug}/{poller.subject}"
+    )
+    if clock.now() - poller.due_at > SILENT_AFTER:
+        advice = "Start `runwell worker`, or read its log. It then goes on from where it was."
+        return Card(name, Condition.DOWN, "Nothing is polling it", advice)
+    if poller.error:
+        is_down = poller.needs_a_person or poller.failures >= _FAILURES_OF_AN_OUTAGE
+        advice = f"{poller.error} Runwell keeps trying, and goes on from where it was."
+        status = Condition.DOWN if is_down else Condition.DEGRADED
+        return Card(name, status, "Its last check failed", advice)
+    if poller.warning:
+        return Card(name, Condition.DEGRADED, "Some of it cannot be read", poller.warning)
+    return Card(name, Condition.OK, "Working" if poller.checked_at else "Starting")

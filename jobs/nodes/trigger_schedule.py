@@ -12,7 +12,7 @@ from jobs.flow.zones import zone_name
 from models.settings import settings
 
 
-def _is_a_second_or_more(every: timedelta) -> timedelta:
+def is_a_second_or_more(every: timedelta) -> timedelta:
     if every < timedelta(seconds=1):
         raise ValueError("The shortest interval is 1s.")
     return every
@@ -26,7 +26,7 @@ class ScheduleSettings(FixedSettings):
     cron: Annotated[str, AfterValidator(read_cron)] | None = Field(
         None, description="Five fields, such as `0 9 * * 1-5` for 09:00 on weekdays."
     )
-    every: Annotated[Duration, AfterValidator(_is_a_second_or_more)] | None = Field(
+    every: Annotated[Duration, AfterValidator(is_a_second_or_more)] | None = Field(
         None, description="An interval such as `15m`, counted from publishing."
     )
     timezone: Annotated[str, AfterValidator(zone_name)] | None = Field(

@@ -1,0 +1,42 @@
+"""What a polled service hands over: pages of items, each with the cursor that follows it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from jobs.flow.failures import StepError
+from models.values import dumps
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    id: str
+    shown: Any  # what a run reads as `trigger.item`
+    values: Mapping[str, Any]  # by field name, in a form that changes only when someone edits it
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """It may repeat items. Only those whose values differ from the last time count as changed."""
+
+    cursor: dict[str, Any]
+    is_last: bool
+    items: Sequence[Item] = ()
+    # The name of each field that counts, by an id that outlasts a renaming.
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+
+class Rewound(StepError):
+    """A failure after which the listing has to go on from an earlier cursor."""
+
+    def __init__(self, cause: StepError, cursor: dict[str, Any]) -> None:
+        super().__init__(cause.code, cause.message, hint=cause.hint)
+        self.cursor = cursor
+
+
+def digest_of(value: Any) -> str | None:
+    """None for an empty field. 64 bits suffice, as only two values of one field are compared."""
+    if value is None or value is False or value in ("", []):
+        return None
+    return hashlib.blake2b(dumps(value).encode(), digest_size=8).hexdigest()

@@ -1,0 +1,1 @@
+"""A PostgreSQL database of the user's own: statements, and its outbox table."""

@@ -1,0 +1,135 @@
+"""Runs one statement, in a transaction of its own."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import psycopg
+from psycopg import generators, pq
+from psycopg.errors import error_from_result
+
+from jobs.connectors.postgresql.session import Session, begin, opened
+from jobs.connectors.postgresql.values import as_parameter
+from jobs.flow.declaration import Credentials
+from jobs.flow.failures import PermanentError, StepError, TemporaryError, UnsentError
+from models.settings import MAX_BODY_BYTES
+from models.values import dumps
+
+_TRANSACTION = (
+    "SELECT pg_current_xact_id_if_assigned(), extract(epoch FROM pg_postmaster_start_time())"
+)
+# After a restart or a failover the same number may belong to another transaction.
+_FATE = "SELECT pg_xact_status($1) WHERE extract(epoch FROM pg_postmaster_start_time()) = $2"
+# How long to ask what became of a commit. One that is under way ends in milliseconds.
+_INQUIRY = timedelta(seconds=5)
+_ASK_AGAIN_SECONDS = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    parameters: Sequence[Any] = ()
+    writes: bool = False
+    max_rows: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    rows: list[dict[str, Any]]
+    count: int  # of the rows that it gave or, if it gives none, changed
+
+
+def run_statement(credentials: Credentials, statement: Statement, timeout: timedelta) -> Answer:
+    """A read is always rolled back. Only the error `commit_lost` leaves a write in doubt."""
+    with opened(credentials, timeout) as session:
+        begin(session, timeout, writes=statement.writes)
+        answer = _execute(session, statement)
+        if statement.writes:
+            _commit(session, credentials)
+        else:
+            session.execute("ROLLBACK")
+        return answer
+
+
+def _execute(session: Session, statement: Statement) -> Answer:
+    types, columns = _describe(session, statement.text)
+    if len(types) != len(statement.parameters):
+        message = (
+            f"The statement takes {len(types)} parameters, but was given "
+            f"{len(statement.parameters)}."
+        )
+        raise PermanentError("wrong_parameters", message, hint="$1 is the first in the list.")
+    if twice := next((name for name in columns if columns.count(name) > 1), None):
+        message = f"Two columns are named '{twice}'."
+        raise PermanentError("duplicate_column", message, hint="Rename one with AS.")
+    parameters = list(map(as_parameter, statement.parameters, types))
+    if not columns:
+        return Answer([], max(session.execute(statement.text, parameters).rowcount, 0))
+    rows: list[dict[str, Any]] = []
+    size = 0
+    stream: Any = session.cursor().stream(statement.text, parameters)
+    with closing(stream):
+        for values in stream:
+            rows.append(dict(zip(columns, values, strict=True)))
+            size += len(dumps(rows[-1]))
+            if refusal := _past_a_limit(len(rows), size, statement.max_rows):
+                session.pgconn.finish()  # or psycopg would read all the rest, to throw it away
+                raise refusal
+    return Answer(rows, len(rows))
+
+
+def _describe(session: Session, text: str) -> tuple[list[int], list[str]]:
+    """Its parameters' types and its columns. The server refuses here to take two statements."""
+    session.pgconn.send_prepare(b"", text.encode())
+    _result(session)
+    session.pgconn.send_describe_prepared(b"")
+    found = _result(session)
+    names = [(found.fname(index) or b"").decode() for index in range(found.nfields)]
+    return [found.param_type(index) for index in range(found.nparams)], names
+
+
+def _result(session: Session) -> pq.abc.PGresult:
+    result: pq.abc.PGresult = session.wait(generators.execute(session.pgconn))[0]
+    if result.status == pq.ExecStatus.FATAL_ERROR:
+        error = error_from_result(result)
+        raise error if error.sqlstate else psycopg.OperationalError()
+    return result
+
+
+def _past_a_limit(rows: int, size: int, max_rows: int) -> StepError | None:
+    if rows > max_rows:
+        message = f"The statement gives more than {max_rows:,} rows."
+        return PermanentError("too_many_rows", message, hint="Add a LIMIT, or raise 'max_rows'.")
+    if size > MAX_BODY_BYTES:
+        message = f"The statement gives more than {MAX_BODY_BYTES >> 20} MB."
+        return PermanentError("response_too_large", message, hint="Ask for fewer rows or columns.")
+    return None
+
+
+def _commit(session: Session, credentials: Credentials) -> None:
+    [(number, server)] = session.execute(_TRANSACTION)
+    try:
+        session.execute("COMMIT")
+    except psycopg.Error:
+        if not session.broken or number is None:  # it was refused, or it had changed nothing
+            raise
+        fate = _fate_of(credentials, number, server)
+        lost = "The connection to the database was lost during the commit"
+        if fate == "aborted":
+            raise UnsentError("connection_lost", f"{lost}, which did not happen.") from None
+        if fate != "committed":
+            raise TemporaryError("commit_lost", f"{lost}.") from None
+
+
+def _fate_of(credentials: Credentials, number: str, server: Any) -> str | None:
+    deadline = time.monotonic() + _INQUIRY.total_seconds()
+    with suppress(StepError), opened(credentials, _INQUIRY) as session:
+        while time.monotonic() < deadline:
+            [fate] = session.execute(_FATE, [number, str(server)]).fetchone() or [None]
+            if fate != "in progress":
+                return fate
+            time.sleep(_ASK_AGAIN_SECONDS)
+    return None

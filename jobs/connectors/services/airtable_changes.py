@@ -1,0 +1,119 @@
+"""Lists the records of an Airtable table that have changed.
+
+A record carries no time of change, and an offset does not last. So the cursor is the time at which
+the last whole listing began, and the next reaches back before it and repeats some records.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+from werkzeug.http import parse_date
+
+from jobs.connectors.feeds import Item, Page, Rewound
+from jobs.connectors.http.session import Session
+from jobs.connectors.services.airtable import EXPIRED_OFFSET, Record, call, path_of, read
+from jobs.flow.declaration import Credentials
+from jobs.flow.failures import PermanentError, StepError, TemporaryError
+from models import clock
+
+# An edit can show in listings later than the time that it is given. Airtable states no bound.
+OVERLAP = timedelta(minutes=2)
+# A million records, twice what the largest plan's base holds.
+MAX_PAGES = 10_000
+_TIMEOUT = timedelta(seconds=60)
+# LAST_MODIFIED_TIME() is blank for a record that was never edited, which would drop it.
+_CHANGED_AFTER = "IS_AFTER(IF(LAST_MODIFIED_TIME(), LAST_MODIFIED_TIME(), CREATED_TIME()), '{}')"
+# These change with the clock or with other records, while nobody edits this one.
+_COMPUTED = frozenset(
+    "aiText autoNumber button count createdBy createdTime externalSyncSource formula "
+    "lastModifiedBy lastModifiedTime lookup multipleLookupValues rollup".split()
+)
+
+
+class _Cursor(msgspec.Struct):
+    table: str
+    not_before: datetime  # what happened earlier is none of this trigger's business
+    read_up_to: datetime
+    # Of the listing under way, if there is one.
+    began_at: datetime | None = None
+    offset: str | None = None
+    pages: int = 0
+
+
+class _Listing(msgspec.Struct):
+    records: list[Record]
+    offset: str | None = None
+
+
+class _Field(msgspec.Struct):
+    id: str
+    name: str
+    type: str
+
+
+class _Table(msgspec.Struct):
+    id: str
+    name: str
+    fields: list[_Field]
+
+
+class _Schema(msgspec.Struct):
+    tables: list[_Table]
+
+
+def changed_records(
+    connection: Credentials, base: str, table: str, stored: dict[str, Any] | None, since: datetime
+) -> Iterator[Page]:
+    """One listing, or what is left of one. With no `stored` cursor it starts at `since`."""
+    path, fields = path_of(base, table), None
+    cursor = msgspec.convert(stored, _Cursor) if stored else _Cursor(path, since, since)
+    if cursor.table != path:  # it may be another table, none of whose records has been seen
+        cursor = _Cursor(path, cursor.read_up_to, cursor.read_up_to)
+    while True:
+        session = Session(connection, _TIMEOUT, patient=True)
+        try:
+            records, cursor = _next_page(session, base, cursor)
+        except StepError as error:
+            if error.code in (EXPIRED_OFFSET, "endless_listing"):
+                afresh = _Cursor(path, cursor.not_before, cursor.read_up_to)
+                raise Rewound(error, msgspec.to_builtins(afresh)) from None
+            raise
+        if records and fields is None:
+            fields = _edited_fields(session, base, table)
+        items = [Item(record.id, record.shown, record.values) for record in records]
+        yield Page(msgspec.to_builtins(cursor), not cursor.offset, items, fields or {})
+        if not cursor.offset:
+            return
+
+
+def _next_page(session: Session, base: str, cursor: _Cursor) -> tuple[list[Record], _Cursor]:
+    # Times may be kept to the second, and the comparison is strict.
+    start = max(cursor.not_before, cursor.read_up_to - OVERLAP).replace(microsecond=0)
+    after = (start - timedelta(milliseconds=1)).astimezone(UTC).isoformat(timespec="milliseconds")
+    formula = _CHANGED_AFTER.format(after.replace("+00:00", "Z"))
+    asked_at, query = clock.now(), {"filterByFormula": formula, "offset": cursor.offset}
+    response = call(session, "GET", cursor.table, base, query=query)
+    listing = read(response, _Listing)
+    # The earlier of two clocks, so that it does not matter which of them is wrong.
+    began_at = cursor.began_at or min(
+        asked_at, parse_date(response.headers.get("date")) or asked_at
+    )
+    if not listing.offset:
+        return listing.records, _Cursor(cursor.table, cursor.not_before, began_at)
+    if listing.offset == cursor.offset or cursor.pages >= MAX_PAGES:
+        message = "Airtable's listing never comes to an end."
+        raise TemporaryError("endless_listing", message, hint="It is read again from its start.")
+    following = replace(cursor, began_at=began_at, offset=listing.offset, pages=cursor.pages + 1)
+    return listing.records, following
+
+
+def _edited_fields(session: Session, base: str, table: str) -> dict[str, str]:
+    schema = read(call(session, "GET", f"meta/bases/{base}/tables", base), _Schema)
+    for each in schema.tables:
+        if table.casefold() in (each.id.casefold(), each.name.casefold()):
+            return {field.id: field.name for field in each.fields if field.type not in _COMPUTED}
+    message = f"The base {base} describes no table '{table}'."
+    raise PermanentError("unknown_table", message, hint="Name the table by its id (tbl…).")

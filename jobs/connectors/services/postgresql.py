@@ -1,0 +1,77 @@
+"""The connection to a PostgreSQL database of the user's own."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from jobs.connectors.connection_types import ConnectionType, Line, Secret, optional, printable
+from jobs.connectors.http.session import Session
+from jobs.connectors.postgresql.outbox import check_table
+from jobs.connectors.postgresql.session import opened
+
+
+def _host(typed: str) -> str:
+    # To libpq, a comma makes a list of hosts, and a slash or an @ a socket on this machine.
+    if not re.fullmatch(
+        r"[\w-]+(\.[\w-]+)*\.?|\[?([0-9a-f.]*:){2,}[0-9a-f.]*]?", typed, re.A | re.I
+    ):
+        raise ValueError("Give the host alone, such as db.example.com, with no port or user name.")
+    return typed.strip("[]").lower()
+
+
+def _name(typed: str) -> str:
+    if not typed or not typed.isprintable():
+        raise ValueError("This cannot be empty, or hold a line break.")
+    return typed
+
+
+def _table(typed: str) -> str:
+    """In lower case, as PostgreSQL reads the name when an application writes it without quotes."""
+    if not re.fullmatch(r"([a-z_]\w{0,62}\.)?[a-z_]\w{0,62}", typed, re.A | re.I):
+        raise ValueError("Use letters, digits and underscores, with a schema in front if need be.")
+    return typed.lower()
+
+
+class PostgreSQL(ConnectionType):
+    kind = "postgresql"
+    label = "PostgreSQL"
+    description = "Runs SQL on your own database, and takes events from an outbox table there."
+
+    host: Annotated[Line, AfterValidator(_host)] = Field(
+        title="Host", description="The server, such as db.example.com."
+    )
+    database: Annotated[Line, AfterValidator(_name)] = Field(
+        title="Database", description="The database's name."
+    )
+    username: Annotated[Line, AfterValidator(_name)] = Field(
+        title="User name",
+        description="Workflows can do whatever this user may, so grant it little.",
+    )
+    password: Annotated[Secret, AfterValidator(printable)] = Field(
+        title="Password", description="That user's password, exactly as it is typed."
+    )
+    port: int = Field(5432, ge=1, le=65_535, title="Port", description="Usually 5432.")
+    security: Literal["tls", "unverified", "none"] = Field(
+        "tls",
+        title="Security",
+        description="tls checks the server's certificate, unverified only encrypts, "
+        "and none sends everything in the clear.",
+    )
+    outbox_table: Annotated[Line, AfterValidator(_table)] | None = optional(
+        "Outbox table",
+        "A new table, such as runwell_outbox, each of whose rows becomes a business event and is "
+        "then deleted. Once this is saved, the connection's page shows the SQL that creates it.",
+    )
+
+    @classmethod
+    def test(cls, session: Session) -> str:
+        with opened(session.connection, session.time_left) as database:
+            found = f"Signed in to PostgreSQL {database.info.server_version // 10_000}."
+            if table := session.connection.settings.get("outbox_table"):
+                check_table(database, table)
+                return f"{found} The outbox table is ready."
+            return found
+
+
+connection_type = PostgreSQL

@@ -1,0 +1,43 @@
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from jobs.connectors.services.airtable import BaseId, TableName
+from jobs.flow.declaration import NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.fields import BareExpression, Duration, FixedSettings
+from jobs.nodes.trigger_schedule import is_a_second_or_more
+from models.poller import SourceKind
+
+
+class AirtableSettings(FixedSettings):
+    connection: str = Field(description="The `airtable` connection.")
+    base: BaseId = Field(description="The base's id, which starts with `app`.")
+    table: TableName = Field(description="The table's name, or its id, which outlasts a renaming.")
+    every: Annotated[Duration, AfterValidator(is_a_second_or_more)] = Field(
+        timedelta(minutes=1),
+        description="How long to wait between checks. Each counts against the plan's API calls.",
+    )
+    condition: BareExpression | None = Field(None, description="A run starts only when this holds.")
+
+    @property
+    def polls(self) -> tuple[SourceKind, str, str]:
+        """A `Poller`'s kind, realm and subject."""
+        return SourceKind.AIRTABLE, self.base, self.table
+
+
+node = NodeType(
+    name="trigger.airtable",
+    label="Airtable",
+    description="Starts a run for each record that is added or edited after it is first published.",
+    icon="table",
+    settings=AirtableSettings,
+    connection_types=("airtable",),
+    outputs={
+        "item": "The record: `id`, `created_at` and `fields`, of which empty ones are left out.",
+        "changed": "The names of the fields that changed; the first time, all that are filled.",
+        "caused_by": "The workflows whose writes led to this change. Empty if a person made it.",
+    },
+    gist=lambda written: as_text(written.get("table")),
+)

@@ -1,0 +1,66 @@
+"""The mail worker's threads for pollers: one for each poll under way, and none between polls.
+
+So a slow or endless source delays nothing but itself.
+"""
+
+import logging
+import time
+from contextlib import suppress
+from functools import cache
+from threading import Thread
+
+from flask import Flask, current_app
+from sqlalchemy.exc import SQLAlchemyError
+
+from jobs.runtime.stopping import stopping
+from jobs.triggers.polling import pollers
+from jobs.triggers.polling.pollers import Hold
+from jobs.triggers.polling.sources import take_turn
+from models.database import is_away
+from models.settings import settings
+
+log = logging.getLogger(__name__)
+
+# Bounds memory when every poller is due at once, after a restart. Beyond it they take turns.
+_MAX_THREADS = 64
+
+
+class PollThreads:
+    def __init__(self, app: Flask) -> None:
+        self._app = app
+        self._threads: dict[Hold, Thread] = {}
+        self._renewed_at = 0.0
+
+    def tend(self) -> None:
+        self._threads = {hold: it for hold, it in self._threads.items() if it.is_alive()}
+        if time.monotonic() - self._renewed_at > settings().lease_seconds / 4:
+            pollers.renew(self._threads)
+            self._renewed_at = time.monotonic()
+        pollers.keep_outbox_pollers()
+        for hold in pollers.claim_due(_MAX_THREADS - len(self._threads)):
+            thread = Thread(target=self._poll, args=(hold,), name=f"poll-{hold[0]}", daemon=True)
+            self._threads[hold] = thread
+            thread.start()
+
+    def close(self) -> None:
+        """A poll can stop anywhere, so none is waited for."""
+        with suppress(SQLAlchemyError):
+            pollers.release(self._threads)
+
+    def _poll(self, hold: Hold) -> None:
+        with self._app.app_context():
+            try:
+                take_turn(hold, stopping)
+            except Exception as error:
+                log.warning("Poller %s cannot work just now.", hold[0], exc_info=not is_away(error))
+
+
+@cache
+def poll_threads() -> PollThreads:
+    """This process's."""
+    return PollThreads(current_app._get_current_object())  # type: ignore[attr-defined]
+
+
+def tend_polls() -> bool:
+    poll_threads().tend()
+    return False

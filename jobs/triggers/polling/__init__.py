@@ -1,0 +1,1 @@
+"""Sources that have to be asked. A new one is a `SourceKind`, and a function in `sources`."""

@@ -1,0 +1,52 @@
+"""Turns each row of an outbox table, in the user's own database, into one business event.
+
+Rows are deleted as they are taken, so there is no position for a late commit to fall behind.
+Runwell commits first. If the deletion is then lost, the rows come again and their ids are known.
+"""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import Connection, select
+
+from jobs.connectors.postgresql.outbox import OutboxRow, describe_set_aside, taking_rows
+from jobs.connectors.postgresql.session import opened
+from jobs.records.staging import Happening, stage, topic_of
+from jobs.triggers.polling.turn import TURN, Turn
+from models.event import Origin
+from models.tables import events
+
+# One cheap query a second, on a connection that stays open for the turn.
+_IDLE_SECONDS = 1
+# While nothing arrives, a good check is recorded this often: each is a write to Runwell's disk.
+_RECORD_EVERY_SECONDS = 10
+
+
+def drain_outbox_table(turn: Turn) -> timedelta:
+    table, recorded_at = turn.poller.subject, float("-inf")
+    with opened(turn.credentials("postgresql"), 2 * TURN) as session:
+        while True:
+            with taking_rows(session, table) as rows:
+                if rows:
+                    with turn.advancing() as connection:
+                        _stage(connection, turn.poller.organisation_id, rows)
+            if time.monotonic() - recorded_at > _RECORD_EVERY_SECONDS:
+                with turn.advancing(warning=describe_set_aside(session, table)):
+                    recorded_at = time.monotonic()
+            if turn.is_over:
+                return timedelta()
+            if not rows:
+                turn.rest(_IDLE_SECONDS)
+
+
+def _stage(connection: Connection, organisation_id: int, rows: Sequence[OutboxRow]) -> None:
+    by_id = {f"outbox:{row.id}": row for row in rows}
+    stored = select(events.c.external_id).filter_by(organisation_id=organisation_id)
+    known = set(connection.scalars(stored.where(events.c.external_id.in_(by_id))))
+    happenings = [
+        Happening(topic_of("event", row.event), None, {}, row.details, key, Origin.DATABASE)
+        for key, row in by_id.items()
+        if key not in known
+    ]
+    stage(connection, organisation_id, None, happenings)

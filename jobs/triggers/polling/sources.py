@@ -1,0 +1,63 @@
+"""Takes a turn at a poller of any kind, and records how it went."""
+
+import logging
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from threading import Event
+
+from jobs.connectors.feeds import Rewound
+from jobs.connectors.rates import hold_back
+from jobs.connectors.redaction import redact
+from jobs.flow.backoff import backoff, quota_delay
+from jobs.flow.failures import PermanentError, QuotaError, StepError
+from jobs.triggers.polling.airtable import poll_airtable
+from jobs.triggers.polling.outbox_table import drain_outbox_table
+from jobs.triggers.polling.pollers import Hold
+from jobs.triggers.polling.turn import TURN, Turn, TurnLost
+from models.database import db, is_away
+from models.poller import SourceKind
+
+log = logging.getLogger(__name__)
+
+# Each reads its source for one turn, and returns how long to leave it alone.
+SOURCES: dict[SourceKind, Callable[[Turn], timedelta]] = {
+    SourceKind.AIRTABLE: poll_airtable,
+    SourceKind.OUTBOX_TABLE: drain_outbox_table,
+}
+# Whoever has mended a fault sees Health clear within this time.
+_LONGEST_REST = timedelta(minutes=1)
+# By then the backoff has passed that.
+_DOUBLINGS = 7
+
+
+def take_turn(hold: Hold, stopping: Event, length: timedelta = TURN) -> None:
+    """Raises only when the database is away. The lease then lapses, and the poll is made again."""
+    with suppress(TurnLost):
+        turn = Turn(hold, stopping, length)
+        try:
+            turn.end(SOURCES[turn.poller.kind](turn))
+        except StepError as error:
+            _give_up(turn, error)
+        except Exception as error:
+            if isinstance(error, TurnLost) or is_away(error):
+                raise
+            db.session.rollback()
+            log.error("Poller %s failed:\n%s", hold[0], redact(traceback.format_exc(), turn.used))
+            message = f"Runwell failed with {type(error).__name__}."
+            _give_up(turn, StepError("internal_error", message, hint="Read the worker's log."))
+
+
+def _give_up(turn: Turn, error: StepError) -> None:
+    rest = min(backoff(min(turn.failures + 1, _DOUBLINGS)), _LONGEST_REST)
+    if isinstance(error, QuotaError) and turn.used:
+        rest = quota_delay(error.delay)
+        hold_back(turn.used, error)
+    turn.end(
+        rest,
+        failures=turn.failures + 1,
+        error=redact(error.in_full, turn.used),
+        needs_a_person=isinstance(error, PermanentError),
+        **({"cursor": error.cursor} if isinstance(error, Rewound) else {}),
+    )

@@ -1,0 +1,82 @@
+"""One process's turn at one poller. Whatever it stores names its lease."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from threading import Event
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from jobs.connectors.connections import decrypt
+from jobs.flow.declaration import Credentials
+from jobs.flow.failures import PermanentError
+from jobs.triggers.polling.pollers import Hold
+from models import clock
+from models.connection import StoredConnection
+from models.database import db, transaction
+from models.poller import Poller
+
+# A source that goes on for longer than this goes to the back of the line, with its cursor.
+TURN = timedelta(seconds=30)
+
+
+class TurnLost(Exception):
+    """Another process holds the poller now, or it has been published again or deleted."""
+
+
+class Turn:
+    def __init__(self, hold: Hold, stopping: Event, length: timedelta = TURN) -> None:
+        self._ours = (Poller.id == hold[0]) & (Poller.lease == hold[1])
+        self._ends_at = time.monotonic() + length.total_seconds()
+        self._stopping = stopping
+        self.used: Credentials | None = None  # whose secrets an error must not show
+        self.poller = self._read(select(Poller.__table__).where(self._ours))
+        if self.poller is None:
+            raise TurnLost
+        self.failures: int = self.poller.failures
+
+    @property
+    def is_over(self) -> bool:
+        return self._stopping.is_set() or time.monotonic() >= self._ends_at
+
+    def rest(self, seconds: float) -> None:
+        if self._stopping.is_set():
+            raise TurnLost
+        time.sleep(seconds)
+
+    def credentials(self, connection_type: str) -> Credentials:
+        slug = self.poller.connection_slug
+        named = {"organisation_id": self.poller.organisation_id, "slug": slug}
+        stored = self._read(select(StoredConnection.__table__).filter_by(**named))
+        if stored is None or stored.type != connection_type:
+            message = f"There is no longer a {connection_type} connection '{slug}'."
+            raise PermanentError("missing_connection", message, hint="Add it under Connections.")
+        self.used = decrypt(stored)
+        return self.used
+
+    @contextmanager
+    def advancing(self, **columns: Any) -> Iterator[Connection]:
+        """A good check. The events written inside it commit with the cursor, or not at all."""
+        with transaction() as connection:
+            well = {"failures": 0, "error": None, "needs_a_person": False}
+            self._set(checked_at=clock.now(), **well, **columns)
+            yield connection
+        self.failures = 0
+
+    def end(self, rest: timedelta, **columns: Any) -> None:
+        self._set(lease=None, due_at=clock.now() + rest, **columns)
+
+    def _set(self, **columns: Any) -> None:
+        with transaction() as connection:
+            if not connection.execute(update(Poller).where(self._ours).values(columns)).rowcount:
+                raise TurnLost
+
+    @staticmethod
+    def _read(query: Any) -> Any:
+        """It lets go of the database, which no thread holds while it talks to a service."""
+        try:
+            return db.session.execute(query).first()
+        finally:
+            db.session.rollback()

@@ -1,0 +1,155 @@
+from decimal import Decimal
+
+import pytest
+
+from jobs.connectors.trying import try_connection
+from jobs.health.cards import health
+from jobs.triggers.outbox import process_outbox
+from jobs.triggers.polling import outbox_table
+from jobs.workflows.removal import delete_connection
+from models.event import Event
+from models.poller import Poller
+from models.run import Run
+from tests.support.driver import chain, node, set_
+from tests.support.polls import OwnDatabase, drain, stored
+
+on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
+INSERT = "INSERT INTO runwell_outbox (event, details) VALUES (%s, %s)"
+
+
+@pytest.fixture
+def own(runwell, postgres):
+    with OwnDatabase(postgres) as own:
+        own.create_outbox()
+        runwell.connect("shop", **own.settings(outbox_table="Runwell_Outbox"))
+        yield own
+
+
+def numbers():
+    return [event.payload["details"]["n"] for event in stored(Event)]
+
+
+def left(own):
+    return own.run("SELECT count(*) FROM runwell_outbox")[0][0]
+
+
+def card(runwell):
+    stored(Poller)
+    return health(runwell.member).pollers[0].card
+
+
+def test_a_row_becomes_a_business_event_and_leaves_the_table(runwell, own):
+    paid = node("trigger.record", {"when": "event", "event": "order.paid"})
+    runwell.publish(chain(set_(got="{{ trigger.details }}"), trigger=paid))
+    own.run(INSERT, "order.paid", '{"n": 9007199254740993, "total": 0.10}')
+    drain()
+    process_outbox()
+    runwell.work()
+    [run] = stored(Run)
+    got = runwell.steps(run.id)["n1"].data["got"]
+    assert (got["n"], str(got["total"]), type(got["total"])) == (9007199254740993, "0.10", Decimal)
+    assert (run.event.origin, left(own), card(runwell).status) == ("database", 0, "ok")
+
+
+def test_a_transaction_that_commits_after_a_later_one_is_not_missed(own):
+    with own.session() as slow, own.session() as undone:
+        slow.execute(INSERT, ["a", '{"n": 1}'])
+        undone.execute(INSERT, ["a", '{"n": 2}'])
+        own.run(INSERT, "a", '{"n": 3}')
+        drain()
+        assert numbers() == [3]
+        undone.rollback()
+    drain()
+    drain()
+    assert numbers() == [3, 1]
+
+
+def test_rows_whose_deletion_is_lost_come_again_and_are_known(runwell, own, monkeypatch):
+    stage = outbox_table._stage
+
+    def stage_then_lose_the_session(*arguments):
+        stage(*arguments)
+        ours = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = %s"
+        own.run(ours, own.user)
+
+    own.run(INSERT, "a", '{"n": 1}')
+    with monkeypatch.context() as patch:
+        patch.setattr(outbox_table, "_stage", stage_then_lose_the_session)
+        drain()
+    assert (numbers(), left(own), card(runwell).status) == ([1], 1, "degraded")
+    drain()
+    assert (numbers(), left(own), card(runwell).status) == ([1], 0, "ok")
+
+
+@on_sqlite
+def test_rows_stay_when_their_events_cannot_be_stored(own, monkeypatch):
+    own.run(INSERT, "a", '{"n": 1}')
+    monkeypatch.setattr(outbox_table, "stage", lambda *_: 1 / 0)
+    drain()
+    assert (numbers(), left(own)) == ([], 1)
+
+
+@on_sqlite
+def test_batches_keep_the_order_and_are_bounded_in_rows_and_bytes(own):
+    many = """INSERT INTO runwell_outbox (event, details)
+        SELECT 'a', jsonb_build_object('n', n, 'pad', repeat('x', %s))
+        FROM generate_series(%s::int, %s::int) AS n"""
+    own.run(many, 1, 1, 500)
+    own.run(many, 1_000_000, 501, 507)
+    for count in (500, 505, 507):
+        drain()
+        assert numbers() == list(range(1, count + 1))
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("event", "details", "words"),
+    [
+        ("two words", "{}", "An event type is"),
+        ("a", "[1]", "not a JSON object"),
+        ("a", '{"a":' * 150 + "1" + "}" * 150, "levels deep"),
+        ("a", '{"a": "' + "x" * 2**20 + '"}', "above the limit of 1 MB"),
+    ],
+    ids=["name", "list", "deep", "large"],
+)
+def test_a_bad_row_is_set_aside_visibly_until_it_is_mended(runwell, own, event, details, words):
+    own.run(INSERT, event, details)
+    own.run(INSERT, "a", '{"n": 2}')
+    drain()
+    assert (numbers(), card(runwell).status) == ([2], "degraded")
+    assert words in card(runwell).advice
+    own.run("""UPDATE runwell_outbox SET event = 'a', details = '{"n": 1}', error = NULL""")
+    drain()
+    assert (numbers(), card(runwell).status) == ([2, 1], "ok")
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "ALTER TABLE runwell_outbox RENAME TO other",
+        "ALTER TABLE runwell_outbox DROP COLUMN error",
+        "REVOKE DELETE ON runwell_outbox FROM {user}",
+    ],
+)
+def test_a_table_that_is_not_as_the_console_shows_starts_nothing(runwell, own, harm):
+    assert "outbox table is ready" in try_connection(runwell.member, "shop").message
+    own.run(INSERT, "a", '{"n": 1}')
+    own.run(harm.format(user=own.user))
+    drain()
+    assert (numbers(), card(runwell).status) == ([], "down")
+    assert "Run the SQL" in card(runwell).advice
+    assert "Run the SQL" in try_connection(runwell.member, "shop").hint
+
+
+def test_the_poller_follows_its_connection(runwell, own):
+    drain()
+    runwell.connect("shop", **own.settings())
+    own.run(INSERT, "a", '{"n": 1}')
+    drain()
+    assert (stored(Poller), left(own)) == ([], 1)
+    runwell.connect("shop", **own.settings(outbox_table=f"{own.user}.runwell_outbox"))
+    drain()
+    assert numbers() == [1]
+    delete_connection(runwell.member, "shop")
+    assert stored(Poller) == []

@@ -1,0 +1,77 @@
+"""Polls from inside a test, and a database that stands for the user's own."""
+
+from datetime import timedelta
+from itertools import count
+from threading import Event
+
+import psycopg
+from sqlalchemy import select, update
+
+from jobs.connectors.postgresql.outbox import creation_sql
+from jobs.triggers.polling.pollers import claim_due, keep_outbox_pollers
+from jobs.triggers.polling.sources import take_turn
+from jobs.triggers.polling.turn import TURN
+from models import clock
+from models.database import db, transaction
+from models.poller import Poller
+
+_numbers = count()
+
+
+def claim_all():
+    keep_outbox_pollers()
+    with transaction() as connection:
+        connection.execute(update(Poller).values(due_at=clock.now()))
+    return claim_due(100)
+
+
+def poll(length=TURN):
+    """Gives every poller a turn now."""
+    for hold in claim_all():
+        take_turn(hold, Event(), length)
+
+
+def drain():
+    """Takes one batch from each outbox table."""
+    poll(timedelta())
+
+
+def stored(model, **having):
+    db.session.rollback()
+    return db.session.scalars(select(model).filter_by(**having).order_by(model.id)).all()
+
+
+class OwnDatabase:
+    """A schema of its own on a test server, which the user of the same name finds first."""
+
+    PASSWORD = "correct-horse-battery"
+
+    def __init__(self, server):
+        self.server, self.user = server, f"shop_{next(_numbers)}"
+        self.admin = self.session(autocommit=True)
+        self.run(f"CREATE ROLE {self.user} LOGIN PASSWORD '{self.PASSWORD}'")
+        self.run(f"CREATE SCHEMA {self.user}; GRANT USAGE ON SCHEMA {self.user} TO {self.user}")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.admin.close()
+
+    def session(self, **options):
+        return psycopg.connect(self.server.url(), options=f"-c search_path={self.user}", **options)
+
+    def run(self, statement, *values):
+        cursor = self.admin.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else None
+
+    def create(self, table, columns):
+        self.run(f"CREATE TABLE {table} ({columns}); GRANT ALL ON {table} TO {self.user}")
+
+    def create_outbox(self):
+        self.run(creation_sql("runwell_outbox", self.user))
+
+    def settings(self, **more):
+        place = {"host": "127.0.0.1", "port": self.server.port, "database": "postgres"}
+        account = {"username": self.user, "password": self.PASSWORD, "security": "none"}
+        return {"type": "postgresql", **place, **account, **more}
