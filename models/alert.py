@@ -96,7 +96,7 @@ class Expectation(Owned, Base):
         ForeignKey("workflows.id", ondelete="CASCADE"), unique=True
     )
     every_seconds: Mapped[int]
-    # Silence before this does not count: the expectation is newer, or the workflow was paused.
+    # When it was set, or the newest run that has been seen since, which retention may delete.
     since: Mapped[CreatedAt]
 
     workflow: Mapped[Workflow] = relationship(viewonly=True)

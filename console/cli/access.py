@@ -5,29 +5,25 @@ from functools import wraps
 from typing import Any
 
 import click
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import select
 
 from jobs.accounts.members import DEFAULT_ORGANISATION, find_member
 from jobs.refusals import Conflict, NotFound
 from models.database import db
 from models.member import Member
-from models.migrations import configuration, migrate
+from models.migrations import migrate
 from models.organisation import Organisation
+from models.schema import require_current, revision_of
 
 
 def open_database() -> None:
     """Until the command ends. An empty database gets its tables; upgrading one is never implied."""
     context = click.get_current_context()
     context.with_resource(context.obj().app_context())
-    connection = db.session.connection()
-    current = MigrationContext.configure(connection).get_current_revision()
-    if current is None:
+    if revision := revision_of(db.session.connection()):
+        require_current(revision)
+    else:
         migrate()
-    elif current != ScriptDirectory.from_config(configuration(connection)).get_current_head():
-        message = "The database's tables are of another release. Run `runwell migrate` first."
-        raise Conflict("not_migrated", message)
 
 
 def as_member(command: Callable[..., None]) -> Callable[..., None]:

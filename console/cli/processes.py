@@ -1,14 +1,15 @@
 """Commands that run Runwell itself."""
 
-import logging
 from collections.abc import Callable
 
 import click
 from flask import Flask
 
 from jobs.accounts.first_admin import first_sign_in_link
+from jobs.runtime.logs import start_logging
 from jobs.runtime.processes import run_everything, run_workers
 from jobs.runtime.scheduler import keep_time
+from jobs.runtime.schema_watch import watching_the_schema
 from jobs.runtime.web import serve
 from jobs.workflows.demo import load_demo
 from models.migrations import migrate as migrate_database
@@ -20,8 +21,7 @@ _port_option = click.option(
 
 
 def _start(create_app: Callable[[], Flask], port: int | None = None) -> Flask:
-    logging.basicConfig(format="%(asctime)s %(processName)s %(levelname)s %(message)s")
-    logging.getLogger("jobs").setLevel(logging.INFO)
+    start_logging()
     if port:
         override_settings(PORT=str(port))
     return create_app()
@@ -49,7 +49,8 @@ def up(create_app: Callable[[], Flask], port: int | None, demo: bool) -> None:
         if link:
             click.secho(f"Sign in, once, at {link}", bold=True)
 
-    run_everything(app, announce)
+    with watching_the_schema():
+        run_everything(app, announce)
 
 
 @click.command()
@@ -67,19 +68,24 @@ def migrate(create_app: Callable[[], Flask]) -> None:
 @click.pass_obj
 def web(create_app: Callable[[], Flask], port: int | None, host: str) -> None:
     """Serve the console, the API and webhooks."""
-    serve(_start(create_app, port or settings().port), host)
+    app = _start(create_app, port or settings().port)
+    with watching_the_schema():
+        serve(app, host)
 
 
 @click.command()
 @click.pass_obj
 def worker(create_app: Callable[[], Flask]) -> None:
     """Run steps and duties."""
-    run_workers(_start(create_app))
+    app = _start(create_app)
+    with watching_the_schema():
+        run_workers(app)
 
 
 @click.command()
 def scheduler() -> None:
     """Ring the duties on their timetable."""
+    start_logging()
     keep_time()
 
 

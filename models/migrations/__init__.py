@@ -7,6 +7,7 @@ from alembic.config import Config
 from sqlalchemy import Connection, func, select
 
 from models.database import transaction
+from models.schema import refuse_newer, revision_of
 
 # Any number that no other program on the same PostgreSQL is likely to pick.
 _LOCK = 0x52554E57
@@ -18,9 +19,15 @@ def configuration(connection: Connection) -> Config:
     return config
 
 
-def migrate() -> None:
+def lock_schema(connection: Connection) -> None:
+    """Until the transaction ends. On SQLite, its write lock does this already."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+
+
+def migrate(revision: str = "head") -> None:
     """All or nothing, and safe to start on several machines at once."""
     with transaction() as connection:
-        if connection.dialect.name == "postgresql":
-            connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
-        command.upgrade(configuration(connection), "head")
+        lock_schema(connection)
+        refuse_newer(revision_of(connection))
+        command.upgrade(configuration(connection), revision)

@@ -1,0 +1,82 @@
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from sqlalchemy import update
+
+from jobs.engine.program import program_of
+from jobs.health.beats import beat
+from models import clock
+from models.database import transaction
+from models.settings import settings
+from models.workflow import Version
+from tests.support.driver import chain, node, set_
+from tests.support.servers import eventually, free_port
+
+
+def findings(result):
+    lines = re.findall(r"^(ok|degraded|down) +(\S+) +(.*)", result.stdout, re.MULTILINE)
+    return {name: (status, summary) for status, name, summary in lines}
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_sound_installation_passes(runwell, command, configure):
+    configure(BASE_URL="https://runwell.example.com", TRUSTED_PROXIES="1")
+    runwell.publish(chain(set_(n=1)))
+    for role in ("steps", "duties"):
+        beat(role, role, clock.now())
+    result = command("doctor", "--thorough")
+    assert result.exit_code == 0, result.stdout
+    for name in ("database", "file", "schema", "key", "address", "workflows", "engine"):
+        assert findings(result)[name][0] == "ok"
+
+
+def test_each_fault_is_named(runwell, command, configure, database):
+    runwell.connect("api", type="secret", secret="hush-hush")
+    runwell.publish(chain(set_(n=1)))
+    with transaction() as connection:
+        connection.execute(update(Version).values(document=chain(node("of.the.future"))))
+    program_of.cache_clear()
+    configure(SECRET_KEY="another key altogether", BASE_URL="http://runwell.example.com")
+    found = findings(result := command("doctor"))
+    assert result.exit_code == 1
+    assert found["key"] == ("down", "It does not open: The connection 'api'")
+    assert found["workflows"] == ("down", "This release cannot run flow")
+    assert found["engine"] == ("down", "No worker is running")
+    assert found["address"][0] == found["alerts"][0] == "degraded"
+    if database == "postgresql":
+        assert found["durability"] == ("down", "fsync is off")
+
+
+def test_it_migrates_nothing_and_tells_of_a_database_that_is_away(fresh_command, configure):
+    for _ in range(2):
+        assert "runwell migrate" in fresh_command("doctor").stdout
+    configure(DATABASE_URL=f"postgresql://ada:hush@127.0.0.1:{free_port()}/runwell")
+    result = fresh_command("doctor")
+    assert findings(result) == {"database": ("down", "It cannot be used")}
+    assert "hush" not in result.output
+
+
+def upgrade_by_a_newer_release():
+    with closing(sqlite3.connect(settings().database.database, timeout=30)) as file, file:
+        file.execute("UPDATE alembic_version SET version_num = '9999'")
+
+
+def test_no_command_starts_on_a_newer_schema(fresh_command, tmp_path):
+    fresh_command("migrate")
+    upgrade_by_a_newer_release()
+    for command in ("up", "web", "worker", "migrate", "health", f"backup {tmp_path}"):
+        result = fresh_command(*command.split())
+        assert result.exit_code == 1 and "A newer release of Runwell" in result.stderr, command
+
+
+@pytest.mark.parametrize("process", ["web", "worker"])
+def test_a_running_process_stops_when_the_schema_moves_on(fresh_command, spawn, process):
+    fresh_command("migrate")
+    running = spawn(process, PORT=str(free_port()))
+    eventually(lambda: len(running.living()) > 2, 60)
+    upgrade_by_a_newer_release()
+    assert running.popen.wait(60) == 1
+    assert "Error: A newer release of Runwell has upgraded the database" in running.output
+    assert running.living() == []
