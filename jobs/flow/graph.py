@@ -9,7 +9,7 @@ from typing import Any
 
 from jobs.flow.complaints import Path
 from jobs.flow.declaration import Catalogue, NodeType
-from jobs.flow.document import Document, NodeSpec, OnError
+from jobs.flow.document import Concurrency, Document, NodeSpec, OnError
 from jobs.flow.expressions import Expression
 from jobs.flow.rendering import CompiledSettings
 from jobs.flow.rules import Rule, as_graph_document, is_rule
@@ -48,6 +48,11 @@ class Node:
         spec = self.spec
         return spec.disabled or spec.only_when is not None or spec.on_error is OnError.CONTINUE
 
+    @property
+    def usual_port(self) -> str | None:
+        """The first by which the run itself goes on."""
+        return next((port for port in self.ports if port != self.type.body_port), None)
+
     def targets(self, port: str | None) -> list[str]:
         return [target for source_port, target in self.connections if source_port == port]
 
@@ -83,9 +88,11 @@ class Graph:
         nodes: Mapping[str, Node],
         title: Expression | None = None,
         actions: Sequence[str] | None = None,
+        concurrency: Concurrency | None = None,
     ) -> None:
         self.nodes = nodes
         self.title = title
+        self.concurrency = concurrency
         self.actions = actions  # for a rule, the name of each by position
         self.triggers = [node for node in nodes.values() if node.type.is_trigger]
         self.incoming = Counter(target for node in nodes.values() for _, target in node.connections)
@@ -206,4 +213,4 @@ def build_graph(written: dict[str, Any], catalogue: Catalogue) -> Graph:
     document, actions = read_document(written)
     specs = {name: NodeSpec.model_validate(node) for name, node in document.nodes.items()}
     nodes = {name: Node(name, spec, catalogue[spec.type]) for name, spec in specs.items()}
-    return Graph(nodes, document.title, actions)
+    return Graph(nodes, document.title, actions, document.concurrency)

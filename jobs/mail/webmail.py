@@ -116,7 +116,10 @@ def events_of(member: Member, email: Email) -> Sequence[Event]:
     require(member, Permission.VIEW_RUNS)
     with_verdicts = selectinload(Event.verdicts).selectinload(Verdict.workflow)
     return db.session.scalars(
-        select(Event).filter_by(email_id=email.id).options(with_verdicts).order_by(Event.id)
+        select(Event)
+        .filter_by(email_id=email.id, test=None)
+        .options(with_verdicts)
+        .order_by(Event.id)
     ).all()
 
 

@@ -15,7 +15,7 @@ from models.tables import emails, runs, sendings
 # A person's answer may come by way of a group address. It is not answered, but it counts.
 _BY_A_PERSON = emails.c.automatic.is_(None) | (emails.c.automatic == "mailing list")
 _IS_ANSWER = _BY_A_PERSON & ~emails.c.outgoing
-_MAY_YET_WAIT = runs.c.status.in_([*UNFINISHED, RunStatus.FAILED])
+_MAY_YET_WAIT = runs.c.status.in_([*UNFINISHED, RunStatus.FAILED]) & ~runs.c.test
 
 
 def announce_answers(connection: Connection, email_ids: Collection[int]) -> None:

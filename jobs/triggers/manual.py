@@ -57,7 +57,12 @@ def start_manually(
     )
     deliveries = [
         Delivery(
-            EventKind.MANUAL, listener, about | {"input": answers}, member.id, record_id=record_id
+            EventKind.MANUAL,
+            listener,
+            about | {"input": answers},
+            member.id,
+            record_id=record_id,
+            goes_first=len(inputs) == 1,
         )
         for answers in _read_inputs(listener, inputs)
     ]
@@ -101,6 +106,7 @@ def start_on_email(member: Member, workflow: Workflow, email_id: int, given: Any
         payload,
         member.id,
         email_id=email.id,
+        goes_first=True,
         verdict=VerdictKind.STARTED,
     )
     with transaction() as connection:

@@ -12,6 +12,7 @@ from console.pages.showing.waits import waiting_for, waiting_until
 from jobs.engine.history import failed_attempts_of
 from jobs.engine.program import program_of
 from models import clock
+from models.hold import is_held
 from models.run import CancelCause, RetryRecord, Run, RunStatus
 from models.settings import settings
 from models.step import FailedAttempt, Failure, StepStatus
@@ -90,6 +91,11 @@ def _opening(
 ) -> tuple[str, str]:
     label = f"“{focus.node.label}”" if focus else "A step"
     is_rule = program_of(run.version_id).graph.actions is not None
+    if not run.status.is_final and is_held():
+        return (
+            "Automation is on hold after a restore.",
+            "This run goes on once an admin releases it.",
+        )
     if not (run.status.is_final or settings().automation_enabled):
         return "Automation is switched off.", "This run goes on once it is switched on again."
     if run.status is RunStatus.CANCELLED:

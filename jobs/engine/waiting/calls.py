@@ -38,6 +38,9 @@ def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
         actor_id=claim.run.actor_id,
         depth=claim.run.depth,
         parentage=Parentage(claim.run.id, claim.node.name, callers=callers),
+        # The tester's choices name the nodes of the draft, and not those of what it calls.
+        trial={"ports": {}} if claim.run.test else None,
+        goes_first=bool(claim.run.goes_first),
     )
     if len(callers) > MAX_DEPTH:
         chain = " → ".join([*callers, request.slug])

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Select, or_, type_coerce
+from sqlalchemy import ColumnElement, Select, or_, type_coerce
 from sqlalchemy.orm import selectinload
 
 from jobs import bell
+from jobs.accounts.audit import audit
 from jobs.engine.progress import locked_runs
 from jobs.engine.waiting.wake import wake
 from jobs.flow.endings import Decided
 from jobs.flow.forms import FormField, read_answers
+from jobs.mail.privacy import open_to
 from jobs.refusals import Conflict, Forbidden, Invalid, NotFound
 from models import clock
 from models.approval import Approval, ApprovalStatus
+from models.audit import Act
 from models.columns import MAX_ID, Prose
 from models.database import db, transaction
 from models.member import Member
@@ -46,6 +49,8 @@ def decide(
         wake(connection, {(approval.run_id, approval.node): ending})
         approval.status = ApprovalStatus.APPROVED if approved else ApprovalStatus.REJECTED
         approval.closed_at, approval.decided_by_id, approval.comment = now, member.id, comment
+        act = Act.RUN_APPROVED if approved else Act.RUN_REJECTED
+        audit(member, act, approval.run_id, f"{approval.run.workflow.slug}: {approval.node}")
         bell.ring(bell.STEPS)
     return approval
 
@@ -98,14 +103,20 @@ def approvals_of(run: Run) -> Sequence[Approval]:
 
 
 def asking(member: Member) -> Select[Approval]:
-    """`Approval.asks`, as a query."""
+    return Approval.within(member.organisation_id).where(_asks(member))
+
+
+def _asks(member: Member) -> ColumnElement[bool]:
+    """`Approval.asks`, as a condition."""
     names = type_coerce(Approval.approvers, Prose)
-    named = (names.contains(dumps(each), autoescape=True) for each in (member.email, member.role))
-    return Approval.within(member.organisation_id).where(or_(*named))
+    return or_(*(names.contains(dumps(e), autoescape=True) for e in (member.email, member.role)))
 
 
 def _visible_to(member: Member) -> Select[Approval]:
-    """An approver sees what they are asked, even in a role that cannot see runs."""
-    if member.can(Permission.VIEW_RUNS):
-        return Approval.within(member.organisation_id)
-    return asking(member)
+    """An approver sees what they are asked, even in a role that cannot see the run."""
+    if not member.can(Permission.VIEW_RUNS):
+        return asking(member)
+    query = Approval.within(member.organisation_id)
+    if member.can(Permission.READ_ALL_MAIL):
+        return query
+    return query.where(Approval.run.has(open_to(member, Run.email_id)) | _asks(member))

@@ -85,6 +85,8 @@ def start_iterations(connection: Connection, wait: Any, room: int) -> int:
             record_id=parent.record_id,
             email_id=parent.email_id,
             depth=parent.depth,
+            trial=parent.trial,
+            goes_first=bool(parent.goes_first),
             parentage=replace(parentage, position=position),
         )
         for position in sorted(set(positions) - {run.position for run in earlier})

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Text, func, select, type_coerce
+from sqlalchemy import Select, Text, func, select, type_coerce
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
+from jobs.mail.privacy import open_to
 from models.approval import Approval
 from models.database import db
 from models.loop_item import LoopItem
@@ -23,16 +24,22 @@ def list_waits(
     cursor: int | None = None,
     limit: int = DEFAULT_LIMIT,
 ) -> Page[Wait]:
-    require(member, Permission.VIEW_RUNS)
-    query = Wait.within(member.organisation_id)
+    query = _visible_to(member)
     query = query.filter_by(kind=kind) if kind else query
     with_run = selectinload(Wait.run).selectinload(Run.workflow)
     return newest_first(query.options(with_run), Wait.id, cursor, limit)
 
 
 def count_waits(member: Member) -> int:
+    return capped_count(_visible_to(member))
+
+
+def _visible_to(member: Member) -> Select[Wait]:
     require(member, Permission.VIEW_RUNS)
-    return capped_count(Wait.within(member.organisation_id))
+    query = Wait.within(member.organisation_id)
+    if member.can(Permission.READ_ALL_MAIL):
+        return query
+    return query.where(Wait.run.has(open_to(member, Run.email_id)))
 
 
 def count_waits_for_signal(member: Member, key: str) -> int:

@@ -15,6 +15,8 @@ def node_faults(node: Node, surroundings: Surroundings | None) -> Iterator[Fault
         yield Fault(code, message, (*path, "with", *place))
     for key, message in _misplaced_options(node):
         yield Fault("misplaced_option", message, (*path, key))
+    if problem := _pin_problem(node):
+        yield Fault("unknown_port", problem, (*path, "pinned", "port"))
     if surroundings is None:
         return
     if problem := _connection_problem(node, surroundings):
@@ -41,6 +43,14 @@ def _misplaced_options(node: Node) -> Iterator[tuple[str, str]]:
         yield from ((key, reason) for key, used in passes.items() if used)
     if spec.on_error is OnError.BRANCH and ERROR_PORT not in spec.next:
         yield "on_error", f"'branch' needs the port '{ERROR_PORT}' wired in 'next'."
+
+
+def _pin_problem(node: Node) -> str | None:
+    ports = [port for port in node.ports if port != node.type.body_port]
+    if not node.spec.pinned or node.spec.pinned.port in (None, *ports):
+        return None
+    choice = f"Use {' or '.join(ports)}." if ports else "Leave the port out."
+    return f"This node cannot be pinned to the port '{node.spec.pinned.port}'. {choice}"
 
 
 def _connection_problem(node: Node, surroundings: Surroundings) -> str | None:

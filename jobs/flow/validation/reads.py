@@ -36,9 +36,11 @@ def read_faults(
             read, start + 1, linked.keys if linked else None
         )
 
-    for read in sorted(graph.title.reads) if graph.title else ():
-        if problem := problem_with(read, at_the_start):
-            yield Fault("bad_read", problem, ("title",))
+    key = graph.concurrency.key if graph.concurrency else None
+    for place, template in ((("title",), graph.title), (("concurrency", "key"), key)):
+        for read in sorted(template.reads) if template else ():
+            if problem := problem_with(read, at_the_start):
+                yield Fault("bad_read", problem, place)
     for node in graph.nodes.values():
         roots = dict(at_the_start)
         if not node.type.is_trigger:

@@ -41,7 +41,8 @@ def read_shape(written: Any, catalogue: Catalogue) -> Shape:
         shape.wiring_is_known = False
     else:
         nodes = (_read_node(name, node, catalogue, shape) for name, node in document.nodes.items())
-        shape.graph = Graph({node.name: node for node in nodes if node}, document.title)
+        readable = {node.name: node for node in nodes if node}
+        shape.graph = Graph(readable, document.title, concurrency=document.concurrency)
         shape.names = frozenset(document.nodes)
         shape.owner = document.owner
     return shape
