@@ -107,11 +107,9 @@ def _listing(workflow: Workflow | None) -> dict[str, Any]:
         search=request.args.get("q", ""),
     )
     found = list_runs(current_member(), wanted, cursor())
-    # No index serves a search, so it is not repeated to look for new runs.
-    grows = not (cursor() or wanted.search)
     return {
         "found": found,
         "statuses": choices(RunStatus),
         "filtered": bool(wanted.status or kind or wanted.search),
-        "may_change": grows or not all(run.status.is_final for run in found.items),
+        "may_change": not cursor() or not all(run.status.is_final for run in found.items),
     }

@@ -1,18 +1,29 @@
 """Reads runs back, for the console and the API."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Select, literal_column, or_, select
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Select,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+)
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
 from jobs.engine.program import program_of
 from jobs.mail.mailboxes import require_access
+from jobs.mail.privacy import open_to
 from jobs.refusals import NotFound
-from models import clock
+from models import clock, title_search
 from models.columns import MAX_ID
 from models.database import db
 from models.file import File
@@ -40,29 +51,53 @@ def list_runs(
     member: Member, wanted: RunFilter, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Run]:
     require(member, Permission.VIEW_RUNS)
-    query = _runs_of(member, wanted.workflow)
+    query = _runs_of(member, wanted.workflow).where(open_to(member, Run.email_id))
     if wanted.parent_id is None:
         query = query.where(Run.position.is_(None))
     else:
         query = query.filter_by(parent_id=wanted.parent_id)
     if wanted.record_id is not None:
-        query = query.filter_by(record_id=min(wanted.record_id, MAX_ID))
+        query = query.filter_by(record_id=min(wanted.record_id, MAX_ID)).where(~Run.test)
     if wanted.status:
         query = query.filter_by(status=wanted.status)
     if wanted.test is not None:
         # Spelled as the index is: SQLite uses a partial index only for the same expression.
         query = query.where(literal_column("runs.test") if wanted.test else ~Run.test)
-    if search := wanted.search.strip():
-        digits = search.removeprefix("#")
-        run_id = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
-        query = query.where(or_(Run.id == run_id, Run.title.icontains(search, autoescape=True)))
+    if text := wanted.search.strip():
+        search = title_search.Search(
+            text, member.organisation_id, wanted.workflow.id if wanted.workflow else None
+        )
+        ids = query.with_only_columns(Run.id).where(Run.id < (cursor or MAX_ID))
+        is_narrow = wanted.parent_id is not None or wanted.record_id is not None
+        within = [true()] if is_narrow else title_search.stretches(search, cursor, limit + 1)
+        query = select(Run).where(Run.id.in_(_search(ids, text, within, limit + 1)))
     query = query.options(selectinload(Run.workflow), selectinload(Run.version))
     return newest_first(query, Run.id, cursor, limit)
 
 
+def _search(
+    ids: Select[int], text: str, stretches: Iterable[ColumnElement[bool]], most: int
+) -> list[int]:
+    """The newest runs with that in their title, and the one whose id it is."""
+    # SQLite ignores the case of ASCII letters alone, so the usual spellings of others are tried.
+    spellings = [text] if text.isascii() else [text, text.lower(), text.upper(), text.title()]
+    has_text = or_(*(Run.title.icontains(each, autoescape=True) for each in spellings))
+    # PostgreSQL takes a bare LIKE for rare, and would read every run and then sort.
+    titled = ids.where(func.coalesce(has_text, false(), type_=Boolean)).order_by(Run.id.desc())
+    found: list[int] = []
+    for stretch in stretches:
+        found += db.session.scalars(titled.where(stretch).limit(most - len(found)))
+        if len(found) == most:
+            break
+    digits = text.removeprefix("#")
+    if digits.isdecimal() and len(digits) < 19:
+        found += db.session.scalars(ids.where(Run.id == int(digits)))
+    return found
+
+
 def list_recent_runs(member: Member, cursor: int | None = None) -> Page[Run]:
     """Ids follow time, so the list ends at its first old run. SQL would go on looking past it."""
-    found, since = list_runs(member, RunFilter(), cursor), clock.now() - RECENT
+    found, since = list_runs(member, RunFilter(test=False), cursor), clock.now() - RECENT
     recent = [run for run in found.items if run.created_at >= since]
     return Page(recent, found.next if len(recent) == len(found.items) else None)
 

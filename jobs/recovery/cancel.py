@@ -1,9 +1,11 @@
 from jobs import bell
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.engine import give_up
 from jobs.engine.history import get_run
 from jobs.engine.progress import locked_runs
 from jobs.refusals import Conflict
+from models.audit import Act
 from models.database import transaction
 from models.member import Member
 from models.role import Permission
@@ -14,10 +16,17 @@ def cancel(member: Member, run_id: int) -> int:
     """Its approvals are withdrawn at once, and its children are cancelled a moment later."""
     require(member, Permission.MANAGE_RUNS)
     get_run(member, run_id)
-    with transaction() as connection, locked_runs(connection, [run_id]) as locked:
-        unfinished = [run for run in locked.values() if not run.status.is_final]
-        if not unfinished:
+    with transaction():
+        if not cancel_runs(member, [run_id]):
             raise Conflict("already_finished", "This run has already finished.")
+        audit(member, Act.RUN_CANCELLED, run_id)
+    return run_id
+
+
+def cancel_runs(member: Member, run_ids: list[int]) -> int:
+    """Returns how many of them had not finished."""
+    with transaction() as connection, locked_runs(connection, run_ids) as locked:
+        unfinished = [run for run in locked.values() if not run.status.is_final]
         give_up.cancel(connection, unfinished, CancelCause.PERSON, member.email)
         bell.ring(bell.STEPS)
-    return run_id
+    return len(unfinished)

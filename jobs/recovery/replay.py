@@ -4,13 +4,17 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.engine.dispatch import Delivery, dispatch
 from jobs.engine.give_up import tree_of
 from jobs.engine.history import get_run
 from jobs.engine.listeners import Listener, listeners_of, require_running
+from jobs.engine.progress import lock_runs
+from jobs.recovery.retry import refuse_a_test
 from jobs.recovery.review import mark_reviewed
 from jobs.refusals import Conflict
+from models.audit import Act
 from models.database import db, transaction
 from models.event import VerdictKind
 from models.member import Member
@@ -51,9 +55,18 @@ def preview_replay(member: Member, run_id: int) -> ReplayPreview:
 
 
 def replay(member: Member, run_id: int) -> int:
-    """Returns the new run's id. It skips the trigger's condition: a person asked for it."""
+    """Returns the new run's id."""
     require(member, Permission.MANAGE_RUNS)
     run = get_run(member, run_id)
+    with transaction() as connection:
+        lock_runs(connection, [run_id])  # so that a batch at work on it sees this replay
+        replay_id = start_replay(member, run)
+        audit(member, Act.RUN_REPLAYED, run_id, f"as run {replay_id}")
+    return replay_id
+
+
+def start_replay(member: Member, run: Run) -> int:
+    """It skips the trigger's condition: a person asked for it."""
     delivery = Delivery(
         run.trigger_kind,
         _listener(run),
@@ -79,6 +92,7 @@ def replays_of(run: Run) -> list[Run]:
 
 
 def _listener(run: Run) -> Listener:
+    refuse_a_test(run)
     if run.position is not None:
         raise Conflict("is_iteration", "An iteration cannot be replayed apart from its loop's run.")
     if not run.status.is_final:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, exists, func, select
 
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.engine.history import get_run
 from jobs.engine.listeners import require_running
 from jobs.engine.progress import lock_runs
 from jobs.engine.reopen import misfit_of, offered_program, reopen, unsuccessful_tree
 from jobs.refusals import Conflict
+from models.audit import Act
 from models.database import db, transaction
 from models.member import Member
 from models.role import Permission
@@ -31,7 +33,7 @@ class RetryPlan:
 def plan_retry(member: Member, run_id: int) -> RetryPlan:
     """Raises `Conflict`, saying why, when the run cannot be retried."""
     connection = db.session.connection()
-    lineage = _lineage(get_run(member, run_id))
+    lineage = lineage_of(get_run(member, run_id))
     top = _run_to_reopen(connection, lineage)
     # The failure may be in a called workflow, and so may the version that mends it.
     for run in [*lineage[: lineage.index(top) + 1], *_failed_callees(lineage[0])]:
@@ -45,7 +47,15 @@ def plan_retry(member: Member, run_id: int) -> RetryPlan:
 def retry(member: Member, run_id: int, *, newest: bool = False) -> int:
     """Returns the id of the run that was reopened."""
     require(member, Permission.MANAGE_RUNS)
-    lineage_ids = [run.id for run in _lineage(get_run(member, run_id))]
+    run = get_run(member, run_id)
+    with transaction():
+        reopened = reopen_failed(member, run, newest=newest)
+        audit(member, Act.RUN_RETRIED, reopened)
+    return reopened
+
+
+def reopen_failed(member: Member, run: Run, *, newest: bool) -> int:
+    run_id, lineage_ids = run.id, [each.id for each in lineage_of(run)]
     with transaction() as connection:
         lock_runs(connection, lineage_ids)
         db.session.expire_all()  # to read them again under their locks
@@ -57,6 +67,11 @@ def retry(member: Member, run_id: int, *, newest: bool = False) -> int:
         return plan.run.id
 
 
+def refuse_a_test(run: Run) -> None:
+    if run.test:
+        raise Conflict("is_test", "A test run cannot be retried or replayed. Test the draft again.")
+
+
 def _failed_callees(run: Run) -> Sequence[Run]:
     """One for each version."""
     tree = unsuccessful_tree(run.id)
@@ -65,13 +80,14 @@ def _failed_callees(run: Run) -> Sequence[Run]:
     return db.session.scalars(select(Run).where(Run.id.in_(one_each)).order_by(Run.id)).all()
 
 
-def _lineage(run: Run) -> list[Run]:
+def lineage_of(run: Run) -> list[Run]:
     """From the run up to its root."""
-    return [run, *(_lineage(run.parent) if run.parent else ())]
+    return [run, *(lineage_of(run.parent) if run.parent else ())]
 
 
 def _run_to_reopen(connection: Connection, lineage: list[Run]) -> Run:
     """A child whose parent is still waiting for it reopens alone. Otherwise its parent does."""
+    refuse_a_test(lineage[0])
     if lineage[0].status is not RunStatus.FAILED:
         failed = "errored" if lineage[0].workflow.is_rule else "failed"
         raise Conflict("not_failed", f"Only {failed} runs can be retried.")

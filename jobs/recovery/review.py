@@ -11,6 +11,7 @@ from jobs.accounts.permissions import require
 from jobs.engine.reopen import unsuccessful_tree
 from jobs.engine.waiting.decisions import asking
 from jobs.flow.graph import ERROR_PORT
+from jobs.mail.privacy import open_to
 from models import clock
 from models.approval import ApprovalStatus
 from models.columns import Prose
@@ -115,4 +116,5 @@ def _mark(member: Member, failures: Select[Run]) -> int:
 
 
 def _to_review(member: Member) -> Select[Run]:
-    return Run.within(member.organisation_id).where(Run.failure_to_review.is_not(None))
+    failures = Run.within(member.organisation_id).where(Run.failure_to_review.is_not(None))
+    return failures.where(open_to(member, Run.email_id))

@@ -4,6 +4,7 @@ from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
 from jobs.mail.mailboxes import require_access
+from jobs.mail.privacy import open_to
 from jobs.refusals import NotFound
 from models.columns import MAX_ID
 from models.database import db
@@ -28,6 +29,7 @@ def list_events(
     require(member, Permission.VIEW_RUNS)
     with_verdicts = selectinload(Event.verdicts).selectinload(Verdict.workflow)
     query = Event.within(member.organisation_id).options(with_verdicts)
+    query = query.where(open_to(member, Event.email_id), Event.test.is_(None))
     if status:
         query = query.filter_by(status=status)
     if status and status is not EventStatus.PROCESSED:
@@ -48,6 +50,8 @@ def list_verdicts(
 ) -> Page[Verdict]:
     require(member, Permission.VIEW_RUNS)
     query = Verdict.within(member.organisation_id).filter_by(workflow_id=workflow.id)
+    if not member.can(Permission.READ_ALL_MAIL):
+        query = query.where(Verdict.event.has(open_to(member, Event.email_id)))
     if kind:
         query = query.filter_by(kind=kind)
     if kind and kind is not VerdictKind.STARTED:

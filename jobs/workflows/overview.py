@@ -71,7 +71,7 @@ def _recent_runs(workflow_ids: list[int]) -> defaultdict[int, list[RecentRun]]:
 
 
 def _listed_under(workflow_id: int) -> ColumnElement[bool]:
-    return (Run.workflow_id == workflow_id) & Run.position.is_(None)
+    return (Run.workflow_id == workflow_id) & Run.position.is_(None) & ~Run.test
 
 
 def _triggers(workflow: Workflow) -> list[Node]:

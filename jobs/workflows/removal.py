@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, delete, select
 
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.connectors.connections import get_connection
 from jobs.engine.program import program_of
@@ -9,6 +10,7 @@ from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
 from jobs.refusals import Conflict
 from jobs.workflows.drafts import require_own
 from jobs.workflows.library import get_workflow
+from models.audit import Act
 from models.database import db, transaction
 from models.event import Verdict
 from models.mailbox import Mailbox
@@ -27,6 +29,7 @@ def delete_workflow(member: Member, slug: str) -> None:
         require_own(workflow)
         workflow.published_version_id = None  # so that no new run starts meanwhile
         workflow_id = workflow.id
+        audit(member, Act.WORKFLOW_DELETED, slug)
     while True:
         with transaction() as connection:
             if not _delete_some_history(connection, workflow_id):
@@ -74,3 +77,4 @@ def delete_connection(member: Member, slug: str) -> None:
                 "connection_in_use", "It still has mail to send. Let that go, or discard it."
             )
         db.session.delete(stored)
+        audit(member, Act.CONNECTION_DELETED, slug)

@@ -1,0 +1,1 @@
+"""After an outage: select many runs, preview, then retry, replay or cancel them at a pace."""

@@ -1,0 +1,150 @@
+"""Starting, stopping and resuming a batch, and reading how far it has come."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import selectinload
+
+from jobs import bell
+from jobs.accounts.audit import audit
+from jobs.accounts.permissions import require
+from jobs.mail.privacy import open_to
+from jobs.recovery.batches.selection import Selection, select_runs
+from jobs.refusals import Conflict, Invalid, NotFound
+from models import clock
+from models.audit import Act
+from models.batch import Batch, BatchAction, BatchItem, BatchStatus, ItemOutcome
+from models.bulk import bulk_insert
+from models.database import db, transaction
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.role import Permission
+from models.run import Run, RunStatus
+from models.tables import metadata
+
+FASTEST = 60_000  # runs a minute: more than one process gets through
+# Ten a second is gentle on a service that has just come back. Cancelling calls none.
+USUAL_PACE = {BatchAction.RETRY: 600, BatchAction.REPLAY: 600, BatchAction.CANCEL: FASTEST}
+
+_insert_items = bulk_insert(metadata.tables["batch_items"], ["batch_id", "run_id", "outcome"])
+
+
+def start_batch(
+    member: Member, selection: Selection, *, newest: bool = False, per_minute: int | None = None
+) -> Batch:
+    """Its runs are listed now. One that matches only later is no part of it."""
+    selection = selection.pinned()
+    run_ids = select_runs(member, selection).run_ids
+    if newest and selection.action is not BatchAction.RETRY:
+        raise Invalid("invalid_request", "Only a retry has a choice of version.", field="version")
+    if not run_ids:
+        raise Conflict("nothing_selected", f"There is no such run to {selection.action}.")
+    chosen_by = asdict(selection)
+    batch = Batch(
+        organisation_id=member.organisation_id,
+        run_status=chosen_by.pop("status"),
+        **chosen_by,
+        newest=newest,
+        total=len(run_ids),
+        done=0,
+        skipped=0,
+    )
+    with transaction() as connection:
+        _set_going(member, batch, USUAL_PACE[batch.action] if per_minute is None else per_minute)
+        pending = {"batch_id": batch.id, "outcome": ItemOutcome.PENDING}
+        _insert_items(connection, (pending | {"run_id": each} for each in run_ids))
+    return batch
+
+
+def stop_batch(member: Member, batch_id: int) -> Batch:
+    """Once this returns, it touches no further run. Those that it has restarted go on."""
+    with transaction():
+        batch = _unfinished(member, batch_id)
+        if batch.status is BatchStatus.RUNNING:
+            halt(batch, f"{member.email} stopped it.")
+            audit(member, Act.BULK_STOPPED, batch.id, f"{batch.left:,} runs were left")
+    return batch
+
+
+def resume_batch(member: Member, batch_id: int, per_minute: int | None = None) -> Batch:
+    """It acts as this member from now on. For one that is running, this changes the pace."""
+    with transaction():
+        batch = _unfinished(member, batch_id)
+        _set_going(member, batch, batch.per_minute if per_minute is None else per_minute)
+    return batch
+
+
+def halt(batch: Batch, because: str) -> None:
+    batch.status, batch.due_at, batch.stopped_because = BatchStatus.STOPPED, None, because
+
+
+def selection_of(batch: Batch) -> Selection:
+    filters = batch.workflow, batch.run_status, batch.step, batch.code, batch.since, batch.until
+    return Selection(batch.action, *filters)
+
+
+def time_for(runs: int, per_minute: int) -> timedelta:
+    return timedelta(minutes=runs / per_minute)
+
+
+def list_batches(
+    member: Member, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Batch]:
+    require(member, Permission.VIEW_RUNS)
+    return newest_first(Batch.within(member.organisation_id), Batch.id, cursor, limit)
+
+
+def get_batch(member: Member, batch_id: int, *, lock: bool = False) -> Batch:
+    require(member, Permission.VIEW_RUNS)
+    query = Batch.within(member.organisation_id).filter_by(id=batch_id)
+    if lock:
+        query = query.with_for_update().execution_options(populate_existing=True)
+    if batch := db.session.scalar(query):
+        return batch
+    raise NotFound("not_found", f"There is no batch {batch_id}.")
+
+
+def items_of(
+    member: Member,
+    batch: Batch,
+    outcome: ItemOutcome | None,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[BatchItem]:
+    query = select(BatchItem).filter_by(batch_id=batch.id)
+    query = query.filter_by(outcome=outcome) if outcome else query
+    if not member.can(Permission.READ_ALL_MAIL):
+        query = query.where(~BatchItem.run.has(~open_to(member, Run.email_id)))
+    with_runs = query.options(selectinload(BatchItem.run), selectinload(BatchItem.result))
+    return newest_first(with_runs, BatchItem.run_id, cursor, limit)
+
+
+def results_of(batch: Batch) -> dict[RunStatus, int]:
+    """How the runs that it has acted on stand now, which shows whether the cause is mended."""
+    status = select(Run.status).where(Run.id == BatchItem.result_id).scalar_subquery()
+    done = select(status.label("status")).select_from(BatchItem)
+    each = done.filter_by(batch_id=batch.id, outcome=ItemOutcome.DONE).subquery()
+    by_status = select(each.c.status, func.count()).group_by(each.c.status)
+    counts = dict(db.session.execute(by_status).all())
+    return {status: counts[status] for status in RunStatus if status in counts}
+
+
+def _unfinished(member: Member, batch_id: int) -> Batch:
+    require(member, Permission.MANAGE_RUNS)
+    batch = get_batch(member, batch_id, lock=True)
+    if batch.status is BatchStatus.FINISHED:
+        raise Conflict("already_finished", "This batch has already finished.")
+    return batch
+
+
+def _set_going(member: Member, batch: Batch, per_minute: int) -> None:
+    if not 1 <= per_minute <= FASTEST:
+        message = f"The pace must be from 1 to {FASTEST:,} runs a minute."
+        raise Invalid("invalid_request", message, field="per_minute")
+    batch.status, batch.due_at, batch.stopped_because = BatchStatus.RUNNING, clock.now(), None
+    batch.member_id, batch.by, batch.per_minute = member.id, member.email, per_minute
+    db.session.add(batch)
+    db.session.flush()
+    audit(member, Act.BULK_STARTED, batch.id, f"{batch.action}, {batch.left:,} runs")
+    bell.ring(bell.BATCHES)

@@ -1,0 +1,98 @@
+"""What a batch would do, before it does any of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Executable, Subquery, func, select
+
+from jobs.engine.program import program_of
+from jobs.flow.graph import ERROR_PORT
+from jobs.recovery.batches.selection import Exclusion, Selection, select_runs
+from models.batch import BatchAction
+from models.bulk import Bulk
+from models.database import db
+from models.member import Member
+from models.run import Run, RunStatus
+from models.step import StepStatus
+from models.tables import runs, steps
+
+_SAMPLE = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Affected:
+    """One node, over all the runs: it would be run again, do its effect again, or be given up."""
+
+    workflow: str
+    node: str
+    label: str
+    times: int
+    acts_outside: bool
+    example: str | None  # of its errors or, for a replay, of its effects
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    selection: Selection  # pinned: start the batch with this one
+    count: int
+    left_out: dict[Exclusion, int]
+    steps: list[Affected]
+    sample: Sequence[Run]  # the newest
+
+
+def preview_batch(member: Member, selection: Selection) -> Preview:
+    selection = selection.pinned()
+    selected = select_runs(member, selection)
+    rows = _AFFECTED[selection.action](
+        db.session.connection(),
+        ({"id": run_id} for run_id in selected.run_ids),
+    )
+    newest = select(Run).where(Run.id.in_(selected.run_ids[-_SAMPLE:])).order_by(Run.id.desc())
+    return Preview(
+        selection,
+        len(selected.run_ids),
+        dict(selected.left_out),
+        [_affected(row) for row in rows],
+        db.session.scalars(newest).all(),
+    )
+
+
+def _affected(row: Any) -> Affected:
+    program = program_of(row.version_id)
+    node = program.graph.nodes[row.node]
+    example = row.example
+    if example:
+        example = example[0]["description"] if isinstance(example, list) else example["message"]
+    acts_outside = node.type.effect.acts_outside
+    return Affected(program.slug, row.node, node.label, row.times, acts_outside, example)
+
+
+def _grouped(action: BatchAction) -> Bulk:
+    def build(chosen: Subquery) -> Executable:
+        found = select(runs.c.id)
+        tree = found.where(runs.c.id == chosen.c.id).cte("tree", recursive=True)
+        below = found.where(runs.c.parent_id == tree.c.id)
+        if action is not BatchAction.REPLAY:
+            below = below.where(runs.c.status != RunStatus.SUCCEEDED)
+        tree = tree.union_all(below)
+        told = steps.c.effects if action is BatchAction.REPLAY else steps.c.error
+        return (
+            select(steps.c.node, func.max(steps.c.version_id).label("version_id"))
+            .add_columns(func.count().label("times"))
+            .add_columns(func.max(told).label("example"))
+            .where(steps.c.run_id == tree.c.id, _STEPS[action])
+            .group_by(steps.c.workflow_id, steps.c.node)
+            .order_by(func.count().desc(), steps.c.node)
+        )
+
+    return Bulk(runs, ["id"], build)
+
+
+_STEPS = {
+    BatchAction.RETRY: (steps.c.status == StepStatus.FAILED)
+    & steps.c.port.is_distinct_from(ERROR_PORT),
+    BatchAction.REPLAY: steps.c.effects.is_not(None) | (steps.c.status == StepStatus.FAILED),
+    BatchAction.CANCEL: steps.c.status.in_([each for each in StepStatus if not each.is_settled]),
+}
+_AFFECTED = {action: _grouped(action) for action in BatchAction}
