@@ -11,6 +11,7 @@ from jobs.flow.graph import Graph, read_document
 from jobs.flow.validation import Fault
 from jobs.mail.mailboxes import get_mailbox
 from jobs.refusals import Invalid
+from jobs.triggers.polling.pollers import keep_pollers
 from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import check_revision, check_source
 from jobs.workflows.library import get_workflow, webhooks_of
@@ -83,6 +84,7 @@ def publish(
         workflow.keep_runs_seconds = None if keep_runs is None else int(keep_runs.total_seconds())
         _give_webhooks_addresses(workflow, checked.graph)
         keep_schedules(workflow, checked.graph)
+        keep_pollers(workflow, checked.graph)
         keep_subscriptions(workflow, checked.graph)
         workflow.is_rule = checked.graph.actions is not None
         workflow.switched_off &= workflow.is_rule
