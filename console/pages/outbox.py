@@ -9,6 +9,7 @@ from console.pages.forms import reporting
 from console.pages.showing.charts import Span, charts_of
 from console.pages.showing.happenings import emails_behind, records_behind
 from console.pages.showing.looks import choices
+from jobs.connectors.postgresql.outbox import creation_sql
 from jobs.health.cards import health, is_alive
 from jobs.health.pulses import pulses_of
 from jobs.mail.mailboxes import mailboxes_of
@@ -18,6 +19,7 @@ from jobs.triggers.history import list_events
 from models.event import EventStatus
 
 page = Blueprint("outbox", __name__)
+page.add_app_template_global(creation_sql, "outbox_table_sql")
 
 
 @page.get("/outbox")

@@ -44,7 +44,7 @@ def keep_outbox_pollers() -> None:
     both = (
         select(StoredConnection, Poller)
         .outerjoin(Poller, Poller.connection_id == StoredConnection.id)
-        .where(StoredConnection.type == "postgresql")
+        .where((StoredConnection.type == "postgresql") | Poller.id.is_not(None))
     )
     for stored, poller in db.session.execute(both).all():
         table = stored.settings.get("outbox_table")
