@@ -1,44 +1,56 @@
 // Places the nodes and connections that the server rendered. Safe to call after every update.
 
-import { NODE, arrange } from "./layout.js";
+import { arrange } from "./layout.js";
 import { Viewport } from "./viewport.js";
 
 // Narrower than this, a graph that runs from left to right would be too small to read.
 const NARROW = 640;
 
 const drawn = new WeakMap();
+const placed = new WeakMap();
 
 export function draw(graph) {
-  const nodes = [...graph.querySelectorAll(".node")];
-  const groups = [...graph.querySelectorAll(".arrow")];
-  if (!nodes.length) return;
-  const names = nodes.map((node) => node.dataset.node);
-  const arrows = groups.map((group) => ({ ...group.dataset, port: group.textContent.trim() }));
-  const direction = graph.clientWidth < NARROW ? "TB" : graph.dataset.direction;
-
   if (!drawn.has(graph)) drawn.set(graph, { viewport: new Viewport(graph) });
   const state = drawn.get(graph);
-  const shape = JSON.stringify([names, arrows, direction]);
+  const all = (selector) => [...graph.querySelectorAll(selector)];
+  const [spots, groups] = [all(".spot"), all(".arrow")];
+  if (!spots.length) return;
+  const arrows = groups.map(({ dataset }) => ({ ...dataset }));
+  const isLevel = graph.dataset.direction === "LR" && graph.clientWidth >= NARROW;
+  const given = [spots.map(describe), arrows, isLevel ? "LR" : "TB"];
+  const shape = JSON.stringify(given);
   const reshaped = shape !== state.shape;
-  if (reshaped) Object.assign(state, { shape, places: arrange(names, arrows, direction) });
+  if (reshaped) Object.assign(state, { shape, places: arrange(...given) });
+  const { places, viewport } = state;
 
-  nodes.forEach((node) => placeNode(node, state.places.nodes.get(node.dataset.node)));
-  groups.forEach((group, index) => placeArrow(group, state.places.arrows[index]));
-  if (reshaped) state.viewport.show(state.places);
+  spots.forEach((spot, index) => {
+    place(spot.querySelector(".node"), places.nodes[index].card);
+    portsOf(spot).forEach((port, at) => place(port, places.nodes[index].ports[at]));
+  });
+  groups.forEach((group, index) => {
+    const { path, middle } = places.arrows[index];
+    if (group.getAttribute("d") !== path) group.setAttribute("d", path);
+    const joint = document.getElementById(`${group.id}-joint`);
+    if (joint) place(joint, middle);
+  });
+  all(".loop-body").forEach((body) => place(body, places.bodies.get(body.dataset.loop)));
+  if (reshaped) viewport.show(places);
 }
 
-function placeNode(node, { x, y }) {
-  node.style.left = `${x - NODE.width / 2}px`;
-  node.style.top = `${y - NODE.height / 2}px`;
-  node.style.width = `${NODE.width}px`;
-  node.style.height = `${NODE.height}px`;
+export const viewportOf = (graph) => drawn.get(graph).viewport;
+
+const portsOf = (spot) => [...spot.querySelectorAll(".port")];
+
+function describe(spot) {
+  const ports = portsOf(spot).map((port) => ({
+    name: port.dataset.port,
+    letters: port.textContent.length,
+  }));
+  return { ...spot.dataset, ports };
 }
 
-function placeArrow(group, { path, x, y, width, height }) {
-  group.querySelector("path").setAttribute("d", path);
-  const port = group.querySelector(".port");
-  if (!port) return;
-  port.setAttribute("transform", `translate(${x} ${y})`);
-  const box = { x: -width / 2, y: -height / 2, width, height };
-  for (const [name, value] of Object.entries(box)) port.firstChild.setAttribute(name, value);
+function place(element, where) {
+  const style = Object.entries(where).map(([name, pixels]) => `${name}:${pixels}px`).join(";");
+  if (placed.get(element) !== style) element.style.cssText = style;
+  placed.set(element, style);
 }

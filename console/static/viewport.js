@@ -1,7 +1,7 @@
 // Pan, zoom and fit for a graph, by pointer and by keyboard.
 
-const MARGIN = 16;
-const READABLE = 0.6; // a large graph opens at this scale, on the node that matters
+const MARGIN = 24;
+const READABLE = 0.75; // a large graph opens at this scale, on the node that matters
 const ZOOM = { step: 1.25, least: 0.01, most: 2 };
 const DRAG_STARTS_AT = 4;
 const PAN_KEYS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -23,25 +23,46 @@ export class Viewport {
       if (button) this.command(button.dataset.zoom);
     });
     frame.addEventListener("focusin", ({ target }) => {
-      if (target.matches(".node:focus-visible")) this.reveal(target);
+      if (target.matches(".canvas :focus-visible")) this.reveal(target);
     });
     new ResizeObserver(() => this.show(this.size)).observe(frame);
   }
 
+  // A graph that fits is shown whole. A larger one opens on the node that matters, and stays put.
   show(size) {
-    this.size = size;
-    if (this.steered) return;
-    this.fit(READABLE);
+    if (!size || !this.frame.clientWidth) return;
+    const [isFirst, widened] = [!this.size, this.frame.clientWidth - this.width];
+    Object.assign(this, { size, width: this.frame.clientWidth });
     const wanted = ["[aria-current]", ".bad", ".busy", ".warn", ""].map((kind) => `.node${kind}`);
     const node = wanted.map((selector) => this.frame.querySelector(selector)).find(Boolean);
-    if (node) this.reveal(node);
+    if (!this.steered && this.room() >= READABLE) this.fit();
+    else if (isFirst) this.open(node);
+    else this.move(this.x + widened / 2, this.y, this.steered ? this.scale : READABLE);
+    if (node?.matches("[aria-current]") && (widened || !this.steered)) this.reveal(node);
   }
 
-  fit(least = ZOOM.least) {
+  open(node) {
+    const { clientWidth, clientHeight } = this.frame;
+    const centred = (room, whole, at) =>
+      whole * READABLE < room - 2 * MARGIN
+        ? (room - whole * READABLE) / 2
+        : clamp(room / 2 - at * READABLE, room - MARGIN - whole * READABLE, MARGIN);
+    const x = centred(clientWidth, this.size.width, node.offsetLeft + node.offsetWidth / 2);
+    this.move(x, centred(clientHeight, this.size.height, node.offsetTop), READABLE);
+  }
+
+  // The scale at which the whole graph would just fit.
+  room() {
     const { clientWidth, clientHeight } = this.frame;
     const { width, height } = this.size;
-    const room = Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
-    const scale = clamp(room, least, 1);
+    return Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
+  }
+
+  fit() {
+    if (!this.size) return;
+    const { clientWidth, clientHeight } = this.frame;
+    const { width, height } = this.size;
+    const scale = clamp(this.room(), ZOOM.least, 1);
     this.move((clientWidth - width * scale) / 2, (clientHeight - height * scale) / 2, scale);
   }
 
@@ -71,22 +92,15 @@ export class Viewport {
   }
 
   command(name) {
+    this.steered = true;
     if (name === "fit") this.fit();
     else this.zoom(name === "in" ? ZOOM.step : 1 / ZOOM.step);
   }
 
   drag(start) {
-    if (start.button || start.target.closest(".zoom")) return;
-    const [x, y, done] = [this.x - start.clientX, this.y - start.clientY, new AbortController()];
-    const follow = ({ clientX, clientY, pointerId }) => {
-      if (Math.hypot(clientX - start.clientX, clientY - start.clientY) < DRAG_STARTS_AT) return;
-      this.frame.setPointerCapture(pointerId); // so that letting go over a node does not click it
-      this.steer(x + clientX, y + clientY);
-    };
-    addEventListener("pointermove", follow, { signal: done.signal });
-    for (const end of ["pointerup", "pointercancel"]) {
-      addEventListener(end, () => done.abort(), { signal: done.signal });
-    }
+    if (start.button || start.shiftKey || start.target.closest("button")) return;
+    const [x, y] = [this.x - start.clientX, this.y - start.clientY];
+    followDrag(start, this.frame, ({ clientX, clientY }) => this.steer(x + clientX, y + clientY));
   }
 
   // A pinch comes as a wheel with Ctrl. A plain wheel belongs to the page, if the page scrolls.
@@ -104,12 +118,32 @@ export class Viewport {
   }
 
   press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     const [pan, command] = [PAN_KEYS[event.key], ZOOM_KEYS[event.key]];
     if (pan) this.steer(this.x + pan[0] * 60, this.y + pan[1] * 60);
     if (command) this.command(command);
     if (pan || command) event.preventDefault();
   }
+}
+
+// A press that hardly moves stays a click, and calls neither function.
+export function followDrag(start, frame, moved, ended = () => {}) {
+  const done = new AbortController();
+  let dragging = false;
+  const follow = (event) => {
+    const distance = Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY);
+    dragging ||= distance >= DRAG_STARTS_AT;
+    if (!dragging) return;
+    frame.setPointerCapture(event.pointerId); // so that letting go over a node does not click it
+    moved(event);
+  };
+  const end = (event) => {
+    done.abort();
+    if (dragging) ended(event);
+  };
+  addEventListener("pointermove", follow, { signal: done.signal });
+  addEventListener("pointerup", end, { signal: done.signal });
+  addEventListener("pointercancel", end, { signal: done.signal });
 }
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
