@@ -1,22 +1,17 @@
 """Adds, removes and moves a rule's actions. What reads `actions.N` follows the action."""
 
 import re
-from itertools import count
 from typing import Any
 
 from jobs.flow.declaration import NodeType
+from jobs.flow.editing.nodes import free_name
+from jobs.flow.editing.renaming import rewrite_code
 from jobs.flow.rules import EMIT_NODE, TRIGGER_NODE
 from jobs.nodes.catalogue import CATALOGUE
 
 Action = dict[str, Any]
 
-_BARE_EXPRESSIONS = ("only_when", "condition", "items")
-_IN_BRACES = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.S)
-# Quoted text is matched first, so that it is passed over.
-_REFERENCE = re.compile(
-    r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
-    r"|(?<![\w.])actions(?:\.(?P<dotted>[0-9]{1,4})\b|\[\s*(?P<indexed>[0-9]{1,4})\s*\])"
-)
+_REFERENCE = r"(?<![\w.])actions(?:\.(?P<dotted>[0-9]{1,4})\b|\[\s*(?P<indexed>[0-9]{1,4})\s*\])"
 
 
 def action_types() -> list[NodeType[Any]]:
@@ -31,8 +26,7 @@ def names_of(actions: list[Action]) -> list[str]:
 
 
 def new_action(kind: NodeType[Any], others: list[Action]) -> Action:
-    stem, taken = kind.name.replace(".", "_"), {TRIGGER_NODE, EMIT_NODE, *names_of(others)}
-    name = next(n for k in count(1) if (n := stem if k == 1 else f"{stem}_{k}") not in taken)
+    name = free_name(kind.name.replace(".", "_"), {TRIGGER_NODE, EMIT_NODE, *names_of(others)})
     return {"id": name, "type": kind.name, "label": kind.label, "with": {}}
 
 
@@ -41,21 +35,10 @@ def rearranged(actions: list[Action], order: list[int]) -> list[Action]:
     names = names_of(actions)
 
     def follow(found: re.Match[str]) -> str:
-        digits = found["dotted"] or found["indexed"]
-        if digits is None or (old := int(digits)) >= len(actions):
+        if (old := int(found["dotted"] or found["indexed"])) >= len(actions):
             return found[0]
         return f"actions.{order.index(old)}" if old in order else f"data.{names[old]}"
 
-    def rewrite(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {name: rewrite(item, name) for name, item in value.items()}
-        if isinstance(value, list):
-            return [rewrite(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        if key in _BARE_EXPRESSIONS and not _IN_BRACES.search(value):
-            return _REFERENCE.sub(follow, value)
-        return _IN_BRACES.sub(lambda code: _REFERENCE.sub(follow, code[0]), value)
-
     # One without an id is named by its position, and must keep that name.
-    return [{"id": None, **rewrite(actions[old])} | {"id": names[old]} for old in order]
+    moved = rewrite_code(actions, _REFERENCE, follow)
+    return [{"id": None, **moved[old]} | {"id": names[old]} for old in order]

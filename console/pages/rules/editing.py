@@ -7,13 +7,13 @@ from typing import Any
 
 from console.pages.rules.actions import action_types, names_of, new_action, rearranged
 from console.pages.rules.builder import builder_for
-from console.pages.rules.comments import with_comments_of
 from console.pages.rules.controls import Posted
 from console.pages.rules.sheet import SETTINGS_OF_WHEN, rule_in, sheet_of
 from console.pages.rules.vocabulary import Vocabulary
 from jobs.flow.conditions import Condition, write_condition
 from jobs.flow.expressions import as_text
 from jobs.flow.source import write_source
+from jobs.flow.source.comments import with_comments_of
 
 
 @dataclass(frozen=True, slots=True)

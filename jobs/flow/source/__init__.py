@@ -2,6 +2,7 @@
 
 from jobs.flow.source.building import BadSource, Source
 from jobs.flow.source.parsing import MAX_CHARACTERS, read_source
+from jobs.flow.source.patching import patch_source
 from jobs.flow.source.writing import write_source
 
-__all__ = ["MAX_CHARACTERS", "BadSource", "Source", "read_source", "write_source"]
+__all__ = ["MAX_CHARACTERS", "BadSource", "Source", "patch_source", "read_source", "write_source"]

@@ -10,6 +10,7 @@ from ruamel.yaml.reader import ReaderError
 
 from jobs.flow.reading import read_json, well_formed
 from jobs.flow.source.building import BadSource, Builder, Source
+from jobs.flow.source.piecewise import read_piecewise
 from jobs.refusals import Unreadable
 
 # A thousand characters for each node of the largest workflow; a usual node takes 150.
@@ -30,7 +31,7 @@ def read_source(text: str) -> Source:
         raise BadSource("too_large", f"The file is longer than {MAX_CHARACTERS:,} characters.")
     text = re.sub(r"\r\n?", "\n", well_formed(text).removeprefix("\ufeff"))
     if not _JSON_START.match(text):
-        return _read_yaml(text)
+        return read_piecewise(text, _read_yaml) or _read_yaml(text)
     try:
         read_json(text)
     except Unreadable as not_json:

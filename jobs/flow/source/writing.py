@@ -20,28 +20,29 @@ _FITS_A_BLOCK = re.compile(r"\S.*\S\n?", re.S)
 _TEXT_TAG = Tag(suffix="tag:yaml.org,2002:str")
 
 
-def write_source(document: Any) -> str:
+def write_source(document: Any, *, flow: bool = False) -> str:
+    """With `flow`, each of the document's own entries takes one line."""
     yaml, text = YAML(typ="safe", pure=True), StringIO()
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = MAX_CHARACTERS  # never fold a line
     opening = [events.StreamStartEvent(), events.DocumentStartEvent()]
     closing = [events.DocumentEndEvent(), events.StreamEndEvent()]
-    yaml.emit([*opening, *_events(document), *closing], text)
+    yaml.emit([*opening, *_events(document, False, flow), *closing], text)
     return text.getvalue()
 
 
-def _events(value: Any) -> Iterator[Any]:
+def _events(value: Any, flow: bool, inner_flow: bool) -> Iterator[Any]:
     if isinstance(value, dict):
-        yield events.MappingStartEvent(None, None, True, flow_style=False)
+        yield events.MappingStartEvent(None, None, True, flow_style=flow)
         for key, item in value.items():
             is_port = key in ("true", "false")
             yield _scalar(key, None if is_port else _line_style(key))
-            yield from _events(item)
+            yield from _events(item, inner_flow, inner_flow)
         yield events.MappingEndEvent()
     elif isinstance(value, list):
-        yield events.SequenceStartEvent(None, None, True, flow_style=False)
+        yield events.SequenceStartEvent(None, None, True, flow_style=flow)
         for item in value:
-            yield from _events(item)
+            yield from _events(item, inner_flow, inner_flow)
         yield events.SequenceEndEvent()
     elif isinstance(value, str):
         yield _scalar(value, "|" if _fits_a_block(value) else _line_style(value))

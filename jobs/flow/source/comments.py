@@ -1,4 +1,4 @@
-"""The form shows no comments, so it carries them over: each stays above the key that it was at."""
+"""Carries comments into a text that was written afresh: each stays above its key."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -9,9 +9,9 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from console.pages.rules.actions import names_of
 from jobs.flow.complaints import Path
-from jobs.flow.source import BadSource, read_source
+from jobs.flow.source.building import BadSource, Lines
+from jobs.flow.source.parsing import read_source
 
 
 def with_comments_of(old: str, new: str) -> str:
@@ -52,14 +52,15 @@ def _comments(source: str) -> Iterator[tuple[int, str]]:
 
 
 def _lines_of(source: str) -> dict[Path, int]:
-    """Outer keys first. An action goes by its name, which it keeps when it moves."""
-    read = read_source(source)
-    names = names_of(read.document["rule"].get("actions") or [])
+    """Outer keys first. A rule's action goes by its name, which it keeps when it moves."""
 
-    def walk(lines: Any, path: Path) -> Iterator[tuple[Path, int]]:
+    def walk(value: Any, lines: Lines, path: Path) -> Iterator[tuple[Path, int]]:
         for key, (line, inner) in lines.items():
-            place = (*path, names[key] if path == ("rule", "actions") else key)
+            item, place = value[key], (*path, key)
+            if path == ("rule", "actions") and isinstance(item, dict):
+                place = (*path, str(item.get("id") or f"action_{key}"))
             yield place, line
-            yield from walk(inner, place)
+            yield from walk(item, inner, place)
 
-    return dict(walk(read.lines, ()))
+    read = read_source(source)
+    return dict(walk(read.document, read.lines, ()))

@@ -1,0 +1,81 @@
+"""Gives nodes other names. Connections and expressions follow."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jobs.flow.editing.places import Written, nodes_of
+from jobs.flow.fields import NAME_PATTERN, NAME_RULE
+from jobs.refusals import Invalid
+
+_BARE_EXPRESSIONS = ("only_when", "condition", "items")
+_QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
+_IN_BRACES = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.S)
+# A node's data, and the same in one of a loop's results.
+_HOLDER = r"data(?:\.(?P<loop>\w+)\.results(?:\[[^\[\]]*\]|\.[0-9]+))?"
+_READ = (
+    rf"(?<![\w.])(?P<holder>{_HOLDER})"
+    r"""(?:\.(?P<dotted>\w+)|\[\s*(?P<quote>["'])(?P<indexed>\w+)(?P=quote)\s*\])"""
+)
+
+
+def rename_node(document: Written, old: str, new: str) -> Written:
+    if old not in nodes_of(document):
+        raise Invalid("unknown_node", f"There is no node '{old}'.")
+    if not re.fullmatch(NAME_PATTERN, new):
+        raise Invalid("bad_name", NAME_RULE)
+    if new != old and new in nodes_of(document):
+        raise Invalid("name_taken", f"Another node is already named '{new}'.")
+    return renamed(document, {old: new})
+
+
+def renamed(document: Written, names: Mapping[str, str]) -> Written:
+    def follow(found: re.Match[str]) -> str:
+        name, holder, loop = found["dotted"] or found["indexed"], found["holder"], found["loop"]
+        if name not in names and loop not in names:
+            return found[0]
+        if loop:
+            holder = holder.replace(f".{loop}.", f".{names.get(loop, loop)}.", 1)
+        return f"{holder}.{names.get(name, name)}"
+
+    def named(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {port: named(targets) for port, targets in value.items()}
+        if isinstance(value, list):
+            return [named(each) for each in value]
+        return names.get(value, value) if isinstance(value, str) else value
+
+    def node_with_new_names(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        changed = rewrite_code(node, _READ, follow)
+        changed |= {key: node[key] for key in ("label", "pinned") if key in node}
+        if "next" in node:
+            changed["next"] = named(node["next"])
+        if isinstance(settings := changed.get("with"), dict) and "attachments" in settings:
+            settings["attachments"] = named(settings["attachments"])
+        return changed
+
+    nodes = nodes_of(document).items()
+    return document | {"nodes": {names.get(n, n): node_with_new_names(node) for n, node in nodes}}
+
+
+def rewrite_code(value: Any, pattern: str, replace: Callable[[re.Match[str]], str]) -> Any:
+    """Replaces the pattern in expressions, and never in the text around them or quoted in them."""
+    wanted = re.compile(f"(?P<passed_over>{_QUOTED})|{pattern}")
+
+    def in_code(code: str) -> str:
+        return wanted.sub(lambda found: found["passed_over"] or replace(found), code)
+
+    def rewrite(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: rewrite(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [rewrite(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        if key in _BARE_EXPRESSIONS and not _IN_BRACES.search(value):
+            return in_code(value)
+        return _IN_BRACES.sub(lambda code: in_code(code[0]), value)
+
+    return rewrite(value)
