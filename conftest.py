@@ -79,8 +79,9 @@ def app(database, _apps, configure, request, tmp_path_factory, monkeypatch):
             url = f"sqlite:///{tmp_path_factory.mktemp('sqlite')}/runwell.sqlite3"
         else:
             url = request.getfixturevalue("postgres").create_database("runwell")
-        configure(DATABASE_URL=url)
+        configure(DATABASE_URL=url, DATABASE_POOL="15")  # tests race threads, which each hold one
         _apps[database] = create_app(), url
+        configure(DATABASE_POOL="")
         with _apps[database][0].app_context():
             migrate()
     app, url = _apps[database]

@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import urllib3
+from sqlalchemy import Engine, NullPool, create_engine, select
 
-from models.settings import Settings
+from models.settings import Settings, read_settings
+from models.tables import runs
 from tests.support.servers import PostgresServer, eventually, free_port, is_listening
 
 _POLL_SECONDS = 0.05
@@ -24,6 +26,7 @@ class Instance:
     url: str
     token: str
     pid: int
+    database: Engine  # to watch it without costing it requests
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -50,6 +53,12 @@ class Instance:
     def wait_until_idle(self, slug: str) -> None:
         while self.any_run(slug, "queued", "running"):
             time.sleep(_POLL_SECONDS)
+
+    def ends(self) -> list[float]:
+        """When each successful run ended, oldest first."""
+        succeeded = select(runs.c.finished_at).filter_by(status="succeeded").order_by(runs.c.id)
+        with self.database.connect() as connection:
+            return [end.timestamp() for end in connection.scalars(succeeded)]
 
     def runs(self, slug: str) -> Iterator[dict[str, Any]]:
         page = self.call("GET", path := f"/runs?workflow={slug}&limit=500")
@@ -79,7 +88,8 @@ def runwell_up(database_url: str | None) -> Iterator[Instance]:
                 eventually(lambda: is_listening(port))
                 add_token = [*runwell, "token", "add", "admin@localhost"]
                 token = subprocess.check_output(add_token, env=environment, text=True).strip()
-                yield Instance(f"http://127.0.0.1:{port}", token, up.pid)
+                database = create_engine(read_settings(environment).database, poolclass=NullPool)
+                yield Instance(f"http://127.0.0.1:{port}", token, up.pid, database)
             finally:
                 up.terminate()
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event, Thread
 
 
 def cpu_seconds(pids: Iterable[int]) -> float:
@@ -16,6 +17,23 @@ def memory_mib(pids: Iterable[int]) -> float:
     """Proportional set size, which counts a shared page once."""
     rollups = _read_all(pids, "smaps_rollup")
     return sum(int(text.split("\nPss:")[1].split()[0]) for text in rollups) / 1024
+
+
+@contextmanager
+def peak_memory(pids: list[int]) -> Iterator[list[float]]:
+    """Gives a list that fills with readings. Each costs a little, so they are a second apart."""
+    readings, done = [memory_mib(pids)], Event()
+
+    def read() -> None:
+        while not done.wait(1):
+            readings.append(memory_mib(pids))
+
+    Thread(target=read).start()
+    try:
+        yield readings
+    finally:
+        done.set()
+    readings.append(memory_mib(pids))
 
 
 def _read_all(pids: Iterable[int], name: str) -> Iterator[str]:

@@ -1,62 +1,77 @@
 """Webhooks: how many a second become finished runs, and how long one takes on an idle server."""
 
-import json
-import operator
 import random
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 
 import click
-import urllib3
 
-from bench.instance import Instance, each_database, end_of, runwell_up
-from bench.usage import memory_mib
+from bench.clients import post
+from bench.contender import Contender
+from bench.instance import runwell_up
+from bench.n8n import n8n_up
+from bench.usage import cpu_seconds, memory_mib, peak_memory
+from tests.support.servers import PostgresServer
 
-_CLIENTS = 50
-_HOOK = {
+CLIENTS = 50
+HOOK = {
     "name": "Hook",
     "nodes": {
         "hook": {"type": "trigger.webhook", "next": "keep"},
         "keep": {"type": "set", "with": {"values": {"action": "{{ trigger.body.action }}"}}},
     },
 }
-_BODY = json.dumps({"action": "opened"} | {f"key_{n}": "some ordinary text" for n in range(256)})
+_ONE_AT_A_TIME = 40
+_N8N_COUNT = 600  # about half a minute's worth
 
 
 @click.command()
-@click.option("--count", default=4000, show_default=True)
-def webhooks(count: int) -> None:
+@click.option("--count", default=6000, show_default=True)
+@click.option("--n8n", type=Path, metavar="FOLDER", help="Measure n8n too, installed in FOLDER.")
+def webhooks(count: int, n8n: Path | None) -> None:
     """Bodies of 8 KB from 50 clients, which share the machine with the server."""
-    for name, url, _ in each_database():
-        with runwell_up(url) as runwell, urllib3.PoolManager(maxsize=_CLIENTS) as http:
-            address = runwell.publish("bench", _HOOK)["webhooks"]["hook"]
-            post = partial(_post, http, address)
-            latency, idle = _latency(runwell, post), memory_mib([runwell.pid])
-            began = time.time()
-            with ThreadPoolExecutor(_CLIENTS) as clients:
-                run_ids = set(clients.map(operator.call, [post] * count))
-            runwell.wait_until_idle("bench")
-            ended = [end_of(run) for run in runwell.runs("bench") if run["id"] in run_ids]
-            rate, after = len(ended) / (max(ended) - began), memory_mib([runwell.pid])
-        memory = f"{idle:.0f} MiB idle, {after:.0f} MiB after"
-        click.echo(f"{name:11} {rate:,.0f} a second; one takes {latency:.0f} ms; {memory}")
+    with PostgresServer(fsync=True) as postgres:
+        with _runwell_up(postgres.create_database("runwell")) as runwell:
+            ours = _measure("PostgreSQL", runwell, count)
+        if n8n:
+            with n8n_up(n8n.resolve(), postgres.create_database("n8n")) as peer:
+                theirs = _measure("n8n", peer, _N8N_COUNT)
+            ratios = (f"{a / b:.2f}×" for a, b in zip(ours, theirs, strict=True))
+            click.echo(f"{'ratios':11} {'; '.join(ratios)}")
+    with _runwell_up(None) as runwell:
+        _measure("SQLite", runwell, count)
 
 
-def _post(http: urllib3.PoolManager, address: str) -> int:
-    response = http.request(
-        "POST", address, body=_BODY, headers={"Content-Type": "application/json"}
+@contextmanager
+def _runwell_up(database_url: str | None) -> Iterator[Contender]:
+    with runwell_up(database_url) as runwell:
+        address = runwell.publish("bench", HOOK)["webhooks"]["hook"]
+        yield Contender(address, runwell.pid, runwell.ends)
+
+
+def _measure(name: str, server: Contender, count: int) -> tuple[float, ...]:
+    latency, idle = _latency(server), memory_mib([server.pid])
+    before, cpu, began = len(server.ends()), cpu_seconds([server.pid]), time.time()
+    with peak_memory([server.pid]) as peak:
+        post(server.address, count, CLIENTS)
+        while len(ends := server.ends()) < before + count:
+            time.sleep(0.5)
+    rate, cost = count / (max(ends) - began), (cpu_seconds([server.pid]) - cpu) / count * 1000
+    click.echo(
+        f"{name:11} {rate:,.1f} a second; one takes {latency:.1f} ms; {idle:,.0f} MiB idle; "
+        f"{max(peak):,.0f} MiB at the peak; {cost:.1f} ms of CPU each"
     )
-    run_id: int = response.json()["run_id"]
-    return run_id
+    return rate, latency, idle, max(peak)
 
 
-def _latency(runwell: Instance, post: Callable[[], int]) -> float:
-    spans = []
-    for _ in range(40):
-        began, run_id = time.time(), post()
-        time.sleep(random.uniform(0.1, 0.2))
-        spans.append(end_of(runwell.call("GET", f"/runs/{run_id}")) - began)
-    return median(spans) * 1000
+def _latency(server: Contender) -> float:
+    starts = []
+    for _ in range(_ONE_AT_A_TIME):
+        starts.append(time.time())
+        post(server.address, 1)
+        time.sleep(random.uniform(0.2, 0.3))
+    ends = server.ends()[-_ONE_AT_A_TIME:]
+    return median(end - start for start, end in zip(starts, ends, strict=True)) * 1000

@@ -53,6 +53,7 @@ class Bulk:
             return []
         by_column = [_encoded(column, listed, dialect) for column in self._columns]
         parameters["rows"] = dumps(list(zip(*by_column, strict=True)))
+        parameters["row_count"] = len(listed)
         result = connection.execute(self._statement_for(dialect.name), parameters)
         return list(result.all()) if result.returns_rows else []
 
@@ -66,7 +67,11 @@ class Bulk:
             _cell(elements.c.value, position, column, dialect).label(column.name)
             for position, column in enumerate(self._columns)
         )
-        return self._build(select(*cells).subquery("incoming"))
+        incoming = select(*cells)
+        if dialect != "sqlite":
+            # PostgreSQL guesses at a hundred rows, and for those would scan a whole small table.
+            incoming = incoming.limit(bindparam("row_count"))
+        return self._build(incoming.subquery("incoming"))
 
 
 def _cell(

@@ -28,6 +28,9 @@ def connect(app: Flask) -> None:
     app.config["SQLALCHEMY_ENGINE_OPTIONS"] = {
         "connect_args": _SQLITE if settings().uses_sqlite else _POSTGRESQL,
         "hide_parameters": True,  # they hold users' data, and errors are logged
+        "pool_size": settings().database_pool,
+        # On SQLite a writer holds a connection while it waits its turn, and readers need others.
+        "max_overflow": -1 if settings().uses_sqlite else 0,
         "pool_timeout": _PATIENCE_SECONDS,
     }
     db.init_app(app)

@@ -11,6 +11,7 @@ class NoticeKind(StrEnum):
     CHILDREN = "children"  # something changed for a step's called run or iterations
     NEW_WAIT = "new_wait"  # a step began to wait for a signal
     NEW_SIGNAL = "new_signal"
+    SLOTS = "slots"  # a run joined or left the line that a concurrency limit makes
 
 
 class Notice(OwnedInBulk, Base):
@@ -24,5 +25,5 @@ class Notice(OwnedInBulk, Base):
     id: Mapped[Id]
     kind: Mapped[NoticeKind]
     run_id: Mapped[int | None]
-    subject: Mapped[str]  # the step's node, or the signal's key
+    subject: Mapped[str]  # the step's node, the signal's key, or the line
     due_at: Mapped[datetime] = mapped_column(index=True, default=clock.now)

@@ -69,6 +69,11 @@ class Run(OwnedInBulk, Base):
         partial_index(
             "ix_runs_finished", "finished_at", where="parent_id IS NULL AND finished_at IS NOT NULL"
         ),
+        partial_index(
+            "ix_runs_in_line",
+            *("workflow_id", "concurrency_key", "awaits_slot", "id"),
+            where="concurrency_key IS NOT NULL AND finished_at IS NULL",
+        ),
         partial_index("ix_runs_children", "parent_id", "id", where=_CHILD),
         partial_index(
             "uq_runs_iteration", "parent_id", "parent_node", "position", where=_CHILD, unique=True
@@ -124,6 +129,10 @@ class Run(OwnedInBulk, Base):
     outer_runs: Mapped[dict[str, int] | None] = mapped_column(Json)
     # For a called run and its iterations, the workflows that led here, outermost first.
     callers: Mapped[list[str] | None] = mapped_column(Json)
+
+    # Under a workflow's `concurrency`: the line that it is in, and whether it is still waiting.
+    concurrency_key: Mapped[str | None]
+    awaits_slot: Mapped[bool | None]
 
     # The readiness rule's running totals, which spare it from reading every step each time.
     open_steps: Mapped[int]

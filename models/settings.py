@@ -33,6 +33,11 @@ def _split_on_commas(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _keys(value: Any) -> Any:
+    """The whole counts too, since a key may hold a comma."""
+    return {value, *map(str.strip, value.split(","))} - {""} if isinstance(value, str) else value
+
+
 class Settings(BaseModel):
     """Each field is the environment variable of the same name, in capitals."""
 
@@ -47,6 +52,9 @@ class Settings(BaseModel):
         repr=False,
         description="A PostgreSQL URL. Without one, Runwell uses SQLite.",
     )
+    database_pool: int = Field(
+        3, ge=2, description="The most PostgreSQL connections that one process opens."
+    )
     redis_url: str | None = Field(
         None,
         pattern=r"^(redis|rediss|unix)://",
@@ -59,7 +67,7 @@ class Settings(BaseModel):
         repr=False,
         description="Signs sessions and encrypts connections. Generated if unset.",
     )
-    old_secret_keys: Annotated[tuple[str, ...], BeforeValidator(_split_on_commas)] = Field(
+    old_secret_keys: Annotated[tuple[str, ...], BeforeValidator(_keys)] = Field(
         (), repr=False, description="Earlier keys, which still open what they sealed."
     )
     session_days: int = Field(30, ge=1, le=365, description="How long a sign-in lasts.")

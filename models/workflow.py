@@ -1,7 +1,7 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, Select, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, CreatedAt, Id, Owned, table_args
@@ -32,10 +32,16 @@ class Workflow(Owned, Base):
     demo: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[CreatedAt]
     updated_at: Mapped[CreatedAt]
+    # Set while its history is being deleted. It has given up its slug, and nobody can find it.
+    deleted_at: Mapped[datetime | None]
 
     published: Mapped["Version | None"] = relationship(
         primaryjoin="foreign(Workflow.published_version_id) == Version.id", viewonly=True
     )
+
+    @classmethod
+    def within(cls, organisation_id: int) -> Select[Self]:
+        return super().within(organisation_id).where(cls.deleted_at.is_(None))
 
 
 class Version(Owned, Base):

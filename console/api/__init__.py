@@ -3,7 +3,7 @@
 from flask import Flask
 
 from console import errors
-from console.api import hooks, openapi
+from console.api import openapi
 from console.api.routing import PREFIX, IdConverter
 from models.discovery import defined_in
 
@@ -18,4 +18,5 @@ def register(app: Flask) -> None:
             PREFIX + route.path, f"api.{route.name}", route.serve, methods=[route.method]
         )
     app.add_url_rule(f"{PREFIX}/openapi.json", "api.openapi", openapi.view_of(ROUTES))
-    app.register_blueprint(hooks.blueprint)
+    for blueprint in defined_in(__name__, "blueprint"):
+        app.register_blueprint(blueprint)

@@ -1,20 +1,17 @@
-"""Fills a worker's free slots, fairly: workflows take turns.
+"""Fills a worker's free slots, in turns.
 
 A claim never waits for a lock. What another transaction holds is left for the next turn.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import count
 from typing import Any
 
-from cachetools import TTLCache
 from sqlalchemy import (
     Connection,
     Executable,
     Row,
-    Select,
     Subquery,
     bindparam,
     case,
@@ -28,23 +25,24 @@ from jobs import bell
 from jobs.engine import steps as new_steps
 from jobs.engine.lease import RUN_FACTS, Claim, RunFacts, new_lease
 from jobs.engine.program import program_of
+from jobs.engine.turns import WITH_HEAD_START, Lane, Turns
 from jobs.flow.endings import read_ending
 from models import clock
 from models.bulk import Bulk, matching
 from models.columns import Moment
 from models.run import RunStatus
 from models.step import StepStatus
-from models.tables import runs, steps
+from models.tables import runs, steps, workflows
 
 # Each turn costs a statement, so with many workflows a turn is not cut smaller than this.
 _SMALLEST_TURN = 8
-_SET_ASIDE_SECONDS = 60
 
 _NOW = bindparam("now", type_=Moment)
+_DUE_BY = bindparam("due_by", type_=Moment)
 _IS_IDLE = (runs.c.status == RunStatus.QUEUED) | (runs.c.status == RunStatus.WAITING)
 
 
-def _workflows_with_due_steps() -> Select[int]:
+def _due_lanes() -> Executable:
     # Hops through the index from one workflow to the next, however many steps each has waiting.
     pending = steps.c.due_at.is_not(None)
     first = select(func.min(steps.c.workflow_id).label("id")).where(pending)
@@ -52,13 +50,15 @@ def _workflows_with_due_steps() -> Select[int]:
     following = first.where(steps.c.workflow_id > hops.c.id).scalar_subquery()
     hops = hops.union_all(select(following).where(hops.c.id.is_not(None)))
     earliest = select(func.min(steps.c.due_at)).where(pending, steps.c.workflow_id == hops.c.id)
-    return select(hops.c.id).where(earliest.scalar_subquery() <= _NOW)
+    organisation = select(workflows.c.organisation_id).where(workflows.c.id == hops.c.id)
+    due_at = earliest.scalar_subquery()
+    return select(organisation.scalar_subquery(), hops.c.id, due_at).where(due_at <= _NOW)
 
 
 def _claim_due_steps() -> Executable:
     due = (
         select(steps.c.run_id, steps.c.node)
-        .where(steps.c.workflow_id == bindparam("workflow"), steps.c.due_at <= _NOW)
+        .where(steps.c.workflow_id == bindparam("workflow"), steps.c.due_at <= _DUE_BY)
         .order_by(steps.c.due_at)
         .limit(bindparam("limit"))
         .with_for_update(skip_locked=True, key_share=True)
@@ -98,70 +98,58 @@ def _mark_runs_running(rows: Subquery) -> Executable:
     )
 
 
-_WORKFLOWS_WITH_DUE_STEPS = _workflows_with_due_steps()
+_DUE_LANES = _due_lanes()
 _CLAIM_DUE_STEPS = _claim_due_steps()
 _mark_running = Bulk(runs, ["id"], _mark_runs_running)
 _run_facts = Bulk(runs, ["id"], lambda rows: select(*RUN_FACTS).where(matching(runs, rows, "id")))
 
 
-def workflows_with_due_steps(connection: Connection) -> Sequence[int]:
-    return connection.execute(_WORKFLOWS_WITH_DUE_STEPS, {"now": clock.now()}).scalars().all()
-
-
-class Turns:
-    """Remembers which workflows this worker served last."""
-
-    def __init__(self) -> None:
-        self._tick = count(1)
-        self._last_served: dict[int, int] = {}
-        self._aside: TTLCache[int, bool] = TTLCache(maxsize=10_000, ttl=_SET_ASIDE_SECONDS)
-
-    def set_aside(self, workflow_id: int) -> None:
-        self._aside[workflow_id] = True
-
-    def without_set_aside(self, workflow_ids: Collection[int]) -> set[int]:
-        return {each for each in workflow_ids if each not in self._aside}
-
-    def in_order(self, workflow_ids: Collection[int]) -> list[int]:
-        return sorted(workflow_ids, key=lambda id: self._last_served.get(id, 0))
-
-    def served(self, workflow_id: int) -> None:
-        self._last_served[workflow_id] = next(self._tick)
+def due_lanes(connection: Connection) -> dict[Lane, datetime]:
+    """The workflows that have a step due, each with the earliest."""
+    found = connection.execute(_DUE_LANES, {"now": clock.now()})
+    return {Lane(organisation, workflow): due_at for organisation, workflow, due_at in found}
 
 
 def claim(
     connection: Connection,
     successors: Sequence[Claim],
-    due_workflows: Collection[int],
+    due: Mapping[Lane, datetime],
     room: int,
     turns: Turns,
 ) -> list[Claim]:
     """Writes the successors, claimed where their workflow's turn allows, and claims due steps."""
     now = clock.now()
     token, until = new_lease(now)
-    unplaced: defaultdict[int, list[Claim]] = defaultdict(list)
-    for successor in successors:
-        unplaced[successor.program.workflow_id].append(successor)
-
-    continued: list[Claim] = []
+    lease = {"now": now, "token": token, "until": until}
+    continued = [each for each in successors if each.run.goes_first][:room]
     taken: list[Row[Any]] = []
-    line = deque(turns.in_order({*unplaced, *due_workflows}))
+    unplaced: defaultdict[Lane, list[Claim]] = defaultdict(list)
+    for each in successors:
+        if each not in continued:
+            unplaced[Lane(each.program.organisation_id, each.program.workflow_id)].append(each)
+
+    def free() -> int:
+        return room - len(continued) - len(taken)
+
+    def take_due(lane: Lane, limit: int, due_by: datetime) -> int:
+        wanted = {"workflow": lane.workflow_id, "limit": limit, "due_by": due_by}
+        found = connection.execute(_CLAIM_DUE_STEPS, wanted | lease).all() if limit else ()
+        taken.extend(found)
+        return len(found)
+
+    for lane in (lane for lane, earliest in due.items() if earliest < WITH_HEAD_START):
+        take_due(lane, free(), WITH_HEAD_START)
+    line = {*unplaced, *due}
     turn = max(room // max(len(line), 1), _SMALLEST_TURN)
-    while line and (share := min(turn, room - len(continued) - len(taken))):
-        workflow_id = line.popleft()
-        turns.served(workflow_id)
-        own, unplaced[workflow_id] = unplaced[workflow_id][:share], unplaced[workflow_id][share:]
+    while line and (share := min(turn, free())):
+        lane = turns.take(line)
+        own, unplaced[lane] = unplaced[lane][:share], unplaced[lane][share:]
         continued += own
         share -= len(own)
-        if share and workflow_id in due_workflows:
-            lease = {"now": now, "token": token, "until": until}
-            found = connection.execute(
-                _CLAIM_DUE_STEPS, {"workflow": workflow_id, "limit": share, **lease}
-            ).all()
-            taken += found
-            share -= len(found)
-        if not share:  # it used its whole turn, so it may have more
-            line.append(workflow_id)
+        if lane in due:
+            share -= take_due(lane, share, now)
+        if share:  # it did not use its whole turn, so it has no more
+            line.remove(lane)
 
     left = [successor for waiting in unplaced.values() for successor in waiting]
     for successor in continued:
@@ -176,7 +164,10 @@ def _write_successors(
     connection: Connection, continued: Sequence[Claim], left: Sequence[Claim], until: datetime
 ) -> None:
     rows = [new_steps.claimed(c.program, *c.key, c.started_at, c.lease, until) for c in continued]
-    rows += (new_steps.queued(c.program, *c.key, c.run.created_at) for c in left)
+    rows += (
+        new_steps.queued(c.program, *c.key, new_steps.due_since(c.run.created_at, c.run.goes_first))
+        for c in left
+    )
     new_steps.insert_steps(connection, rows)
 
 

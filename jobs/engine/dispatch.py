@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
+from jobs.engine import slots
 from jobs.engine.listeners import Listener
 from jobs.engine.start import NewRun, Parentage, start_runs
 from jobs.flow.conditions import why_false
@@ -15,6 +16,7 @@ from jobs.flow.failures import StepError
 from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.event import EventKind, EventStatus, VerdictKind
+from models.hold import automation_may_run
 from models.run import UNFINISHED
 from models.settings import settings
 from models.tables import events, runs, verdicts
@@ -27,7 +29,7 @@ _KEEP_THEIR_KEY = (VerdictKind.STARTED, VerdictKind.PENDING, VerdictKind.PAUSED)
 _insert_events = bulk_insert(
     events,
     "organisation_id kind status payload actor_id record_id record_type created_at "
-    "processed_at email_id".split(),
+    "processed_at email_id test".split(),
 )
 _insert_verdicts = bulk_insert(
     verdicts,
@@ -39,7 +41,7 @@ _FIRST_DELIVERY = select(verdicts.c.event_id, verdicts.c.run_id).where(
 _UNFINISHED_RUN = (
     select(runs.c.id)
     .where(runs.c.workflow_id == bindparam("workflow_id"), runs.c.position.is_(None))
-    .where(runs.c.status.in_(UNFINISHED))
+    .where(runs.c.status.in_(UNFINISHED), ~runs.c.test)
     .where(runs.c.trigger_node == bindparam("node"))
     .limit(1)
 )
@@ -69,6 +71,7 @@ class Delivery:
     verdict: VerdictKind | None = None  # given beforehand when there is nothing to judge
     reason: str | None = None
     run_id: int | None = None
+    concurrency_key: str | None = None
 
 
 def delivery_key(listener: Listener, identifier: str) -> str:
@@ -81,6 +84,8 @@ def dispatch(connection: Connection, deliveries: Sequence[Delivery]) -> None:
     for delivery in deliveries:
         if delivery.verdict is None:
             delivery.verdict, delivery.reason = _judge(connection, delivery)
+        if delivery.verdict is VerdictKind.STARTED:
+            _choose_line(delivery)
     if unstored := [delivery for delivery in deliveries if delivery.event_id is None]:
         event_ids = new_ids(_insert_events(connection, map(_event_row, unstored)))
         for delivery, event_id in zip(unstored, event_ids, strict=True):
@@ -89,7 +94,7 @@ def dispatch(connection: Connection, deliveries: Sequence[Delivery]) -> None:
     run_ids = start_runs(connection, [_new_run(delivery) for delivery in starting])
     for delivery, run_id in zip(starting, run_ids, strict=True):
         delivery.run_id = run_id
-    _insert_verdicts(connection, map(_verdict_row, deliveries))
+    _insert_verdicts(connection, (_verdict_row(d) for d in deliveries if d.trial is None))
 
 
 def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str | None]:
@@ -103,8 +108,10 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
                 f"The same delivery came before, as event {first.event_id}.",
             )
     # A person's run is created all the same, and waits for automation as a queued run.
-    if not settings().automation_enabled and delivery.kind is not EventKind.MANUAL:
-        return VerdictKind.PENDING, "Automation is switched off."
+    by_a_person = delivery.kind is EventKind.MANUAL or delivery.trial is not None
+    if not (by_a_person or automation_may_run()):
+        state = "on hold after a restore" if settings().automation_enabled else "switched off"
+        return VerdictKind.PENDING, f"Automation is {state}."
     if unmet := condition_verdict(delivery):
         return unmet
     if delivery.outranked_because:
@@ -118,6 +125,17 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
         if unfinished := connection.execute(_UNFINISHED_RUN, trigger).scalar():
             return VerdictKind.OVERLAP, f"Run {unfinished} had not finished."
     return VerdictKind.STARTED, None
+
+
+def _choose_line(delivery: Delivery) -> None:
+    """Only a live run that nothing called takes a slot."""
+    if delivery.parentage or delivery.trial is not None:
+        return
+    try:
+        delivery.concurrency_key = slots.key_for(delivery.listener, delivery.payload or {})
+    except StepError as error:
+        delivery.verdict = VerdictKind.BLOCKED
+        delivery.reason = f"Blocked: its concurrency key could not be worked out. {error.message}"
 
 
 def condition_verdict(delivery: Delivery) -> tuple[VerdictKind, str] | None:
@@ -142,7 +160,8 @@ def _event_row(delivery: Delivery) -> dict[str, Any]:
         "status": EventStatus.PENDING if pending else EventStatus.PROCESSED,
         "payload": delivery.payload,
         "actor_id": delivery.actor_id,
-        "record_id": delivery.record_id,
+        "record_id": delivery.record_id if delivery.trial is None else None,
+        "test": delivery.trial is not None or None,
         "email_id": delivery.email_id,
         "record_type": getattr(delivery.listener.node.settings.fixed, "record", None),
         "created_at": now,
@@ -183,6 +202,7 @@ def _new_run(delivery: Delivery) -> NewRun:
         parentage=delivery.parentage,
         replay_of_id=delivery.replay_of_id,
         trial=delivery.trial,
+        concurrency_key=delivery.concurrency_key,
         goes_first=delivery.goes_first,
         blocked_because=delivery.reason if delivery.verdict is VerdictKind.BLOCKED else None,
     )

@@ -16,7 +16,7 @@ from models.tables import approvals, runs, steps, waits
 from models.wait import WaitKind
 
 _IS_WAITING = steps.c.ending.is_not(None)
-_IS_IDLE = steps.c.due_at.is_not(None) & steps.c.lease.is_(None)
+_IS_IDLE = steps.c.finished_at.is_(None) & steps.c.lease.is_(None)
 
 
 def give_up_waits(connection: Connection, failing: Sequence[Progress]) -> None:

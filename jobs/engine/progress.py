@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import convert, to_builtins
 from sqlalchemy import Connection, select
 
-from jobs.engine import notices
+from jobs.engine import notices, slots
 from jobs.flow.failures import CALL_FAILED, ITERATION_FAILED
 from jobs.flow.readiness import Tally
 from models import clock
@@ -28,6 +28,9 @@ from models.tables import runs
 class Progress:
     id: int
     organisation_id: int
+    workflow_id: int
+    test: bool
+    concurrency_key: str | None
     parent_id: int | None
     parent_node: str
     status: RunStatus
@@ -54,7 +57,9 @@ class Progress:
             self.put_up_for_review(self.error)
 
     def put_up_for_review(self, failure: Failure) -> None:
-        self.error, self.failure_to_review = failure, f"{failure['node']}:{failure['code']}"
+        self.error = failure
+        if not self.test:
+            self.failure_to_review = f"{failure['node']}:{failure['code']}"
 
     def row(self) -> dict[str, Any]:
         tally = to_builtins(self.tally)
@@ -97,13 +102,24 @@ def locked_runs(connection: Connection, run_ids: Iterable[int]) -> Iterator[Lock
     before = {run_id: run.row() for run_id, run in locked.items()}
     yield locked
     _save(connection, (row for run in locked.values() if (row := run.row()) != before[run.id]))
+    moved = [run for run in locked.values() if run.status != before[run.id]["status"]]
     # A parent has something to do when a child ends, and a loop also when one begins to wait.
     notices.post(
         connection,
         NoticeKind.CHILDREN,
         (
             (run.organisation_id, run.parent_id, run.parent_node)
-            for run in locked.values()
-            if run.parent_id and run.status != before[run.id]["status"] and not run.status.is_active
+            for run in moved
+            if run.parent_id and not run.status.is_active
+        ),
+    )
+    # A line moves when a run in it ends, and a run that is reopened joins it again.
+    slots.announce(
+        connection,
+        (
+            (run.organisation_id, run.workflow_id, run.concurrency_key)
+            for run in moved
+            if run.concurrency_key is not None
+            and (run.finished_at or run.status is RunStatus.QUEUED)
         ),
     )

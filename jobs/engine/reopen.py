@@ -45,7 +45,9 @@ def reopen(connection: Connection, run: Any, offered: Program, by: str, newest: 
         ports.pop(run.trigger_node, None)
         progress.tally = Tally(kept=ports)
         first = begin(program.graph, progress.tally, run.trigger_node)
-        new_steps.insert_steps(connection, new_steps.opening(program, run.id, first, now))
+        awaits_slot = None if progress.concurrency_key is None else True
+        opening = new_steps.opening(program, run.id, first, now, None if awaits_slot else now)
+        new_steps.insert_steps(connection, opening)
         progress.status, progress.open_steps, progress.waiting_steps = (
             RunStatus.QUEUED,
             len(first.ready),
@@ -61,7 +63,7 @@ def reopen(connection: Connection, run: Any, offered: Program, by: str, newest: 
         update(runs)
         .where(runs.c.id == run.id)
         .values(version_id=program.version_id, retries=[*(run.retries or ()), retry])
-        .values(cancel_cause=None, cancelled_by=None)
+        .values(cancel_cause=None, cancelled_by=None, awaits_slot=awaits_slot)
     )
     bell.ring(bell.STEPS)
 

@@ -14,12 +14,12 @@ from threading import Event
 from flask import Flask, current_app
 
 from jobs.engine import lease
-from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
 from jobs.engine.execute import begin
 from jobs.engine.inputs import load_inputs
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
+from jobs.engine.turns import Turns
 from jobs.engine.waiting.delivery import deliver_notices
 from models.database import db, is_away, transaction
 from models.settings import settings
@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 _GLANCE_SECONDS = 0.05
 # Pure steps run for this long at most before the results so far are committed.
 _SLICE_SECONDS = 0.05
+# A commit costs as much as twenty steps, so with this many calls out it waits for a few to return.
+_MANY_CALLS, _GATHER_SECONDS = 16, 0.005
 _AWAY_PAUSE_SECONDS = 0.5
 # Heroku kills a process 30 s after SIGTERM. This leaves time to hand back what has not finished.
 GRACE_SECONDS = 20
@@ -51,6 +53,7 @@ class Shift:
         # A step that must run alone. Nothing is claimed from now until it has.
         self._suspect: Claim | None = None
         self._noticed = False
+        self._next_look = 0.0
         self._renewed_at = time.monotonic()
         self._deadline: float | None = None
 
@@ -59,10 +62,11 @@ class Shift:
             try:
                 self._renew_leases()
                 committed = bool(self._uncommitted)
-                self._commit()
+                look = self._noticed or time.monotonic() >= self._next_look
+                self._commit(look)
                 # What a notice makes due is claimed in the next round.
                 self._noticed = not self._stopping.is_set() and deliver_notices()
-                if not (self._held or self._noticed or committed):
+                if look and not (self._held or self._noticed or committed):
                     return
                 self._load_inputs()
             except Exception as error:
@@ -80,13 +84,17 @@ class Shift:
             self._collect_results()
         self._leave()
 
-    def _commit(self) -> None:
+    def _commit(self, look: bool) -> None:
         finished = {result.claim for result in self._uncommitted}
         if self._suspect in finished:
             self._suspect = None
         closed = self._stopping.is_set() or self._suspect
         room = 0 if closed else self._slots - len(self._held) + len(finished)
-        claims = commit(self._uncommitted, room, self._turns)
+        claims = commit(self._uncommitted, room, self._turns, look)
+        # While runs stream in, it lets them gather: a few large claims cost less than many small.
+        newcomers = {claim.run.id for claim in claims} - {claim.run.id for claim in finished}
+        if len(newcomers) > 1 and len(claims) < room:
+            self._next_look = time.monotonic() + _GLANCE_SECONDS
         self._uncommitted = []
         self._held -= finished
         suspects = [claim for claim in claims if claim.runs_alone]
@@ -124,8 +132,12 @@ class Shift:
 
     def _collect_results(self) -> None:
         with suppress(Empty):
-            if self._held and not (self._uncommitted or self._noticed or self._can_start()):
-                self._uncommitted.append(self._arriving.get(timeout=_GLANCE_SECONDS))
+            if not (self._uncommitted or self._noticed or self._can_start()):
+                to_next_look = max(self._next_look - time.monotonic(), 0)
+                patience = to_next_look or (_GLANCE_SECONDS if self._held else 0)
+                self._uncommitted.append(self._arriving.get(timeout=patience))
+                if len(self._held) >= _MANY_CALLS:
+                    time.sleep(_GATHER_SECONDS)
             while True:
                 self._uncommitted.append(self._arriving.get_nowait())
 
@@ -150,7 +162,7 @@ class Shift:
         return self._deadline is not None and time.monotonic() > self._deadline
 
     def _leave(self) -> None:
-        self._commit()
+        self._commit(look=False)
         never_started = {*self._unloaded, *self._unstarted}
         with transaction() as connection:
             lease.hand_back(connection, never_started)

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from jobs import bell
-from jobs.engine import steps
+from jobs.engine import slots, steps
 from jobs.engine.program import Program
 from jobs.flow.failures import BLOCKED
 from jobs.flow.readiness import Advance, Tally, begin
@@ -50,16 +50,17 @@ class NewRun:
     replay_of_id: int | None = None
     trial: dict[str, Any] | None = None
     goes_first: bool = False
+    concurrency_key: str | None = None
     blocked_because: str | None = None  # such a run is recorded, and never starts
 
 
 _AS_GIVEN = (
     "trigger_node trigger_kind event_id title actor_id language timezone "
-    "record_id email_id depth replay_of_id trial goes_first"
+    "record_id email_id depth replay_of_id trial goes_first concurrency_key"
 ).split()
 _WORKED_OUT = (
     "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "
-    "started_at finished_at"
+    "started_at finished_at awaits_slot"
 ).split()
 _insert_runs = bulk_insert(runs, [*_AS_GIVEN, *_WORKED_OUT, *Parentage.__slots__])
 
@@ -74,8 +75,17 @@ def start_runs(connection: Connection, new_runs: Sequence[NewRun]) -> list[int]:
     for run_id, new, (first, _) in zip(run_ids, new_runs, openings, strict=True):
         if new.program.graph.nodes[new.trigger_node].type.is_trigger:
             first_steps.append(steps.fired(new.program, run_id, new.trigger_node, now))
-        first_steps += steps.opening(new.program, run_id, first, now)
+        due_at = steps.due_since(now, new.goes_first) if new.concurrency_key is None else None
+        first_steps += steps.opening(new.program, run_id, first, now, due_at)
     steps.insert_steps(connection, first_steps)
+    slots.announce(
+        connection,
+        (
+            (new.program.organisation_id, new.program.workflow_id, new.concurrency_key)
+            for new in new_runs
+            if new.concurrency_key is not None
+        ),
+    )
     if run_ids:
         bell.ring(bell.STEPS)
     return run_ids
@@ -98,6 +108,7 @@ def _run_row(new: NewRun, first: Advance, tally: Tally, now: datetime) -> dict[s
         "open_steps": len(first.ready),
         "tally": tally,
         "created_at": now,
+        "awaits_slot": None if new.concurrency_key is None else True,
     }
     if new.parentage:
         row |= {name: getattr(new.parentage, name) for name in Parentage.__slots__}

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from jobs.engine.program import Program
+from jobs.engine.turns import HEAD_START
 from jobs.flow.readiness import Advance
 from models.bulk import bulk_insert
 from models.step import StepReason, StepStatus
@@ -26,9 +27,13 @@ def fired(program: Program, run_id: int, node: str, now: datetime) -> StepRow:
     }
 
 
-def queued(program: Program, run_id: int, node: str, run_created_at: datetime) -> StepRow:
-    # Due since its run began, so that a run under way goes ahead of newer ones.
-    return _row(program, run_id, node, StepStatus.QUEUED) | {"due_at": run_created_at}
+def due_since(run_created_at: datetime, goes_first: bool | None) -> datetime:
+    """A ready step is due since its run began, so that a run under way goes ahead of newer ones."""
+    return run_created_at - HEAD_START if goes_first else run_created_at
+
+
+def queued(program: Program, run_id: int, node: str, due_at: datetime | None) -> StepRow:
+    return _row(program, run_id, node, StepStatus.QUEUED) | {"due_at": due_at}
 
 
 def claimed(
@@ -48,9 +53,12 @@ def off_path(program: Program, run_id: int, node: str, now: datetime) -> StepRow
     }
 
 
-def opening(program: Program, run_id: int, first: Advance, now: datetime) -> list[StepRow]:
+def opening(
+    program: Program, run_id: int, first: Advance, now: datetime, due_at: datetime | None
+) -> list[StepRow]:
+    """With no `due_at`, the run awaits a slot."""
     skipped = [off_path(program, run_id, node, now) for node in first.skipped]
-    return skipped + [queued(program, run_id, node, now) for node in first.ready]
+    return skipped + [queued(program, run_id, node, due_at) for node in first.ready]
 
 
 def _row(program: Program, run_id: int, node: str, status: StepStatus, attempt: int = 0) -> StepRow:

@@ -89,6 +89,7 @@ class Context:
     node: str = ""
     written: Mapping[str, Any] = field(default_factory=dict)  # the settings, before rendering
     run_id: int = 0
+    simulated: bool = False  # in a test or a backtest
 
     @property
     def actor(self) -> Actor:

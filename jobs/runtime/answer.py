@@ -9,20 +9,21 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import IntegrityError
 
 from jobs import bell
-from jobs.engine.claim import Turns
 from jobs.engine.shift import Shift
+from jobs.engine.turns import Turns
 from jobs.runtime.stopping import stopping
 from jobs.runtime.timetable import DUTIES
 from models import clock
 from models.database import db, transaction
 from models.duty import DutyRecord
+from models.hold import automation_may_run
 from models.settings import settings
 
 
 def answer(work: str, rung: bool = True) -> None:
     """The one RQ job. The SQL fallback calls it too, with `rung` false."""
     try:
-        if not (settings().automation_enabled or (work in DUTIES and DUTIES[work].always)):
+        if not ((work in DUTIES and DUTIES[work].always) or automation_may_run()):
             return
         clock.synchronise(db.session.connection())
         if work == bell.STEPS:

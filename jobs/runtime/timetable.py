@@ -6,18 +6,21 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from jobs import bell
-from jobs.engine.claim import workflows_with_due_steps
+from jobs.engine.claim import due_lanes
 from jobs.engine.waiting.delivery import has_notices
 from jobs.flow.recurrence import Cron
 from jobs.health.pulses import take_pulse
 from jobs.records.checks import daily_checks
+from jobs.recovery.batches.work import continue_batches, forget_old_batches, has_due_batches
 from jobs.recovery.retention import retention
+from jobs.runtime.poll_threads import tend_polls
 from jobs.runtime.post_office import tend_mail
 from jobs.triggers.outbox import has_pending_events, process_outbox
 from jobs.triggers.schedule import fire_due_schedules
 from jobs.triggers.sweeps import continue_sweeps, has_sweeps
 from models.database import db
 from models.settings import settings
+from models.title_search import index_titles, refresh_titles
 
 # How long one job goes on with a long duty before it lets the others have their turn.
 _TURN_SECONDS = 0.2
@@ -65,7 +68,7 @@ class InTurns:
 
 def _announce_due_steps() -> bool:
     """Waits and retries that have come due, lapsed leases, and work whose ring was lost."""
-    if workflows_with_due_steps(db.session.connection()) or has_notices():
+    if due_lanes(db.session.connection()) or has_notices():
         bell.ring_now(bell.STEPS)
     return False
 
@@ -76,7 +79,12 @@ DUTIES = {
     bell.OUTBOX: Duty(process_outbox, every=timedelta(seconds=10), is_wanted=has_pending_events),
     bell.SWEEPS: Duty(continue_sweeps, every=timedelta(seconds=10), is_wanted=has_sweeps),
     bell.MAIL: Duty(tend_mail, every=timedelta(seconds=1), worker="mail"),
+    bell.POLLS: Duty(tend_polls, every=timedelta(seconds=1), worker="mail"),
+    bell.BATCHES: Duty(continue_batches, every=timedelta(seconds=1), is_wanted=has_due_batches),
+    "titles": Duty(index_titles, every=timedelta(seconds=30), always=True),
     "pulse": Duty(take_pulse, every=timedelta(seconds=30), always=True),
     "retention": Duty(InTurns(retention), cron="30 3 * * *"),
+    "old_batches": Duty(forget_old_batches, cron="30 4 * * *"),
+    "old_titles": Duty(InTurns(refresh_titles), cron="30 5 * * *"),
     "daily_checks": Duty(InTurns(daily_checks), cron="0 6 * * *"),
 }

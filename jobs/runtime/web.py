@@ -6,10 +6,11 @@ from typing import Any
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
+from jobs.runtime.logs import adopt_gunicorns_log
 from models.settings import settings
 
-# Each thread may hold a database connection, so this is also a web process's share of those.
-_THREADS = 4
+# Far more than there are database connections: webhooks that arrive together share one.
+_THREADS = 32
 
 
 def serve(app: Flask, host: str) -> None:
@@ -19,6 +20,7 @@ def serve(app: Flask, host: str) -> None:
         "worker_class": "gthread",
         "threads": _THREADS,
         "graceful_timeout": 10,
+        "on_starting": adopt_gunicorns_log,
         "loglevel": "warning",
         "control_socket_disable": True,
         # Ctrl-C reaches the workers twice, directly and from their parent, and that can hang them.

@@ -15,10 +15,12 @@ from rq.job import Job
 from jobs import bell
 from jobs.health.beats import beating
 from jobs.runtime.answer import answer, overdue_duties
+from jobs.runtime.poll_threads import poll_threads, tend_polls
 from jobs.runtime.post_office import post_office, tend_mail
 from jobs.runtime.stopping import pause, stop_on_signals, stopping
 from jobs.runtime.timetable import DUTIES
 from models.database import carrying_on, db, is_away
+from models.hold import automation_may_run
 from models.settings import settings
 
 log = logging.getLogger(__name__)
@@ -50,12 +52,14 @@ def work_on_duties(app: Flask) -> None:
 
 def work_on_mail(app: Flask) -> None:
     def tend(hearing: bool) -> None:
-        if settings().automation_enabled:
+        if automation_may_run():
             tend_mail()
-            db.session.remove()
+            tend_polls()
+        db.session.remove()
 
     with beating(app, "mail"):
-        _work([bell.MAIL], tend)
+        _work([bell.MAIL, bell.POLLS], tend)
+        poll_threads().close()
         post_office().close()
 
 

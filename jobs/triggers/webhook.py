@@ -1,9 +1,10 @@
 """A request to a webhook's address. It is answered only once its event has been committed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import Connection, Row, bindparam, insert, select
 from sqlalchemy.exc import IntegrityError
 from werkzeug import Request
 
@@ -19,13 +20,17 @@ from jobs.flow.reading import read_json
 from jobs.refusals import NotFound, TooLarge, Unauthenticated, Unreadable
 from jobs.triggers.refused import note_refusal
 from models import clock
-from models.database import db, transaction
+from models.database import db, is_away, transaction
 from models.event import EventKind, VerdictKind
 from models.tables import connections, files, webhooks, workflows
+from models.together import Together
 
 _CREDENTIAL_HEADERS = frozenset(
     {"authorization", "proxy-authorization", "cookie", "x-api-key", "x-gitlab-token"}
 )
+
+# A larger body is stored alone, so that small ones never wait behind it.
+_LARGEST_SHARED_BYTES = 256 * 1024
 
 _BY_TOKEN = (
     PUBLISHED.add_columns(webhooks.c.node)
@@ -46,59 +51,97 @@ class Handshake:
     challenge: str
 
 
+@dataclass(frozen=True, slots=True)
+class Address:
+    listener: Listener
+    signing: Row[Any] | None  # the connection that holds its secret
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    delivery: Delivery
+    uploads: list[Upload]
+
+
 def receive(token: str, request: Request) -> Delivery | Handshake:
-    listener = _listener_at(token)
-    headers = {name.lower(): value for name, value in request.headers}
+    address = _address(token)
     try:
-        raw = body_of(request)
-        _check_signature(listener, headers, raw)
-        body = read_body(headers.get("content-type", ""), raw)
-        value = _unwrapped(listener, body.value)
-        query = fields_as_map(request.args)
+        arrival = read_request(address, request)
     except (TooLarge, Unauthenticated, Unreadable) as refusal:
-        note_refusal(listener, refusal)
+        note_refusal(address.listener, refusal)
         raise
-    if handshake := _handshake(listener, value):
+    if isinstance(arrival, Handshake):
+        return arrival
+    arrival = replace(arrival, delivery=_identified(arrival.delivery))
+    if 0 < (request.content_length or 0) <= _LARGEST_SHARED_BYTES:
+        try:
+            return _store_together(arrival)
+        except Exception as error:  # whichever request caused it finds that out alone
+            if is_away(error):
+                raise
+    try:
+        return _store([arrival])[0]
+    except IntegrityError:  # the same delivery arrived twice at once, or its workflow was deleted
+        _address(token)
+        return _store([arrival])[0]
+
+
+def address_of(listener: Listener) -> Address:
+    trigger = listener.node.settings.fixed
+    wanted = {"organisation_id": listener.program.organisation_id, "slug": trigger.connection}
+    signing = db.session.execute(_SIGNING_SECRET, wanted).first() if trigger.provider else None
+    return Address(listener, signing)
+
+
+def read_request(address: Address, request: Request) -> Arrival | Handshake:
+    """Checks its signature and reads its body. Nothing is stored."""
+    headers = {name.lower(): value for name, value in request.headers}
+    raw = body_of(request)
+    _check_signature(address, headers, raw)
+    body = read_body(headers.get("content-type", ""), raw)
+    value = _unwrapped(address.listener, body.value)
+    if handshake := _handshake(address.listener, value):
         return handshake
     payload = {
         "body": value,
         "headers": {k: v for k, v in headers.items() if k not in _CREDENTIAL_HEADERS},
-        "query": query,
+        "query": fields_as_map(request.args),
         "files": [
             {"field": each.field, "name": each.name, "type": each.type, "size": len(each.content)}
             for each in body.files
         ],
     }
-    delivery = _identified(Delivery(EventKind.WEBHOOK, listener, payload), headers)
-    try:
-        return _store(replace(delivery), body.files)
-    except IntegrityError:  # the same delivery arrived twice at once, or its workflow was deleted
-        _listener_at(token)
-        return _store(delivery, body.files)
+    return Arrival(Delivery(EventKind.WEBHOOK, address.listener, payload), body.files)
 
 
-def _listener_at(token: str) -> Listener:
-    row = db.session.execute(_BY_TOKEN, {"token": token}).first()
-    if listener := row and listeners_in(row, "trigger.webhook").get(row.node):
-        # A slow sender must not hold a database connection while its body trickles in.
-        db.session.rollback()
-        return listener
+def _address(token: str) -> Address:
+    if address := _look_up_together(token):
+        return address
     raise NotFound("not_found", "No published workflow listens at this address.")
 
 
-def _check_signature(listener: Listener, headers: dict[str, str], raw: bytes) -> None:
-    trigger = listener.node.settings.fixed
-    if not trigger.provider:
+def _look_up(tokens: Sequence[str]) -> list[Address | None]:
+    found = {}
+    for token in set(tokens):
+        row = db.session.execute(_BY_TOKEN, {"token": token}).first()
+        if listener := row and listeners_in(row, "trigger.webhook").get(row.node):
+            found[token] = address_of(listener)
+    # A slow sender must not hold a database connection while its body trickles in.
+    db.session.rollback()
+    return [found.get(token) for token in tokens]
+
+
+def _check_signature(address: Address, headers: dict[str, str], raw: bytes) -> None:
+    provider = address.listener.node.settings.fixed.provider
+    if not provider:
         return
-    wanted = {"organisation_id": listener.program.organisation_id, "slug": trigger.connection}
-    stored = db.session.execute(_SIGNING_SECRET, wanted).first()
-    if stored is None:
+    if address.signing is None:
         raise Unauthenticated("bad_signature", "This webhook's signing secret has been removed.")
     try:
-        secret = decrypt(stored).secrets["secret"]
+        secret = decrypt(address.signing).secrets["secret"]
     except StepError as error:
         raise Unauthenticated("bad_signature", error.message) from None
-    PROVIDERS[trigger.provider].verify(secret, headers, raw, clock.now())
+    PROVIDERS[provider].verify(secret, headers, raw, clock.now())
 
 
 def _unwrapped(listener: Listener, body: Any) -> Any:
@@ -115,7 +158,7 @@ def _handshake(listener: Listener, body: Any) -> Handshake | None:
     return Handshake(as_text(body.get("challenge"))) if is_challenge else None
 
 
-def _identified(delivery: Delivery, headers: dict[str, str]) -> Delivery:
+def _identified(delivery: Delivery) -> Delivery:
     listener, payload = delivery.listener, delivery.payload or {}
     trigger = listener.node.settings.fixed
     identifier = None
@@ -126,22 +169,33 @@ def _identified(delivery: Delivery, headers: dict[str, str]) -> Delivery:
             reason = f"The delivery_id could not be worked out. {error.message}"
             return replace(delivery, verdict=VerdictKind.CONDITION_ERROR, reason=reason)
     elif trigger.provider:
-        identifier = PROVIDERS[trigger.provider].delivery_id(headers, payload["body"])
+        identifier = PROVIDERS[trigger.provider].delivery_id(payload["headers"], payload["body"])
     return replace(delivery, key=delivery_key(listener, identifier)) if identifier else delivery
 
 
-def _store(delivery: Delivery, uploads: list[Upload]) -> Delivery:
+def _store(arrivals: Sequence[Arrival]) -> list[Delivery]:
+    # Copies, since dispatching fills them in, and one that is rolled back is stored again.
+    deliveries = [replace(each.delivery) for each in arrivals]
     with transaction() as connection:
-        dispatch(connection, [delivery])
-        for position, upload in enumerate(uploads):
-            connection.execute(
-                insert(files).values(
-                    organisation_id=delivery.listener.program.organisation_id,
-                    event_id=delivery.event_id,
-                    position=position,
-                    name=upload.name,
-                    type=upload.type,
-                    content=upload.content,
-                )
+        dispatch(connection, deliveries)
+        for delivery, arrival in zip(deliveries, arrivals, strict=True):
+            store_uploads(connection, delivery, arrival.uploads)
+    return deliveries
+
+
+def store_uploads(connection: Connection, delivery: Delivery, uploads: Sequence[Upload]) -> None:
+    for position, upload in enumerate(uploads):
+        connection.execute(
+            insert(files).values(
+                organisation_id=delivery.listener.program.organisation_id,
+                event_id=delivery.event_id,
+                position=position,
+                name=upload.name,
+                type=upload.type,
+                content=upload.content,
             )
-    return delivery
+        )
+
+
+_look_up_together = Together(_look_up)
+_store_together = Together(_store)

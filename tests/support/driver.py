@@ -9,8 +9,8 @@ from sqlalchemy import select
 
 from jobs.accounts.tokens import add_api_token
 from jobs.connectors.connections import save_connection
-from jobs.engine.claim import Turns
 from jobs.engine.shift import Shift
+from jobs.engine.turns import Turns
 from jobs.engine.waiting.decisions import list_approvals
 from jobs.engine.waiting.signals import send_signal
 from jobs.triggers.manual import start_manually

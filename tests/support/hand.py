@@ -1,7 +1,7 @@
-from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
 from jobs.engine.execute import begin
 from jobs.engine.inputs import load_inputs
+from jobs.engine.turns import Turns
 from jobs.engine.waiting.delivery import deliver_notices
 
 

@@ -3,9 +3,10 @@ from collections import Counter
 import pytest
 from sqlalchemy import select
 
+from jobs.accounts.members import add_member
 from models.database import db
 from models.tables import runs, steps
-from tests.support.driver import chain, set_
+from tests.support.driver import Driver, chain, set_
 from tests.support.hand import Hand
 
 
@@ -69,3 +70,24 @@ def test_a_claim_waits_for_no_lock(runwell):
         other.execute(select(runs).filter_by(id=locked_run).with_for_update())
 
         assert [claim.run.id for claim in Hand().claim()] == [locked_run]
+
+
+def test_organisations_share_the_slots_however_many_workflows_each_has(runwell, busy):
+    runwell.start_many([{}] * 200, "quiet")
+    other = Driver(add_member("eve@example.com", "admin", "other"))
+    other.publish(chain(set_()), "theirs")
+    other.start_many([{}] * 200, "theirs")
+    worker = Hand()
+
+    taken = Counter(slug for _ in range(12) for slug in slugs(worker.claim(room=1)))
+    assert taken == {"theirs": 6, "busy": 3, "quiet": 3}
+
+
+def test_a_persons_run_passes_its_own_workflows_backlog_at_every_step(runwell, busy):
+    worker = Hand()
+    first, second, *_ = worker.claim(room=10)
+    mine = runwell.start(slug="busy")
+
+    [claimed] = worker.finish(first, room=1)
+    assert claimed.key == (mine, "n1")
+    assert [claim.key for claim in worker.finish(second, claimed, room=1)] == [(mine, "n2")]

@@ -10,10 +10,10 @@ from itertools import count
 import pytest
 from sqlalchemy import select
 
-from jobs.engine.claim import Turns
 from jobs.engine.commit import commit
 from jobs.engine.execute import begin
 from jobs.engine.inputs import load_inputs
+from jobs.engine.turns import Turns
 from jobs.engine.waiting.decisions import decide
 from jobs.engine.waiting.delivery import deliver_notices
 from jobs.recovery.cancel import cancel

@@ -1,0 +1,100 @@
+"""A workflow's `concurrency`: its runs take slots in order of creation, apart for each key.
+
+A run that awaits a slot has its first steps, but they are not due. It keeps its slot until it ends.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Select, bindparam, func, select, update
+
+from jobs import bell
+from jobs.engine import notices
+from jobs.engine.listeners import Listener
+from jobs.engine.program import program_of
+from jobs.flow.expressions import as_text
+from models import clock
+from models.notice import NoticeKind
+from models.step import StepStatus
+from models.tables import runs, steps, workflows
+
+# Keys are indexed. A longer one keeps its start, for people to read, and gains a digest.
+_LONGEST_KEY = 200
+_BATCH = 500
+
+Line = tuple[int, int, str]  # an organisation, a workflow and a key
+
+
+def in_line(*columns: Any, awaiting: bool) -> Select[Any]:
+    """The unfinished runs of `:workflow` and `:key`, with a slot or without."""
+    return select(*columns).where(
+        runs.c.workflow_id == bindparam("workflow"),
+        runs.c.concurrency_key == bindparam("key"),
+        runs.c.finished_at.is_(None),
+        runs.c.awaits_slot == awaiting,
+    )
+
+
+_TAKEN = in_line(func.count(), awaiting=False)
+_NEXT = in_line(runs.c.id, awaiting=True).order_by(runs.c.id).limit(bindparam("room"))
+
+
+def key_for(listener: Listener, payload: dict[str, Any]) -> str | None:
+    """None when the workflow has no limit. Raises `StepError` when the key cannot be worked out."""
+    concurrency = listener.program.graph.concurrency
+    if concurrency is None:
+        return None
+    key = as_text(concurrency.key.evaluate(listener.scope(payload))) if concurrency.key else ""
+    if len(key) <= _LONGEST_KEY:
+        return key
+    return f"{key[:_LONGEST_KEY]}… {hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
+
+
+def announce(connection: Connection, lines: Iterable[Line]) -> None:
+    """Has a later transaction look whether these lines can move."""
+    about = ((organisation, None, f"{workflow}:{key}") for organisation, workflow, key in lines)
+    notices.post(connection, NoticeKind.SLOTS, about)
+
+
+def reconsider(connection: Connection, workflow_id: int) -> None:
+    """Publishing may have raised the limit, or removed it."""
+    lines = select(*runs.c["organisation_id", "workflow_id", "concurrency_key"]).where(
+        runs.c.workflow_id == workflow_id,
+        runs.c.concurrency_key.is_not(None),
+        runs.c.finished_at.is_(None),
+        runs.c.awaits_slot,
+    )
+    announce(connection, connection.execute(lines.distinct()).tuples())
+    bell.ring(bell.STEPS)
+
+
+def admit(connection: Connection, subjects: Collection[str]) -> None:
+    """Gives out the free slots of the lines that were announced."""
+    lines = [(int(workflow), key) for workflow, _, key in (s.partition(":") for s in subjects)]
+    if not lines:
+        return
+    # The workflow's lock stops two workers from each giving out the last slot.
+    locking = select(workflows).where(workflows.c.id.in_({workflow for workflow, _ in lines}))
+    locking = locking.with_only_columns(
+        *workflows.c["id", "organisation_id", "published_version_id"]
+    )
+    locked = connection.execute(locking.order_by(workflows.c.id).with_for_update(key_share=True))
+    found = {workflow.id: workflow for workflow in locked}
+    admitted: list[int] = []
+    for workflow, key in ((found[id], key) for id, key in lines if id in found):
+        line, room = {"workflow": workflow.id, "key": key}, _BATCH
+        if concurrency := program_of(workflow.published_version_id).graph.concurrency:
+            room = min(room, concurrency.limit - connection.execute(_TAKEN, line).scalar_one())
+        coming = connection.scalars(_NEXT, line | {"room": room}).all() if room > 0 else ()
+        admitted += coming
+        if len(coming) == _BATCH:
+            announce(connection, [(workflow.organisation_id, workflow.id, key)])
+    if admitted:
+        _release(connection, admitted)
+
+
+def _release(connection: Connection, run_ids: list[int]) -> None:
+    connection.execute(update(runs).where(runs.c.id.in_(run_ids)).values(awaits_slot=False))
+    held = update(steps).where(steps.c.run_id.in_(run_ids), steps.c.status == StepStatus.QUEUED)
+    connection.execute(held.values(due_at=clock.now()))

@@ -1,0 +1,49 @@
+"""Whose turn it is at a worker's free slots: organisations take turns, as do their workflows."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from typing import NamedTuple
+
+from cachetools import TTLCache
+
+# A step that a person is waiting for is due this much earlier, which puts it before any backlog.
+HEAD_START = timedelta(days=36_500)
+WITH_HEAD_START = datetime(2000, 1, 1, tzinfo=UTC)  # no other step is due before this
+_SET_ASIDE_SECONDS = 60
+
+
+class Lane(NamedTuple):
+    organisation_id: int
+    workflow_id: int
+
+
+def without_head_start(due_at: datetime) -> datetime:
+    return due_at + HEAD_START if due_at < WITH_HEAD_START else due_at
+
+
+class Turns:
+    """Remembers whom this worker served last."""
+
+    def __init__(self) -> None:
+        self._tick = count(1)
+        self._organisations: dict[int, int] = {}
+        self._workflows: dict[int, int] = {}
+        self._aside: TTLCache[Lane, bool] = TTLCache(maxsize=10_000, ttl=_SET_ASIDE_SECONDS)
+
+    def take(self, lanes: Collection[Lane]) -> Lane:
+        """The one that has waited longest, which has now had its turn."""
+        lane = min(lanes, key=self._last_served)
+        served = next(self._tick)
+        self._organisations[lane.organisation_id] = self._workflows[lane.workflow_id] = served
+        return lane
+
+    def set_aside(self, lane: Lane) -> None:
+        self._aside[lane] = True
+
+    def is_set_aside(self, lane: Lane) -> bool:
+        return lane in self._aside
+
+    def _last_served(self, lane: Lane) -> tuple[int, int]:
+        organisation = self._organisations.get(lane.organisation_id, 0)
+        return organisation, self._workflows.get(lane.workflow_id, 0)
