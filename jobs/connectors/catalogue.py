@@ -1,14 +1,14 @@
 """Every kind of connection but the mailbox, by the name that its `type` field takes."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
-from jobs.connectors import services
 from jobs.connectors.connection_types import ConnectionType, SigningSecret
 from jobs.connectors.http.connection_types import HTTP_TYPES
+from models.discovery import modules_in
 
-_found = iter_modules(services.__path__, f"{services.__name__}.")
-_modules = [import_module(each.name) for each in _found]
 _declared: list[type[ConnectionType]] = [SigningSecret, *HTTP_TYPES]
-_declared += [each.connection_type for each in _modules if hasattr(each, "connection_type")]
+_declared += [
+    value
+    for module in modules_in("jobs.connectors.services")
+    for value in vars(module).values()
+    if isinstance(value, type) and issubclass(value, ConnectionType) and "kind" in vars(value)
+]
 CONNECTION_TYPES = {each.kind: each for each in _declared}

@@ -7,17 +7,19 @@ from typing import Any
 from pydantic import SecretStr, ValidationError
 from sqlalchemy import delete
 
+from jobs.accounts.audit import audit
 from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
+from jobs.accounts.sealing import seal, unseal
 from jobs.accounts.slugs import check_slug
 from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.connection_types import ConnectionType
-from jobs.connectors.sealing import seal, unseal
 from jobs.flow.complaints import complaint, dotted
 from jobs.flow.declaration import Credentials
 from jobs.flow.suggestions import did_you_mean
 from jobs.refusals import Conflict, Invalid, NotFound
 from models import clock
+from models.audit import Act
 from models.connection import Pace, StoredConnection
 from models.database import db, transaction
 from models.member import Member
@@ -48,6 +50,7 @@ def save_connection(
         stored.postponed_until = stored.encrypted_token = None
         stored.updated_at = clock.now()
         db.session.add(stored)
+        audit(member, Act.CONNECTION_SAVED, slug, kind)
         db.session.flush()
         db.session.execute(delete(Pace).filter_by(connection_id=stored.id))
     return stored

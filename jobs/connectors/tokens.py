@@ -9,10 +9,10 @@ from hashlib import sha256
 
 from sqlalchemy import select, update
 
+from jobs.accounts.sealing import seal, unseal
 from jobs.connectors.http.messages import Request, Response
 from jobs.connectors.http.session import Session
 from jobs.connectors.locks import try_to_lock
-from jobs.connectors.sealing import seal, unseal
 from jobs.connectors.token_endpoint import TIMEOUT, Tokens
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import PermanentError, TemporaryError, UnsentError

@@ -12,7 +12,7 @@ from datetime import timedelta
 
 from sqlalchemy import Select, or_, select, update
 
-from jobs.connectors.sealing import unseal
+from jobs.accounts.sealing import unseal
 from jobs.connectors.smtp import Answer, Courier, OutcomeUnknown
 from jobs.flow.failures import StepError, UnsentError
 from jobs.mail.mailboxes import Account, lock_mailbox

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import insert
 
 from jobs import bell
-from jobs.connectors.sealing import seal
+from jobs.accounts.sealing import seal
 from jobs.flow.failures import PermanentError
 from jobs.mail.addresses import Recipient
 from jobs.mail.composing import Draft, compose

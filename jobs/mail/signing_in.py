@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from jobs.accounts.permissions import require
+from jobs.accounts.sealing import seal, unseal
 from jobs.connectors import oauth
 from jobs.connectors.mailbox_type import Login, Server
-from jobs.connectors.sealing import seal, unseal
 from jobs.connectors.token_endpoint import Tokens
 from jobs.flow.failures import PermanentError, StepError, TemporaryError
 from jobs.mail.mailboxes import Account, account_of, lock_mailbox, mailbox_named, try_again_now

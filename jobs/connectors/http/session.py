@@ -15,10 +15,13 @@ from models.values import dumps
 
 
 class Session:
-    def __init__(self, connection: Credentials, timeout: timedelta) -> None:
+    def __init__(
+        self, connection: Credentials, timeout: timedelta, *, patient: bool = False
+    ) -> None:
+        """A patient one has a thread to itself, and waits longer for its first turn too."""
         self.connection = connection
         self._deadline = time.monotonic() + timeout.total_seconds()
-        self._has_begun = False
+        self._patient = patient
 
     @classmethod
     def of(cls, context: Context) -> "Session":
@@ -33,8 +36,8 @@ class Session:
         """The answer, whatever its status. `turn` is the rate limit's key."""
         # Being sent away would lose what the earlier calls found, so later ones wait longer.
         spare = self.time_left / 2
-        take_turn(self.connection, turn, spare if self._has_begun else min(spare, PATIENCE))
-        self._has_begun = True
+        take_turn(self.connection, turn, spare if self._patient else min(spare, PATIENCE))
+        self._patient = True
         return send(request, self.time_left)
 
 

@@ -36,7 +36,7 @@ def raise_for_status(request: Request, response: Response, connection: Credentia
     if status < 300 or status == 304:  # "not modified" answers a conditional request
         return
     code = f"http_{status}"
-    message = _describe(response, connection)
+    message = describe(response, connection)
     hint = _HINTS.get(status, _SERVICE_HINT if status >= 500 else _REQUEST_HINT)
     # Once a write has been redirected to its result, no answer proves that it had no effect.
     untouched = response.request.method == request.method
@@ -59,7 +59,7 @@ def read_retry_after(value: str, now: datetime) -> timedelta | None:
     return min(max(moment - now, timedelta(0)), LONGEST_DELAY) if moment else None
 
 
-def _describe(response: Response, connection: Credentials | None) -> str:
+def describe(response: Response, connection: Credentials | None) -> str:
     request = response.request
     status = f"{response.status} {responses.get(response.status, '')}".strip()
     opening = redact(f"{request.method} {shown(request.url)} answered {status}", connection)

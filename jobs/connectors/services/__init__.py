@@ -1,1 +1,1 @@
-"""A module per outside service. One joins the catalogue by defining `connection_type`."""
+"""A module per outside service. A `ConnectionType` in one joins the catalogue by itself."""

@@ -1,0 +1,96 @@
+"""Posts a message to Slack."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from jobs.connectors.http.session import Session
+from jobs.connectors.services import slack
+from jobs.flow.declaration import Context, EffectClass, NodeType
+from jobs.flow.expressions import as_text
+from jobs.flow.expressions.markup import compile_markup
+from jobs.flow.fields import VERBATIM, LateTemplate, Settings, Text
+from jobs.flow.outcomes import Done, Effect
+from jobs.flow.surroundings import Problems, Surroundings
+
+# Marks where each value starts, for as long as the message is being put together.
+_VALUE = "\0"
+# The author's `<{{ url }}|Open>` is meant as a link, whatever the value turns out to be.
+_VALUE_THAT_MENTIONS = re.compile(r"<(?=\s*\0[\0\s]*[!@#])")
+
+
+def _escape(value: str) -> str:
+    return _VALUE + slack.escape(value)
+
+
+class SlackSettings(Settings):
+    connection: Annotated[str, VERBATIM] = Field(description="A Slack app or a Slack webhook.")
+    channel: Text | None = Field(
+        None, description="A name such as `#ops`, or a channel's ID. A webhook takes none."
+    )
+    text: LateTemplate = Field(
+        description="The message, in Slack's markup. A value placed in it cannot mention or link."
+    )
+    thread: Text | None = Field(None, description="The `ts` of the message to reply to.")
+
+
+def post(settings: SlackSettings, context: Context) -> Done:
+    markup = _markup(settings, context)
+    posted = slack.post(Session.of(context), settings.channel, markup, settings.thread)
+    return _done(settings, context, posted, None)
+
+
+def simulate(settings: SlackSettings, context: Context) -> Done:
+    assert context.connection
+    kind, markup = context.connection.type, _markup(settings, context)
+    message = slack.message_for(kind, settings.channel, markup, settings.thread)
+    made_up = slack.Posted(settings.channel, "0.0") if kind == slack.BOT else slack.Posted()
+    return _done(settings, context, made_up, message)
+
+
+def _markup(settings: SlackSettings, context: Context) -> str:
+    marked = as_text(
+        compile_markup(settings.text.source, _escape, frozenset()).evaluate(context.scope)
+    )
+    return _VALUE_THAT_MENTIONS.sub("&lt;", marked).replace(_VALUE, "")
+
+
+def _done(
+    settings: SlackSettings, context: Context, posted: slack.Posted, unsent: dict[str, Any] | None
+) -> Done:
+    place = settings.channel or "Slack"
+    summary = context.say(en=f"Posted to {place}.", fr=f"Message publié dans {place}.")
+    effect = Effect("slack", f"Message to {place}", simulated=bool(unsent), detail=unsent)
+    return Done("out", {"channel": posted.channel, "ts": posted.ts, "summary": summary}, [effect])
+
+
+def _check(written: Mapping[str, Any], surroundings: Surroundings) -> Problems:
+    kind = surroundings.connections.get(as_text(written.get("connection")))
+    if kind == slack.BOT and not written.get("channel"):
+        yield "connection", "A Slack app needs a 'channel' to post to."
+    if kind == slack.WEBHOOK and written.get("channel"):
+        yield "channel", "A webhook always posts to its own channel. Leave this out."
+
+
+node = NodeType(
+    name="slack.post",
+    label="Post to Slack",
+    description="Posts a message to a Slack channel or thread.",
+    icon="message-square",
+    settings=SlackSettings,
+    run=post,
+    simulate=simulate,
+    effect=EffectClass.ONCE,
+    interrupted="The worker stopped while the message was being posted.",
+    safeguard="Slack cannot recognise a repeat, so a message is sent again by itself only when "
+    "Slack was not reached or says that it did not post it.",
+    connection_types=slack.KINDS,
+    check=_check,
+    outputs={
+        "channel": "The channel's ID. Null through a webhook.",
+        "ts": "The message's ID, which `thread` takes. Null through a webhook.",
+    },
+    gist=lambda written: as_text(written.get("channel")),
+)
