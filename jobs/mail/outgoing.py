@@ -49,21 +49,8 @@ def enqueue(
     thread: str = "",
 ) -> int:
     """With a step, the mailbox is locked and keeps a copy. Without, it is Runwell's own mail."""
-    if len(letter.addresses) > MAX_RECIPIENTS:
-        raise PermanentError(
-            "too_many_recipients",
-            f"A message goes to {MAX_RECIPIENTS} addresses at most.",
-            hint="Use a loop.",
-        )
     connection, now = db.session.connection(), clock.now()
-    message_id = f"<{uuid.uuid4().hex}@{mailbox.address.rpartition('@')[2]}>"
-    sender = Recipient(address=mailbox.address, name=mailbox.connection.settings.get("name", ""))
-    parts = {name: getattr(letter, name) for name in Letter.__slots__}
-    raw = compose(Draft(sender=sender, message_id=message_id, date=now, **parts))
-    if len(raw) > MAX_OUTGOING_BYTES:
-        raise PermanentError(
-            "too_large", f"The message is above {MAX_OUTGOING_BYTES >> 20} MB once encoded."
-        )
+    message_id, raw = written_out(mailbox, letter)
     copy = Message(parse_email(raw), outgoing=True, thread=thread)
     if step:
         store(connection, mailbox, [copy])
@@ -88,3 +75,22 @@ def enqueue(
         insert(sendings).returning(sendings.c.id), sending
     ).scalar_one()
     return sending_id
+
+
+def written_out(mailbox: Mailbox, letter: Letter) -> tuple[str, bytes]:
+    """Its Message-ID, and the bytes to send."""
+    if len(letter.addresses) > MAX_RECIPIENTS:
+        raise PermanentError(
+            "too_many_recipients",
+            f"A message goes to {MAX_RECIPIENTS} addresses at most.",
+            hint="Use a loop.",
+        )
+    message_id = f"<{uuid.uuid4().hex}@{mailbox.address.rpartition('@')[2]}>"
+    sender = Recipient(address=mailbox.address, name=mailbox.connection.settings.get("name", ""))
+    parts = {name: getattr(letter, name) for name in Letter.__slots__}
+    raw = compose(Draft(sender=sender, message_id=message_id, date=clock.now(), **parts))
+    if len(raw) > MAX_OUTGOING_BYTES:
+        raise PermanentError(
+            "too_large", f"The message is above {MAX_OUTGOING_BYTES >> 20} MB once encoded."
+        )
+    return message_id, raw
