@@ -1,5 +1,6 @@
 """A large poll of the Airtable stand-in, and a backlog in the outbox table of a real PostgreSQL."""
 
+import math
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -13,6 +14,7 @@ from tests.support.airtable import BASE, Airtable
 from tests.support.polls import OwnDatabase
 from tests.support.servers import PostgresServer
 
+_SESSIONS = "SELECT 1 FROM pg_stat_activity WHERE usename = %s"
 _FILL = """INSERT INTO runwell_outbox (event, details)
     SELECT 'order.paid', jsonb_build_object('number', n, 'note', repeat('x', 200))
     FROM generate_series(1, %s::int) AS n"""
@@ -22,18 +24,18 @@ _FILL = """INSERT INTO runwell_outbox (event, details)
 @click.option("--items", default=10_000, show_default=True)
 def poll(items: int) -> None:
     """Records of about 500 bytes, at 5 calls a second. Each starts a run of one `set` step."""
+    calls = math.ceil(items / 100) + 1  # the pages, and the table's fields
     for name, url, _ in each_database():
         with runwell_up(url) as runwell, Airtable() as airtable:
             runwell.call("PUT", "/connections/shop", airtable.settings())
             table = {"connection": "shop", "base": BASE, "table": airtable.table, "every": "1h"}
             _listen(runwell, "trigger.airtable", table)
-            _watch(runwell, lambda: runwell.call("GET", "/health")["pollers"][0]["checked_at"])
+            _watch(runwell, lambda: airtable.requests)
             for number in range(items):
                 airtable.add(Number=str(number), Note="x" * 400)
             airtable.requests.clear()
             _listen(runwell, "trigger.airtable", table)  # which makes it poll at once
-            calls = -(-items // 100) + 1  # the pages, and the table's fields
-            memory = _watch(runwell, lambda calls=calls: len(airtable.requests) >= calls)  # type: ignore[misc]
+            memory = _watch(runwell, lambda: len(airtable.requests) >= calls)
             time.sleep(1)
             runwell.wait_until_idle("bench")
             starts = [datetime.fromisoformat(run["created_at"]) for run in runwell.runs("bench")]
@@ -57,7 +59,7 @@ def outbox_table(rows: int) -> None:
                     "PUT", "/connections/shop", own.settings(outbox_table="runwell_outbox")
                 )
                 _listen(runwell, "trigger.record", {"when": "event", "event": "order.paid"})
-                _watch(runwell, lambda: runwell.call("GET", "/health")["pollers"])
+                _watch(runwell, lambda: own.run(_SESSIONS, own.user))
                 own.run(_FILL, rows)
                 began = time.time()
                 memory = _watch(

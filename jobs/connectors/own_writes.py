@@ -36,16 +36,17 @@ def noting(context: Context, realm: str, write: Callable[[], Written]) -> Writte
     if not is_watched:
         return write()
 
-    def note(*notes: dict[str, Any]) -> None:
+    def note(*notes: dict[str, Any], answered: bool = True) -> None:
         step = {"run_id": context.run_id, "step_key": context.idempotency_key}
         with transaction() as connection:
             for poller in connection.execute(watching.add_columns(Poller.organisation_id)).all():
                 own = step | {"poller_id": poller.id, "organisation_id": poller.organisation_id}
-                connection.execute(delete(OwnWrite).filter_by(**own, item=None))
+                if answered:  # as are this step's earlier attempts
+                    connection.execute(delete(OwnWrite).filter_by(**own, item=None))
                 for each in notes:
                     connection.execute(insert(OwnWrite), own | each | {"noted_at": clock.now()})
 
-    note({})
+    note({}, answered=False)
     try:
         written = write()
     except (PermanentError, QuotaError, UnsentError):

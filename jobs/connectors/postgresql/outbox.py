@@ -97,6 +97,8 @@ def check_table(session: Session, table: str) -> None:
 @contextmanager
 def _in_transaction(session: Session) -> Iterator[None]:
     begin(session, _PATIENCE, writes=True)
+    # The table is nearly always empty when analysed, so a backlog would be sorted for each batch.
+    session.execute("SET LOCAL enable_seqscan = off")
     try:
         yield
     except (errors.UndefinedTable, errors.UndefinedColumn, errors.InsufficientPrivilege) as error:

@@ -1,3 +1,4 @@
+import shutil
 import socket
 import threading
 from contextlib import contextmanager, suppress
@@ -9,10 +10,11 @@ from jobs.connectors.postgresql import session
 from jobs.connectors.trying import try_connection
 from jobs.refusals import Invalid
 from jobs.workflows.publishing import FaultyWorkflow
+from tests.support.certificates import ca_file, loopback_certificate
 from tests.support.driver import chain, node
 from tests.support.hand import Hand
 from tests.support.polls import OwnDatabase
-from tests.support.servers import free_port
+from tests.support.servers import PostgresServer, free_port
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 ADD = "INSERT INTO orders (name) VALUES ('new')"
@@ -233,3 +235,30 @@ def test_the_test_button_says_what_to_change(runwell, own, wrong, words):
     assert try_connection(runwell.member, "shop").ok
     runwell.connect("shop", **own.settings(**wrong))
     assert words in try_connection(runwell.member, "shop").hint
+
+
+def test_a_certificate_and_a_password_are_checked(runwell, configure):
+    server, issued = PostgresServer(), loopback_certificate()
+    data = server.folder / "data"
+    issued.private_key_and_cert_chain_pem.write_to_path(data / "both.pem")
+    (data / "both.pem").chmod(0o600)
+    shutil.chown(data / "both.pem", data.owner())
+    tls = "ssl = on\nssl_cert_file = 'both.pem'\nssl_key_file = 'both.pem'\n"
+    (data / "postgresql.auto.conf").write_text(tls)
+    (data / "pg_hba.conf").write_text(
+        "host all runwell 127.0.0.1/32 trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
+    )
+
+    def hint(**settings):
+        runwell.connect("shop", **own.settings(**{"security": "tls"} | settings))
+        return try_connection(runwell.member, "shop").hint
+
+    with server, OwnDatabase(server) as own:
+        assert "SSL_CERT_FILE" in hint()
+        assert hint(security="unverified") is None
+        assert "pg_hba.conf" in hint(security="none")
+        configure(SSL_CERT_FILE=ca_file(), PGPASSWORD=own.PASSWORD)
+        assert hint() is None
+        assert "SSL_CERT_FILE" in hint(host="localhost")  # which the certificate does not name
+        assert "user name and password" in hint(password="wrong")
+        assert "Give the connection a password" in hint(password="")

@@ -1,12 +1,17 @@
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 
+from jobs.connectors.connections import decrypt
+from jobs.connectors.postgresql.outbox import taking_rows
+from jobs.connectors.postgresql.session import opened
 from jobs.connectors.trying import try_connection
 from jobs.health.cards import health
 from jobs.triggers.outbox import process_outbox
 from jobs.triggers.polling import outbox_table
 from jobs.workflows.removal import delete_connection
+from models.connection import StoredConnection
 from models.event import Event
 from models.poller import Poller
 from models.run import Run
@@ -153,3 +158,14 @@ def test_the_poller_follows_its_connection(runwell, own):
     assert numbers() == [1]
     delete_connection(runwell.member, "shop")
     assert stored(Poller) == []
+
+
+@on_sqlite
+def test_a_batch_does_not_read_the_whole_backlog(own):
+    own.run("INSERT INTO runwell_outbox (event) SELECT 'a' FROM generate_series(1, 5000)")
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE schemaname = $1"
+    with (
+        opened(decrypt(stored(StoredConnection)[0]), timedelta(seconds=30)) as session,
+        taking_rows(session, "runwell_outbox") as rows,
+    ):
+        assert session.execute(read, [own.user]).fetchone()[0] <= 3 * len(rows)
