@@ -7,7 +7,7 @@ from console.pages.access import current_member
 from console.pages.addresses import cursor
 from console.pages.forms import reporting
 from console.pages.showing.differences import side_by_side
-from console.pages.showing.drawing import draw
+from console.pages.showing.drawing import draw, draw_changes
 from jobs.engine.program import program_of
 from jobs.refusals import Invalid
 from jobs.workflows import versions
@@ -57,7 +57,7 @@ def compare(slug: str) -> ResponseReturnValue:
         workflow=workflow,
         compared=compared,
         offered=offered,
-        drawing=draw(compared.differences.after),
+        drawing=draw_changes(compared.differences.before, compared.differences.after),
     )
 
 

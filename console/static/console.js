@@ -8,7 +8,7 @@ if (document.querySelector("#source")) import("./source.js");
 if (document.querySelector("#rule")) import("./rule.js");
 if (document.querySelector(".thread")) import("./mail.js");
 
-// dagre is loaded only once there is a graph, which a live update may bring.
+// The layout is loaded only once there is a graph, which a live update may bring.
 let graphs;
 async function drawGraphs() {
   if (!graphs && document.querySelector(".graph")) graphs = await import("./graph.js");

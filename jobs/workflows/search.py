@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from jobs.engine.history import RunFilter, get_run, list_runs
 from jobs.mail.mailboxes import readable_mailboxes
 from jobs.mail.storing import words_in
-from jobs.mail.webmail import list_emails, readable_emails
+from jobs.mail.webmail import list_emails
 from jobs.records.glancing import Glance, glance
 from jobs.records.kinds import list_kinds
 from jobs.refusals import Forbidden, NotFound
 from jobs.workflows.library import list_workflows
 from models.email import Email
 from models.member import Member
-from models.paging import DEFAULT_LIMIT
 from models.role import Permission
 from models.run import Run
 from models.workflow import Workflow
@@ -67,12 +66,7 @@ def _numbered_run(member: Member, text: str) -> Run | None:
 def _runs(member: Member, text: str) -> Sequence[Run]:
     if not member.can(Permission.VIEW_RUNS):
         return []
-    if member.can(Permission.READ_ALL_MAIL):
-        return list_runs(member, RunFilter(search=text), limit=SHOWN + 1).items
-    # A run that an email started opens only for those who may read that email.
-    runs = list_runs(member, RunFilter(search=text), limit=DEFAULT_LIMIT).items
-    readable = readable_emails(member, {run.email_id for run in runs if run.email_id})
-    return [run for run in runs if run.email_id is None or run.email_id in readable]
+    return list_runs(member, RunFilter(search=text), limit=SHOWN + 1).items
 
 
 def _emails(member: Member, text: str) -> Sequence[Email]:
