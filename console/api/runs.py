@@ -13,8 +13,10 @@ from console.api.routing import Routes
 from console.api.steps import StepDetail, StepFailure, step_details
 from console.pages.downloads import download
 from jobs.engine import history
+from jobs.engine.behind import waiting_behind
 from jobs.engine.waiting.overview import item_of
-from jobs.refusals import Invalid
+from jobs.trials.samples import Sample
+from jobs.trials.starting import Choices, start_tests
 from jobs.triggers.manual import MAX_INPUTS, start_manually, start_on_email
 from jobs.workflows.library import get_workflow
 from models.event import EventKind
@@ -31,7 +33,13 @@ class NewRuns(Body):
     )
     record: Id | None = Field(None, description="The id of the record to run it on.")
     email: Id | None = Field(None, description="The id of the email to run it on.")
-    test: bool = Field(False, description="Not supported yet: true is refused.")
+    test: bool = Field(False, description="Simulates the draft, and writes nothing outside.")
+    event: Id | None = Field(None, description="For a test: the id of a past event to run it on.")
+    trigger: str | None = Field(None, description="For a test: the trigger node to start from.")
+    until: str | None = Field(None, description="For a test: the last node to run.")
+    ports: dict[str, str] = Field(
+        default_factory=dict, description="For a test: the port of each wait and approval."
+    )
 
     @model_validator(mode="after")
     def _has_one_kind_of_input(self) -> Self:
@@ -39,12 +47,20 @@ class NewRuns(Body):
             raise ValueError("Give 'input' or 'inputs', not both.")
         if self.email and (self.record or self.inputs is not None):
             raise ValueError("A run on an 'email' takes no 'record' and no 'inputs'.")
+        if self.event and (
+            self.email or self.record or {"input", "inputs"} & self.model_fields_set
+        ):
+            raise ValueError("A test on an 'event' takes no other input.")
+        for key in ("event", "trigger", "until", "ports"):
+            if getattr(self, key) and not self.test:
+                raise ValueError(f"'{key}' goes only with \"test\": true.")
         return self
 
 
 class RunFilter(Paging):
     workflow: str | None = Field(None, description="A workflow's slug.")
     status: RunStatus | None = None
+    test: bool | None = Field(None, description="Only test runs, or only live ones.")
     parent: Id | None = Field(None, description="Lists that run's iterations and called runs.")
     record: Id | None = Field(None, description="A record's id.")
     search: str = Field("", max_length=200, description="A run's id, or part of its title.")
@@ -90,9 +106,11 @@ class Retry:
 
 @dataclass
 class RunSummary:
+    """A test of a draft has no `version`."""
+
     id: int
     workflow: str
-    version: int
+    version: int | None
     status: RunStatus
     title: str | None
     test: bool
@@ -153,20 +171,32 @@ class ProducedFile:
 
 
 @dataclass
+class WaitingBehind:
+    """Why a run is still queued. `run_ids` are some of those that hold its slots."""
+
+    message: str
+    run_ids: list[int]
+
+
+@dataclass
 class RunDetail(RunSummary):
     """Only an iteration has an `item`. It has no trigger among its steps."""
 
     item: Any
     steps: list[StepDetail]
     files: list[ProducedFile]
+    waiting_behind: WaitingBehind | None
 
 
 @routes("POST", "/workflows/<slug>/runs", 201)
 def start_runs(member: Member, slug: str, body: NewRuns) -> StartedRun | StartedRuns:
-    """Start runs of the published version"""
+    """Start runs of the published version, or tests of the draft"""
     workflow = get_workflow(member, slug)
     if body.test:
-        raise Invalid("not_supported", "'test' runs are not supported yet. Nothing was started.")
+        inputs = [body.input] if body.inputs is None else body.inputs
+        samples = [Sample(each, body.event, body.email, body.record) for each in inputs]
+        ids = start_tests(member, workflow, samples, Choices(body.trigger, body.until, body.ports))
+        return StartedRun(*ids) if body.inputs is None else StartedRuns(ids)
     if body.email:
         return StartedRun(start_on_email(member, workflow, body.email, body.input))
     if body.inputs is None:
@@ -180,6 +210,7 @@ def list_runs(member: Member, query: RunFilter) -> Listing[RunSummary]:
     wanted = history.RunFilter(
         workflow=get_workflow(member, query.workflow) if query.workflow else None,
         status=query.status,
+        test=query.test,
         parent_id=query.parent,
         record_id=query.record,
         search=query.search,
@@ -193,7 +224,14 @@ def get_run(member: Member, run_id: int) -> RunDetail:
     run = history.get_run(member, run_id)
     item = None if run.position is None else item_of(run)
     files = [ProducedFile(f.id, f.node, f.name, f.type) for f in history.files_of(run)]
-    return RunDetail.of(run, item=item, steps=step_details(run), files=files)
+    behind = waiting_behind(run)
+    return RunDetail.of(
+        run,
+        item=item,
+        steps=step_details(run),
+        files=files,
+        waiting_behind=behind and WaitingBehind(behind.sentence, behind.run_ids),
+    )
 
 
 @routes("GET", "/runs/<id:run_id>/steps/<node>/data")

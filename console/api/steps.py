@@ -55,7 +55,7 @@ class StepDetail:
     """`data` is null when `data_too_large`. The step's own `/data` then gives the whole."""
 
     node: str
-    version: int
+    version: int | None
     status: StepStatus
     reason: StepReason | None
     attempt: int

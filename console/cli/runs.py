@@ -6,10 +6,12 @@ import click
 
 from console.cli.access import as_member
 from console.cli.lists import plain
-from jobs.engine.history import get_run
+from jobs.engine.history import get_run, steps_of
 from jobs.engine.waiting.decisions import approvals_of
 from jobs.engine.waiting.overview import waits_of
 from jobs.flow.reading import read_json
+from jobs.trials.samples import Sample
+from jobs.trials.starting import Choices, start_tests
 from jobs.triggers.manual import start_manually
 from jobs.workflows.library import get_workflow
 from models.columns import MAX_ID
@@ -21,13 +23,19 @@ from models.wait import Wait, WaitKind
 _POLL_SECONDS = 0.1
 # A living worker takes a run within about a second, even without Redis.
 PICKUP_SECONDS = 5
+_ID = click.IntRange(1, MAX_ID)
 
 
 @click.command()
 @click.argument("slug")
-@click.option("--input", "given", metavar="JSON", default="{}", help="The run's input.")
+@click.option("--input", "given", metavar="JSON", help="The run's input.")
+@click.option("--record", type=_ID, metavar="ID", help="The record to run it on.")
+@click.option("--test", is_flag=True, help="Simulate the draft, and write nothing outside the run.")
+@click.option("--event", type=_ID, metavar="ID", help="For a test: a past event to run it on.")
+@click.option("--email", "email_id", type=_ID, metavar="ID", help="For a test: a past email.")
+@click.option("--until", metavar="NODE", help="For a test: the last node to run.")
 @click.option(
-    "--record", type=click.IntRange(1, MAX_ID), metavar="ID", help="The record to run it on."
+    "--port", "ports", metavar="NODE=PORT", multiple=True, help="For a test: how a wait ends."
 )
 @click.option("--wait", is_flag=True, help="Stay until it ends, and exit 1 unless it succeeded.")
 @click.option(
@@ -38,10 +46,28 @@ PICKUP_SECONDS = 5
 )
 @as_member
 def run(
-    member: Member, slug: str, given: str, record: int | None, wait: bool, timeout: float | None
+    member: Member,
+    slug: str,
+    given: str | None,
+    record: int | None,
+    test: bool,
+    event: int | None,
+    email_id: int | None,
+    until: str | None,
+    ports: tuple[str, ...],
+    wait: bool,
+    timeout: float | None,
 ) -> None:
-    """Start a run of a published workflow, and print its id."""
-    [run_id] = start_manually(member, get_workflow(member, slug), [read_json(given)], record)
+    """Start a run of a published workflow, or a test of its draft, and print its id."""
+    workflow, typed = get_workflow(member, slug), None if given is None else read_json(given)
+    if test:
+        picked = {node: port for node, _, port in (each.partition("=") for each in ports)}
+        sample = Sample(typed, event, email_id, record)
+        [run_id] = start_tests(member, workflow, [sample], Choices(until=until, ports=picked))
+    elif event or email_id or until or ports:
+        raise click.UsageError("--event, --email, --until and --port go only with --test.")
+    else:
+        [run_id] = start_manually(member, workflow, [typed], record)
     click.echo(run_id)
     if wait or timeout is not None:
         _report(_awaited(member, run_id, float("inf") if timeout is None else timeout))
@@ -86,6 +112,10 @@ def _for(wait: Wait) -> str:
 
 
 def _report(ended: Run) -> None:
+    for step in steps_of(ended) if ended.test else ():
+        for effect in step.effects or ():
+            mark = "simulated" if effect["simulated"] else "real read"
+            click.echo(plain(f"{step.node} ({mark}): {effect['description']}"))
     if ended.status is not RunStatus.SUCCEEDED:
         cause = f" at '{ended.error['node']}': {ended.error['message']}" if ended.error else "."
         raise click.ClickException(plain(f"Run {ended.id} {ended.status}{cause}"))

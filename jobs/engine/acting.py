@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import func, literal, select, update
 
 from jobs.engine.lease import Claim
+from jobs.engine.undoing import records_in_test
 from jobs.flow.declaration import Actor, PublishedTemplate
 from jobs.records.views import load_records, views_of
 from models.columns import Json
@@ -39,6 +40,9 @@ def load_actors(claims: Sequence[Claim]) -> None:
 def load_run_records(claims: Sequence[Claim]) -> None:
     reading = [claim for claim in claims if claim.run.record_id and claim.needs.record]
     load_records_afresh(reading)
+    for claim in reading:
+        if claim.run.test:
+            claim.record = records_in_test(claim).get(claim.run.record_id or 0, claim.record)
     if calling_out := [
         claim for claim in reading if claim.node.type.effect.does_io and claim.record
     ]:

@@ -7,9 +7,10 @@ from typing import Any
 
 from jobs.connectors.connections import decrypt
 from jobs.connectors.redaction import redact
-from jobs.engine import result
+from jobs.engine import result, simulation
 from jobs.engine.keys import digest, idempotency_key
 from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim
+from jobs.engine.logs import about, log_failure
 from jobs.engine.result import Result
 from jobs.flow.backoff import quota_delay
 from jobs.flow.declaration import Context, Credentials, EffectClass
@@ -17,6 +18,7 @@ from jobs.flow.expressions import Scope
 from jobs.flow.failures import (
     INTERRUPTED,
     FatalError,
+    NotYet,
     PermanentError,
     QuotaError,
     RefusedError,
@@ -50,6 +52,8 @@ def execute(claim: Claim) -> Result:
         if is_away(error) and claim.node.type.effect is EffectClass.LOCAL:
             raise
         outcome = attempt.recover(error)
+        if claim.run.trial is None:
+            log_failure(outcome)
     outcome.input, outcome.idempotency_key = attempt.input, attempt.key
     return outcome
 
@@ -70,13 +74,15 @@ class _Attempt:
         if node.spec.disabled:
             return result.passed_over(claim, StepReason.DISABLED)
         context = Context(
-            _scope(claim),
+            scope_of(claim),
             "",
             node.spec.timeout,
             template=claim.template,
             acting=claim.actor,
             node=node.name,
             written=node.spec.settings,
+            run_id=claim.run.id,
+            simulated=claim.run.trial is not None,
         )
         if claim.ending and node.type.resume:
             return result.succeeded(claim, node.type.resume(claim.ending, context))
@@ -86,6 +92,9 @@ class _Attempt:
             left_out = context.say(en="Left out by its condition", fr="Écarté par sa condition")
             summary = context.explain(left_out, only_when)
             return result.passed_over(claim, StepReason.ONLY_WHEN, summary)
+        if claim.run.test and node.spec.pinned:
+            frozen = result.succeeded(claim, simulation.frozen(node))
+            return replace(frozen, reason=StepReason.FROZEN)
         return self._run_node(context)
 
     def _run_node(self, context: Context) -> Result:
@@ -96,18 +105,23 @@ class _Attempt:
         rendered = node.settings.render(context.scope)
         self.input = rendered if node.type.effect.acts_outside else None
         node_settings = node.settings.validate(rendered)
-        self._acts_once = node.type.effect is EffectClass.ONCE or node.type.acts_once(node_settings)
+        self._acts_once = not context.simulated and (
+            node.type.effect is EffectClass.ONCE or node.type.acts_once(node_settings)
+        )
         if self._acts_once and claim.takeovers:
             raise _interrupted(node.type.interrupted)
         if claim.run.status.is_final:  # cancelled while a worker that has since died held this step
             return result.given_up(claim, StepReason.RUN_CANCELLED)
         if node.connection_slug:
             context.connection = self._credentials = _credentials(claim)
-            if held_back := _held_back_by_quota(claim):
+            if not context.simulated and (held_back := _held_back_by_quota(claim)):
                 return held_back
         if node.type.effect.does_io:
             context.idempotency_key = self.key = idempotency_key(claim, rendered)
-        outcome = node.type.run(node_settings, context)
+        if context.simulated:
+            outcome = simulation.simulate(claim, node_settings, rendered, context)
+        else:
+            outcome = node.type.run(node_settings, context)
         if isinstance(outcome, Done):
             return result.succeeded(claim, self._redacted(outcome))
         return Result(claim, StepStatus.RUNNING, request=outcome)
@@ -123,22 +137,32 @@ class _Attempt:
         if isinstance(error, PermanentError):
             return result.failed(claim, error)
         if isinstance(error, QuotaError):
+            alone = isinstance(error, NotYet)
+            if claim.run.trial is not None and not alone:  # it must not postpone live steps
+                return result.failed(claim, error)
             until = clock.now() + quota_delay(error.delay)
-            return replace(result.postponed(claim, error, until), quota_until=until)
+            shared = None if alone else until
+            return replace(result.postponed(claim, error, until), quota_until=shared)
         if self._acts_once and not isinstance(error, UnsentError):
             return result.failed(claim, _interrupted(error.message))
         return result.retried(claim, error)
 
     def _unexpected(self, error: Exception) -> TemporaryError:
         trace = self._redact("".join(traceback.format_exception(error)))
-        log.error("Run %s, step %s raised an unexpected error:\n%s", *self.claim.key, trace)
+        log.error(
+            "Run %s, step %s raised an unexpected error:\n%s",
+            *self.claim.key,
+            trace,
+            extra=about(self.claim),
+        )
         return TemporaryError("internal_error", f"{type(error).__name__}: {error}")
 
     def _redacted(self, done: Done) -> Done:
         if self._credentials is None:
             return done
         effects = [
-            replace(each, description=self._redact(each.description)) for each in done.effects
+            replace(e, description=self._redact(e.description), detail=self._redact(e.detail))
+            for e in done.effects
         ]
         return replace(done, data=self._redact(done.data), effects=effects)
 
@@ -146,7 +170,7 @@ class _Attempt:
         return redact(value, self._credentials) if self._credentials else value
 
 
-def _scope(claim: Claim) -> Scope:
+def scope_of(claim: Claim) -> Scope:
     run = claim.run
     values: dict[str, Any] = {"trigger": claim.trigger, "data": claim.data}
     if claim.record:

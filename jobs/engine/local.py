@@ -13,6 +13,7 @@ from jobs.engine.execute import execute
 from jobs.engine.lease import Claim
 from jobs.engine.progress import Locked
 from jobs.engine.result import Result, given_up
+from jobs.engine.undoing import records_in_test, undone
 from jobs.records.kinds import kinds_of
 from models.database import forget_lookups
 from models.step import StepReason
@@ -30,6 +31,19 @@ def run_local_steps(
     claims = sorted((claim for claim in claims if claim.key in held), key=lambda claim: claim.key)
     for organisation_id in {claim.program.organisation_id for claim in claims}:
         kinds_of(organisation_id)  # types are locked before records, as redefining one does
+    tests = [claim for claim in claims if claim.run.test]
+    live = [claim for claim in claims if not claim.run.test]
+    return _run_live(connection, locked, live) + [_run_test(connection, locked, c) for c in tests]
+
+
+def _run_test(connection: Connection, locked: Locked, claim: Claim) -> Result:
+    with undone(connection, claim.program.organisation_id, records_in_test(claim).values()):
+        return _run(locked, claim)
+
+
+def _run_live(connection: Connection, locked: Locked, claims: Sequence[Claim]) -> list[Result]:
+    if not claims:
+        return []
     # In order of id, so that two workers' batches do not deadlock over the same records.
     if changing := {
         c.run.record_id for c in claims if c.node.type.changes_record and c.run.record_id

@@ -54,6 +54,7 @@ node = NodeType(
     icon="file-text",
     settings=DocumentSettings,
     run=produce,
+    simulate=produce,  # the file stays in its run
     effect=EffectClass.IDEMPOTENT,
     permission=Permission.CREATE_DOCUMENTS,
     uses_template=True,

@@ -55,6 +55,15 @@ def file(settings: FileSettings, context: Context) -> Done:
             fr="Il n’est pas dans le dossier du serveur : rien n’a été classé.",
         )
         return Done("out", {"filed": False, "summary": summary})
+    return _filed(settings, context)
+
+
+def simulate(settings: FileSettings, context: Context) -> Done:
+    email_of(settings, context)
+    return _filed(settings, context)
+
+
+def _filed(settings: FileSettings, context: Context) -> Done:
     changes = ", ".join(
         f"{key}: {as_text(value)}"
         for key, value in settings
@@ -75,6 +84,7 @@ node = NodeType(
     icon="folder",
     settings=FileSettings,
     run=file,
+    simulate=simulate,
     effect=EffectClass.IDEMPOTENT,
     permission=Permission.SEND_MAIL,
     outputs={"filed": "False when the email is not on the server, as in a sandbox."},

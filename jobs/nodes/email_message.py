@@ -17,9 +17,12 @@ from jobs.mail.attachments import attachments_named
 from jobs.mail.breaker import count_round
 from jobs.mail.guards import guarded, writes_back
 from jobs.mail.mailboxes import mailbox_named, may_read
-from jobs.mail.outgoing import Letter, enqueue
+from jobs.mail.outgoing import Letter, enqueue, written_out
+from jobs.mail.parsing import parse_email
+from jobs.mail.previews import previewed
 from models.database import db
 from models.email import Email
+from models.mailbox import Mailbox
 
 OUTPUTS = {
     "to": "The addresses that it is queued for, copies included.",
@@ -92,7 +95,7 @@ def letter_of(settings: MessageSettings, context: Context) -> Letter:
 
 
 def queue(settings: MessageSettings, context: Context, letter: Letter, about: Email | None) -> Done:
-    """`about` is the email that set this off, if there is one."""
+    """`about` is the email that set this off, if there is one. A test only writes it out."""
     actor = context.actor
     left_out = [*read_recipients(settings.to).invalid, *read_recipients(settings.cc).invalid]
     allowed = guarded(letter, about) if about else letter
@@ -109,16 +112,16 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
             "no_recipients", "No valid email address after rendering the recipients"
         )
     slug = settings.mailbox or (about.mailbox.slug if about else "")
-    mailbox = mailbox_named(actor.organisation_id, slug, lock=True)
+    mailbox = mailbox_named(actor.organisation_id, slug, lock=not context.simulated)
     if not mailbox.sends:
         raise PermanentError(
             "no_smtp", f"The mailbox '{slug}' has no SMTP server.", hint="Add one, and retry."
         )
-    held_because = count_round(about, writes_back(letter, about)) if about else None
-    assert actor.run_id
-    # An answer to an email with no Message-ID has no reference to be threaded by.
-    thread = about.thread if about and letter.answers and not letter.references else ""
-    enqueue(mailbox, letter, (actor.run_id, context.node), held_because, thread)
+    detail = None
+    if context.simulated:
+        detail = previewed(parse_email(written_out(mailbox, letter)[1]))
+    else:
+        _enqueue(mailbox, letter, context, about)
     names = ", ".join(letter.addresses)[:300]
     summary = context.say(
         en=f"Queued an email for {names}.", fr=f"E-mail mis en file pour {names}."
@@ -126,8 +129,17 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
     if left_out:
         skipped = ", ".join(" ".join(each.split()) for each in left_out)[:300]
         summary += context.say(en=f" Left out: {skipped}.", fr=f" Écartés : {skipped}.")
-    effect = Effect("email", f"Email to {names}: {' '.join(letter.subject.split())[:200]}")
+    subject = " ".join(letter.subject.split())[:200]
+    effect = Effect("email", f"Email to {names}: {subject}", detail=detail)
     return Done("out", {"to": letter.addresses, "left_out": left_out, "summary": summary}, [effect])
+
+
+def _enqueue(mailbox: Mailbox, letter: Letter, context: Context, about: Email | None) -> None:
+    held_because = count_round(about, writes_back(letter, about)) if about else None
+    assert context.actor.run_id
+    # An answer to an email with no Message-ID has no reference to be threaded by.
+    thread = about.thread if about and letter.answers and not letter.references else ""
+    enqueue(mailbox, letter, (context.actor.run_id, context.node), held_because, thread)
 
 
 def check(written: Mapping[str, Any], surroundings: Surroundings) -> Problems:

@@ -43,6 +43,7 @@ node = NodeType(
     icon="reply",
     settings=ReplySettings,
     run=reply,
+    simulate=reply,
     effect=EffectClass.LOCAL,
     permission=Permission.SEND_MAIL,
     uses_template=True,

@@ -29,6 +29,7 @@ node = NodeType(
     icon="send",
     settings=SendSettings,
     run=send,
+    simulate=send,
     effect=EffectClass.LOCAL,
     permission=Permission.SEND_MAIL,
     uses_template=True,

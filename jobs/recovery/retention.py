@@ -1,13 +1,22 @@
-"""The nightly deletion of what is old. A run that has not finished is never deleted."""
+"""The nightly deletion of what is old. A live run that has not finished is never deleted."""
 
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, exists, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    delete,
+    exists,
+    literal_column,
+    select,
+)
 
 from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
 from models import clock
@@ -16,9 +25,10 @@ from models.event import Event, Verdict, VerdictKind
 from models.organisation import Organisation
 from models.run import Run, RunStatus
 from models.sending import UNSENT, Exchange, Sending
+from models.settings import settings
 from models.signal import Signal
 from models.upload import Upload
-from models.workflow import Workflow
+from models.workflow import Version, Workflow
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +49,11 @@ def retention() -> Iterator[None]:
             partial(_expire_runs, workflow_id),
             *(_VerdictExpiry(workflow_id, kind) for kind in VerdictKind if kind not in _NOT_BY_AGE),
         ]
-    chores += (
-        partial(_expire_signals, each) for each in db.session.scalars(select(Organisation.id))
-    )
+    for organisation_id in db.session.scalars(select(Organisation.id)):
+        chores += (
+            partial(chore, organisation_id)
+            for chore in (_expire_tests, _expire_snapshots, _expire_signals)
+        )
     for chore in [*chores, _expire_unheard_events, _expire_uploads, _expire_exchanges]:
         found = True
         while found:
@@ -58,7 +70,7 @@ def _expire_runs(workflow_id: int, connection: Connection) -> bool:
     now = clock.now()
     roots = connection.scalars(
         select(Run.id)
-        .where(Run.workflow_id == workflow_id, Run.parent_id.is_(None))
+        .where(Run.workflow_id == workflow_id, Run.parent_id.is_(None), ~Run.test)
         .where(Run.created_at < now - timedelta(seconds=seconds))
         .where(Run.finished_at < now - KEPT_AFTER_FINISHING)
         .where(Run.id.not_in(_with_unsent_mail()))
@@ -68,6 +80,34 @@ def _expire_runs(workflow_id: int, connection: Connection) -> bool:
     ).all()
     erase_some(connection, roots)
     return bool(roots)
+
+
+def _tests_of(organisation_id: int) -> ColumnElement[bool]:
+    # Spelled as the index is: SQLite uses a partial index only for the same expression.
+    return and_(Run.organisation_id == organisation_id, literal_column("runs.test"))
+
+
+def _oldest_test_to_keep() -> datetime:
+    return clock.now() - timedelta(days=settings().simulated_executions_retention_days)
+
+
+def _expire_tests(organisation_id: int, connection: Connection) -> bool:
+    old = select(Run.id).where(
+        _tests_of(organisation_id), Run.parent_id.is_(None), Run.created_at < _oldest_test_to_keep()
+    )
+    roots = connection.scalars(old.order_by(Run.id).limit(BATCH)).all()
+    erase_some(connection, roots)
+    return bool(roots)
+
+
+def _expire_snapshots(organisation_id: int, connection: Connection) -> bool:
+    """Drafts as they were tested. Their backtests go with them."""
+    old = (Version.number.is_(None), Version.created_at < _oldest_test_to_keep())
+    unused = Version.id.not_in(select(Run.version_id).where(_tests_of(organisation_id)))
+    batch = select(Version.id).filter_by(organisation_id=organisation_id).where(*old, unused)
+    # Asked again, since a test may have taken it up in the meantime.
+    deleted = delete(Version).where(Version.id.in_(batch.limit(1)), *old)
+    return bool(connection.execute(deleted).rowcount)
 
 
 @dataclass
@@ -100,6 +140,7 @@ def _expire_signals(organisation_id: int, connection: Connection) -> bool:
     cutoff = clock.now() - KEEP_EVENTS
     for status in (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING, RunStatus.FAILED):
         listed = select(Run.created_at).filter_by(organisation_id=organisation_id, status=status)
+        listed = listed.where(~Run.test)
         oldest = connection.scalar(listed.where(Run.position.is_(None)).order_by(Run.id).limit(1))
         cutoff = min(cutoff, oldest or cutoff)
     old = (
@@ -111,7 +152,8 @@ def _expire_signals(organisation_id: int, connection: Connection) -> bool:
 
 
 def _expire_unheard_events(connection: Connection) -> bool:
-    old = select(Event.id).where(Event.unheard_at < clock.now() - KEEP_EVENTS).limit(BATCH)
+    tested = exists().where(Run.event_id == Event.id)
+    old = select(Event.id).where(Event.unheard_at < clock.now() - KEEP_EVENTS, ~tested).limit(BATCH)
     return bool(connection.execute(delete(Event).where(Event.id.in_(old))).rowcount)
 
 

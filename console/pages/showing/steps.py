@@ -20,7 +20,7 @@ from models import clock
 from models.approval import Approval
 from models.event import EventKind
 from models.run import Run
-from models.step import FailedAttempt, Step, StepStatus
+from models.step import FailedAttempt, Step, StepReason, StepStatus
 from models.wait import Wait
 
 # A `set` node may put a whole payload in its summary.
@@ -99,6 +99,8 @@ def _sentence(run: Run, step: Step) -> str:
     if step.node == run.trigger_node:
         if run.parent_id:
             return f"Called by run {run.parent_id}."
+        if run.test:
+            return f"Tested by {run.actor.display_name}."
         if run.replay_of_id:
             return f"Replayed by {run.actor.display_name}."
         by_hand = run.trigger_kind is EventKind.MANUAL
@@ -115,5 +117,7 @@ def _sentence(run: Run, step: Step) -> str:
         return f"Attempt {step.attempt} starts {when}."
     if step.error:
         return step.error["message"]
-    summary = (step.data or {}).get("summary")
+    if step.effects and step.effects[0]["simulated"]:  # its summary tells it as done
+        return str(step.effects[0]["description"])
+    summary = None if step.reason is StepReason.FROZEN else (step.data or {}).get("summary")
     return summary if isinstance(summary, str) else look_of_step(step).note

@@ -9,6 +9,7 @@ from console.pages.showing.formats import counted, duration
 from console.pages.showing.looks import look
 from console.pages.showing.steps import ToldStep, iterated_nodes, tell_steps
 from console.pages.showing.waits import waiting_for, waiting_until
+from jobs.engine.behind import Behind, waiting_behind
 from jobs.engine.history import failed_attempts_of
 from jobs.engine.program import program_of
 from models import clock
@@ -39,6 +40,7 @@ class ToldRetry:
 class Story:
     headline: str
     detail: str
+    held_by: list[int]  # runs that have the slots for which it waits
     steps: dict[str, ToldStep]
     focus: ToldStep | None  # the step that the headline is about
     retries: list[ToldRetry]
@@ -53,10 +55,12 @@ def story_of(run: Run) -> Story:
     told = tell_steps(run, graph, failures)
     steps, focus = list(told.values()), _focus(run, told)
     took = (run.finished_at or clock.now()) - run.created_at
+    behind = waiting_behind(run)
     acted = (each for each in steps if not each.sent or each.sent.may_have_left)
     effects = (effect for each in acted for effect in each.step.effects or ())
     return Story(
-        *_opening(run, focus, steps, took),
+        *_opening(run, focus, steps, took, behind),
+        held_by=behind.run_ids if behind else [],
         steps=told,
         focus=focus,
         retries=[
@@ -87,7 +91,7 @@ def _focus(run: Run, told: dict[str, ToldStep]) -> ToldStep | None:
 
 
 def _opening(
-    run: Run, focus: ToldStep | None, told: list[ToldStep], took: timedelta
+    run: Run, focus: ToldStep | None, told: list[ToldStep], took: timedelta, behind: Behind | None
 ) -> tuple[str, str]:
     label = f"“{focus.node.label}”" if focus else "A step"
     is_rule = program_of(run.version_id).graph.actions is not None
@@ -107,7 +111,7 @@ def _opening(
         cause = _failed_action(focus, run.error) if is_rule and focus else run.error["message"]
         return f"{label} failed.{ending}", cause
     if run.status is RunStatus.QUEUED:
-        return "Waiting to be picked up.", ""
+        return "Waiting to be picked up.", behind.sentence if behind else ""
     if focus and focus.wait:
         approval = focus.questions[-1].approval if focus.questions else None
         progress = focus.children.count_line if focus.children else waiting_until(focus.wait)

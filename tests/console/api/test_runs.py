@@ -64,7 +64,8 @@ def test_a_thousand_inputs_start_in_order_and_page_newest_first(api, runwell):
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        ({"test": True}, 422, "not supported yet"),
+        ({"until": "n1"}, 422, "goes only with"),
+        ({"test": True, "until": "n9"}, 422, "no node 'n9'"),
         ({"test": "yes"}, 422, "true or false"),
         ({"imput": {}}, 422, "Did you mean 'input'"),
         ({"input": {}, "inputs": [{}]}, 422, "not both"),

@@ -1,0 +1,1 @@
+"""Test runs: the draft, run with nothing written outside the run."""
