@@ -1,0 +1,253 @@
+"""An organisation with one of everything, and a sound request about it for any route.
+
+A new route needs something here only if it names a new kind of row, or needs a body.
+"""
+
+import re
+from dataclasses import dataclass, field
+from io import BytesIO
+
+from sqlalchemy import update
+
+from jobs.accounts.members import add_member
+from jobs.accounts.profile import update_profile
+from jobs.accounts.roles import add_role
+from jobs.accounts.sessions import open_session, sessions_of
+from jobs.accounts.tokens import add_api_token, api_tokens
+from jobs.engine.history import files_of, get_run
+from jobs.mail.addresses import Recipient
+from jobs.mail.outgoing import Letter, enqueue
+from jobs.records.editing import create_record
+from jobs.records.importing import keep_upload
+from jobs.records.lists import history_of
+from jobs.records.projects import save_project
+from jobs.records.tasks import list_tasks
+from jobs.records.templates import publish_template, save_template
+from jobs.recovery.batches.control import start_batch
+from jobs.recovery.batches.selection import Selection
+from jobs.triggers.email import push_email
+from jobs.triggers.external import send_event
+from jobs.triggers.manual import start_manually
+from jobs.workflows.pausing import pause
+from models.batch import BatchAction
+from models.database import transaction
+from models.event import Event
+from models.sending import Sending
+from models.values import dumps
+from tests.support.driver import Driver, chain, loop, node, set_
+from tests.support.estate import Estate
+from tests.support.post import Post, email, on_email
+
+# In every name and text, so that it shows both a leak and markup that was not escaped.
+MARK = "<b>\"'&canary"
+# Only in what an email says.
+SUBJECT = "nightjar"
+
+NOTE = {"name": "Note", "fields": [{"name": "a"}], "operations": [{"name": "close"}]}
+DOCUMENT = chain()
+DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
+
+QUERIES = {
+    "api.list_failures": "?cause=n1:failed",
+    "pages.search.results": "?q=canar",
+    "api.preview_batch": "?action=cancel",
+}
+BODIES = {
+    "api.start_batch": {"action": "cancel"},
+    "api.send_signal": {"key": "paid"},
+    "api.decide": {"approved": True},
+    "api.review_failures": {"cause": "n1:failed", "up_to_id": 1},
+    "api.save_workflow": DOCUMENT,
+    "api.save_connection": {"type": "secret", "secret": "another"},
+    "api.invite_member": {"email": "new@example.com"},
+    "api.change_member": {"role": "builder"},
+    "api.save_record_type": NOTE,
+    "api.save_project": {"name": "Flow"},
+    "api.create_record": {"fields": {}},
+    "api.import_records": "a\nHello\n",
+    "api.send_event": {"type": "ping"},
+    "api.change_task": {"assignee": "grace@default.example"},
+    "api.read_notifications": {"up_to_id": 1},
+    "api.save_template": {"name": "Letter", "text": "Hello"},
+    "api.push_message": email().decode(),
+    "api.choose_system_mailbox": {"mailbox": None},
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    endpoint: str
+    method: str
+    rule: str
+    path: str
+    arguments: frozenset[str]  # those that name a row
+    body: str | None
+
+    @property
+    def is_api(self):
+        return self.endpoint.startswith("api.")
+
+    def __repr__(self):
+        return f"{self.endpoint} ({self.method} {self.path[:200]})"
+
+
+@dataclass
+class World:
+    """Where it can be, a thing is called `flow`."""
+
+    values: dict = field(default_factory=dict)  # for each argument that a path takes
+    instead: dict = field(default_factory=dict)  # for paths that match a pattern
+
+    def calls(self, app, **odd):
+        """One for each method of each route, with deletions last."""
+        found = [
+            self._call(rule, method, odd)
+            for rule in app.url_map.iter_rules()
+            for method in sorted(rule.methods - {"HEAD", "OPTIONS"})
+        ]
+        return sorted(found, key=lambda call: "delete" in f"{call.endpoint} {call.method.lower()}")
+
+    def _call(self, rule, method, odd):
+        values, arguments = dict(self.values), set()
+        for pattern, others in self.instead.items():
+            values |= others if re.search(pattern, f"{method} {rule.rule}") else {}
+
+        def fill(part):
+            if words := re.match(r"any\(['\"]?([\w-]+)", part[1] or ""):
+                return words[1]
+            assert part[2] in values, f"Give the world a '{part[2]}', for {rule.rule}"
+            arguments.add(part[2])
+            return str(odd.get(part[2], values[part[2]]))
+
+        path = re.sub(r"<(?:([^>]+):)?(\w+)>", fill, rule.rule) + QUERIES.get(rule.endpoint, "")
+        body = BODIES.get(rule.endpoint)
+        body = dumps(body) if isinstance(body, dict) else body
+        return Call(rule.endpoint, method, rule.rule, path, frozenset(arguments), body)
+
+
+def furnish(admin, client, mark=MARK):
+    world = World(dict.fromkeys(("slug", "type_slug", "project"), "flow"))
+    world.values |= dict.fromkeys(("secret", "token", "release", "filename"), "unknown")
+    for part in (_people, _records, _mail, _runs):
+        part(world, Driver(admin), client, mark)
+    return world
+
+
+def _fields(mark):
+    return [{"name": "a", "label": mark, "default": mark}]
+
+
+def _people(world, runwell, client, mark):
+    admin, slug = runwell.member, runwell.member.organisation.slug
+    update_profile(admin, name=mark, language="en", timezone="UTC")
+    add_role(admin, "Flow", [])
+    add_role(admin, mark, [])
+    grace = add_member(f"grace@{slug}.example", "member", slug)
+    for pattern, member in (("/profile", admin), ("/members", grace)):
+        add_api_token(member, mark)
+        open_session(member, mark)
+        ids = {"token_id": api_tokens(member)[0].id, "session_id": sessions_of(member)[0].id}
+        world.instead[pattern] = ids
+    world.values["member_id"] = grace.id
+    runwell.connect("flow", type="secret", secret="hush")
+    runwell.connect("login", type="basic", host="example.com", username=mark, password="hush")
+
+
+def _records(world, runwell, client, mark):
+    admin, estate = runwell.member, Estate(runwell)
+    choice = {"name": "b", "type": "choice", "options": [mark], "default": mark}
+    link = {"name": "c", "type": "link", "to": "flow", "label": mark}
+    operation = {"name": "close", "label": mark, "form": _fields(mark), "changes": {"b": mark}}
+    fields = [*_fields(mark), choice, link]
+    estate.define("flow", {"name": mark, "fields": fields, "operations": [operation]})
+    estate.define("empty", NOTE)
+    save_project(admin, "flow", mark)
+    save_project(admin, "site", mark)
+    linked = create_record(admin, "flow", {}, "site")
+    record_id = create_record(admin, "flow", {"c": linked}, "site")
+    save_template(admin, "flow", mark, mark)
+    save_template(admin, "letter", mark, mark)
+    publish_template(admin, "letter")
+    button = estate.rule(
+        node("task", {"title": mark, "description": mark, "assign": "admin"}),
+        node("notify", {"message": mark, "users": ["admin"]}),
+        node("document", {"template": "letter"}),
+        slug="rule",
+        document={"name": mark},
+        record="flow",
+        when="manual",
+    )
+    (started_id,) = start_manually(admin, button, [{}], record_id)
+    runwell.work()
+    failed_id = send_event(admin, "ping").event_id
+    with transaction() as connection:
+        connection.execute(update(Event).filter_by(id=failed_id).values(status="failed"))
+    world.values |= {
+        "record_id": record_id,
+        "change_id": history_of(estate.get(record_id)).items[0].id,
+        "started_id": started_id,
+        "file_id": files_of(get_run(admin, started_id))[0].id,
+        "task_id": list_tasks(admin).items[0].id,
+        "upload_id": keep_upload(admin, mark, b"a,b,<b>\n<b>,<b>,<b>\n"),
+        "operation": "close",
+        "name": "close",
+    }
+    world.instead |= {
+        "/switch|/rule$|/records/.*/workflows/": {"slug": "rule"},
+        "DELETE .*/record-types/": {"slug": "empty"},
+        "/requeue": {"event_id": failed_id},
+        "file_id": {"run_id": started_id},
+    }
+
+
+def _mail(world, runwell, client, mark):
+    """One email is answered, and also fails a run, waits for a decision, is held and is ignored."""
+    admin, post = runwell.member, Post(runwell)
+    mailbox, said = post.connect(sandbox=True, name=mark), "{{ trigger.email.subject }}"
+    runwell.publish(on_email(node("email.reply", {"text": mark})) | {"name": mark}, "answers")
+    runwell.publish(on_email(node("fail", {"message": said})), "mail-fails")
+    runwell.publish(on_email(node("approval", {"title": said})), "mail-asks")
+    runwell.publish(on_email(condition="trigger.email.subject == 'no'"), "mail-ignored")
+    pause(admin, runwell.publish(on_email(), "mail-held").slug)
+    raw = email(f"{SUBJECT} {mark}", mark, '"<b>" <a@x.example>', [("<b>.html", b"<b>")])
+    email_id = push_email(admin, "inbox", raw).email_id
+    post.work()
+    letter = Letter(to=[Recipient("bob@example.com")], subject=mark, text=mark)
+    with transaction() as connection:
+        doubtful = [enqueue(mailbox, letter) for _ in range(2)]
+        connection.execute(update(Sending).where(Sending.id.in_(doubtful)).values(status="unknown"))
+    world.values |= {"mailbox_slug": "inbox", "email_id": email_id, "sending_id": doubtful[0]}
+    world.instead |= {
+        "/mailboxes/|/api/.*/connections/<slug>/test": {"slug": "inbox"},
+        "/arrived": {"sending_id": doubtful[1]},
+    }
+
+
+def _runs(world, runwell, client, mark):
+    fails = (set_(summary=mark, **{mark: [mark]}), node("fail", {"message": mark}, label=mark))
+    document = chain(*fails, trigger={"type": "trigger.webhook"}, name=mark, title=mark)
+    document["nodes"]["by_hand"] = node("trigger.manual", {"form": _fields(mark)}, next="n1")
+    runwell.publish(document)
+    runwell.publish(document)
+    sent = client.post(runwell.hook(), data={mark: mark, "f": (BytesIO(b"x"), "<b>.html")}).json
+    asks = node("approval", {"title": mark, "details": mark, "fields": _fields(mark)}, label=mark)
+    runwell.publish(loop(asks) | {"name": mark, "title": mark}, "asks")
+    waiting, retried = runwell.start([mark], "asks"), runwell.start({})
+    runwell.work()
+    runwell.start([mark], "asks")
+    runwell.work()
+    approval = runwell.pending_approvals()[-1]
+    world.values |= {
+        "run_id": sent["run_id"],
+        "event_id": sent["event_id"],
+        "approval_id": approval.id,
+        "iteration_id": approval.run_id,
+        "batch_id": start_batch(runwell.member, Selection(BatchAction.CANCEL)).id,
+        "number": 1,
+        "position": 0,
+        "node": "n1",
+    }
+    world.instead |= {
+        "run_id>/cancel": {"run_id": waiting},
+        "POST .*run_id>/retry": {"run_id": retried},
+    }
