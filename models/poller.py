@@ -9,7 +9,6 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, CreatedAt, Id, Owned, OwnedInBulk, table_args
 from models.columns import Json
-from models.connection import StoredConnection
 from models.workflow import Workflow
 
 
@@ -49,7 +48,6 @@ class Poller(Owned, Base):
     created_at: Mapped[CreatedAt]
 
     workflow: Mapped[Workflow | None] = relationship(viewonly=True)
-    connection: Mapped[StoredConnection | None] = relationship(viewonly=True)
 
 
 class SeenItem(OwnedInBulk, Base):

@@ -232,7 +232,7 @@ def _poller(poller: Poller) -> Card:
         return Card(name, Condition.DOWN, "Nothing is polling it", advice)
     if poller.error:
         is_down = poller.needs_a_person or poller.failures >= _FAILURES_OF_AN_OUTAGE
-        advice = f"{poller.error} Runwell keeps trying, and goes on from where it was."
+        advice = f"{poller.error} Runwell keeps trying; nothing is lost."
         status = Condition.DOWN if is_down else Condition.DEGRADED
         return Card(name, status, "Its last check failed", advice)
     if poller.warning:

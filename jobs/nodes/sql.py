@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from jobs.connectors.postgresql.statements import Statement, run_statement
+from jobs.connectors.rates import take_turn
 from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.expressions import as_text
 from jobs.flow.fields import VERBATIM, Settings
@@ -16,7 +17,7 @@ from jobs.flow.outcomes import Done, Effect
 MAX_ROWS = 10_000
 _LONGEST_GIST = 60
 # What a template begins with. An array such as '{{1,2},{3,4}}' does not.
-_TEMPLATE = re.compile(r"\{\{-?\s*[^\W\d]\w*\s*(\.|\[|\||\(|\}\})|\{%-?\s*(if|for|set)\b")
+_TEMPLATE = re.compile(r"\{\{(-?\s|[^\W\d]\w*\s*([.\[|(~+]|\}\}))|\{%-?\s*(if|for|set)\b")
 
 
 def _without_templates(query: str) -> str:
@@ -54,6 +55,7 @@ class SqlSettings(Settings):
 
 def run(settings: SqlSettings, context: Context) -> Done:
     assert context.connection
+    take_turn(context.connection)
     statement = Statement(settings.query, settings.parameters, settings.writes, settings.max_rows)
     answer = run_statement(context.connection, statement, context.timeout)
     count, where = answer.count, settings.connection

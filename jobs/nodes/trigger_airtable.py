@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -16,7 +15,8 @@ class AirtableSettings(FixedSettings):
     base: BaseId = Field(description="The base's id, which starts with `app`.")
     table: TableName = Field(description="The table's name, or its id, which outlasts a renaming.")
     every: Annotated[Duration, AfterValidator(is_a_second_or_more)] = Field(
-        timedelta(minutes=1),
+        "1m",  # type: ignore[assignment]
+        validate_default=True,
         description="How long to wait between checks. Each counts against the plan's API calls.",
     )
     condition: BareExpression | None = Field(None, description="A run starts only when this holds.")

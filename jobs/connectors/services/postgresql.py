@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from jobs.connectors.connection_types import ConnectionType, Line, Secret, optional, printable
+from jobs.connectors.connection_types import (
+    ConnectionType,
+    Line,
+    RateLimit,
+    Secret,
+    optional,
+    printable,
+    rate_limit,
+)
 from jobs.connectors.http.session import Session
 from jobs.connectors.postgresql.outbox import check_table
 from jobs.connectors.postgresql.session import opened
@@ -63,6 +71,7 @@ class PostgreSQL(ConnectionType):
         "A new table, such as runwell_outbox, each of whose rows becomes a business event and is "
         "then deleted. Once this is saved, the connection's page shows the SQL that creates it.",
     )
+    rate_limit: RateLimit = rate_limit(counted="from sql steps")
 
     @classmethod
     def test(cls, session: Session) -> str:

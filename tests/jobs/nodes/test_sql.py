@@ -94,7 +94,9 @@ def test_a_step_that_does_not_say_it_writes_cannot(runwell, own, query):
     assert (step.status, step.attempt, names(own)) == ("failed", 1, [])
 
 
-@pytest.mark.parametrize("query", ["SELECT '{{ trigger.input }}'", "SELECT {{item}}", " "])
+@pytest.mark.parametrize(
+    "query", ["SELECT '{{ trigger.input }}'", "SELECT {{item}}", "SELECT {{ 1 ~ item }}", " "]
+)
 def test_a_query_cannot_be_a_template(runwell, own, query):
     with pytest.raises(FaultyWorkflow, match=r"never a template|one SQL statement"):
         runwell.publish(sql(query))
@@ -262,3 +264,13 @@ def test_a_certificate_and_a_password_are_checked(runwell, configure):
         assert "SSL_CERT_FILE" in hint(host="localhost")  # which the certificate does not name
         assert "user name and password" in hint(password="wrong")
         assert "Give the connection a password" in hint(password="")
+
+
+def test_steps_keep_to_the_connections_rate_limit(runwell, own):
+    runwell.connect("shop", **own.settings(rate_limit="1/m"))
+    runwell.publish(sql(ADD.replace("'new'", "$1"), "{{ trigger.input }}", writes=True))
+    runwell.start_many(["a", "b"])
+    runwell.work()
+    assert len(names(own)) == 1
+    runwell.pass_time(seconds=70)
+    assert sorted(names(own)) == ["a", "b"]
