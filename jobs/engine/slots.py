@@ -65,7 +65,7 @@ def reconsider(connection: Connection, workflow_id: int) -> None:
         runs.c.finished_at.is_(None),
         runs.c.awaits_slot,
     )
-    announce(connection, connection.execute(lines.distinct()).tuples())
+    announce(connection, connection.execute(lines.distinct()))
     bell.ring(bell.STEPS)
 
 

@@ -5,9 +5,6 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.ttfonts import TTFont
-
 from jobs.flow.failures import PermanentError
 
 REGULAR, BOLD = "NotoSans-Regular", "NotoSans-Bold"
@@ -21,7 +18,11 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e\uf
 @cache
 def load_font() -> frozenset[str]:
     """Gives the characters that every face has. Only a process that needs the font reads it."""
-    faces = [TTFont(name, Path(__file__).parent / "fonts" / f"{name}.ttf") for name in _FACES]
+    from reportlab.pdfbase import pdfmetrics, ttfonts  # noqa: PLC0415 (ReportLab is large)
+
+    faces = [
+        ttfonts.TTFont(name, Path(__file__).parent / "fonts" / f"{name}.ttf") for name in _FACES
+    ]
     for face in faces:
         pdfmetrics.registerFont(face)
     pdfmetrics.registerFontFamily(REGULAR, *_FACES)

@@ -3,7 +3,6 @@
 import io
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode
@@ -41,17 +40,11 @@ _KEPT_WITH_HEADING = 90
 _ONE_AT_A_TIME = threading.Lock()
 
 
-@dataclass(frozen=True, slots=True)
-class Pdf:
-    content: bytes
-    pages: int
-
-
 class _TooManyPages(Exception):
     """ReportLab rebuilds what passes through it from a message alone, which a StepError is not."""
 
 
-def typeset(markdown: str, title: str) -> Pdf:
+def typeset(markdown: str, title: str) -> tuple[bytes, int]:
     tree = parse(markdown)
     file = io.BytesIO()
     frame = Frame(_MARGIN, _MARGIN, _WIDTH, _HEIGHT, 0, 0, 0, 0)
@@ -74,7 +67,7 @@ def typeset(markdown: str, title: str) -> Pdf:
         except LayoutError:
             message = "Part of the document, such as a table's header, does not fit on a page."
             raise PermanentError("bad_template", message) from None
-    return Pdf(file.getvalue(), document.page)
+    return file.getvalue(), document.page
 
 
 def _blocks(parent: SyntaxTreeNode, indent: float, bullet: str | None = None) -> Iterator[Flowable]:

@@ -16,7 +16,9 @@ from models.file import File
 from models.member import Member
 from models.run import Run
 from models.settings import MAX_BODY_BYTES
+from models.together import Together
 from tests.support.driver import chain, node, set_
+from tests.support.servers import eventually
 from tests.support.signing import sign
 
 SECRET = "whsec_bm90IGEgcmVhbCBzaWduaW5nIHNlY3JldA"
@@ -95,6 +97,7 @@ def test_two_identical_deliveries_at_once_start_one_run(app, database, listen, s
     # PostgreSQL lets both find that they are the first. SQLite has them queue at its write lock.
     module, name = (webhook, "_store") if database == "sqlite" else (dispatch, "start_runs")
     original = getattr(module, name)
+    monkeypatch.setattr(webhook, "_LARGEST_SHARED_BYTES", 0)  # as if two processes had them
 
     def in_step(*arguments):
         together.wait()
@@ -107,6 +110,27 @@ def test_two_identical_deliveries_at_once_start_one_run(app, database, listen, s
     [run] = stored(Run)
     outcomes = sorted((answer["verdict"], answer["run_id"]) for answer in answers)
     assert outcomes == [("duplicate", run.id), ("started", run.id)]
+
+
+def test_a_burst_shares_commits_and_a_duplicate_in_it_harms_no_other(
+    app, listen, stored, monkeypatch
+):
+    hook, parties = listen(delivery_id="{{ trigger.body.id }}"), []
+    ids = [1, 2, 3, 3, 4]
+
+    def store(arrivals):
+        parties.append(len(arrivals))
+        eventually(lambda: sum(parties) + len(together._party) == len(ids))
+        return webhook._store(arrivals)
+
+    monkeypatch.setattr(webhook, "_store_together", together := Together(store))
+    with ThreadPoolExecutor(len(ids)) as pool:
+        answers = list(pool.map(lambda id: app.test_client().post(hook, json={"id": id}).json, ids))
+
+    assert len(parties) <= 2
+    assert sorted(answer["verdict"] for answer in answers) == ["duplicate"] + ["started"] * 4
+    sent = {run.id: run.event.payload["body"]["id"] for run in stored(Run)}
+    assert [sent[answer["run_id"]] for answer in answers] == ids
 
 
 def test_a_condition_that_does_not_hold_says_what_it_compared(listen, client, stored):
