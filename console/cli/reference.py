@@ -8,7 +8,7 @@ import click
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from jobs.flow.declaration import NodeType
+from jobs.flow.declaration import EffectClass, NodeType
 from jobs.flow.fields import VERBATIM
 from jobs.nodes.catalogue import CATALOGUE
 from models.settings import Settings
@@ -17,10 +17,15 @@ _NOTE = "<!-- Written by `runwell reference docs`. Edit the declarations in {}, 
 _NODES_OPENING = """\
 A node's settings go under `with`, beside the [options that every node takes](workflows.md#nodes).
 Each is a [template](expressions.md) unless it is marked †. Later nodes read a node's data as
-`data.NODE`, and a trigger's as `trigger`. Most nodes add a `summary` sentence to their data."""
+`data.NODE`, and a trigger's as `trigger`. Most nodes add a `summary` sentence to their data.
+
+An interruption is a worker that dies, freezes or loses its connection in the middle of a step. A
+node's safeguard is what keeps its effect from being doubled."""
 _SETTINGS_OPENING = """\
 Settings are environment variables, read when a process starts. An empty one counts as unset, and a
 wrong one stops the process with its name and the cause."""
+_REPEATS = "It runs again, with the same values"
+_STOPS = "fails the run as `interrupted`, for a person to check"
 
 
 @click.command(hidden=True)
@@ -51,10 +56,39 @@ def _section(kind: NodeType[Any]) -> Iterator[str]:
     else:
         ports = ", ".join(f"`{port}`" for port in kind.ports) or "none"
         yield f"{kind.description} Fixed ports: {ports}."
+    interruption, usual_safeguard = _recovery(kind)
+    yield f"**After an interruption:** {interruption}"
+    yield f"**Safeguard:** {kind.safeguard or usual_safeguard}"
     if kind.settings.model_fields:
         yield _fields(kind.settings)
     if kind.outputs:
         yield _table(["Data", "Holds"], [[f"`{key}`", text] for key, text in kind.outputs.items()])
+
+
+def _recovery(kind: NodeType[Any]) -> tuple[str, str]:
+    """What the engine does after an interruption, and the safeguard that this gives by itself."""
+    if kind.is_trigger:
+        return (
+            "It goes on from what was stored.",
+            "An event's verdict and its run are saved together, so neither exists alone.",
+        )
+    can_act_once = kind.acts_once is not NodeType.acts_once
+    with_its_step = "Its change is saved in the same transaction as its step, or not at all."
+    match kind.effect:
+        case EffectClass.PURE:
+            return "It runs again.", "It needs none, as it changes nothing."
+        case EffectClass.REQUEST:
+            return "It runs again. A wait that had begun goes on.", with_its_step
+        case EffectClass.LOCAL if can_act_once:
+            return f"It {_STOPS}.", with_its_step
+        case EffectClass.LOCAL:
+            return "What it had begun is rolled back, and it runs again.", with_its_step
+        case EffectClass.IDEMPOTENT if can_act_once:
+            return f"{_REPEATS}. If its settings make it act only once, it {_STOPS}.", ""
+        case EffectClass.IDEMPOTENT:
+            return f"{_REPEATS}.", ""
+        case EffectClass.ONCE:
+            return f"It {_STOPS}.", ""
 
 
 def _fields(model: type[BaseModel]) -> str:

@@ -39,8 +39,12 @@ def send_with_token(session: Session, grant: Grant, request: Request, turn: str 
     return response
 
 
-def access_token(session: Session, grant: Grant, refused: str | None = None) -> str:
+def access_token(
+    session: Session, grant: Grant, refused: str | None = None, *, afresh: bool = False
+) -> str:
     connection = session.connection
+    if afresh:
+        refused = _kept(connection)
     while (token := _kept(connection)) in (None, refused):
         if (time_left := min(session.time_left, TIMEOUT)) <= timedelta():
             raise UnsentError("timeout", "No access token was obtained in time.")

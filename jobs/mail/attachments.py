@@ -17,10 +17,14 @@ from models.sending import Sending
 
 
 def attachments_named(actor: Actor, named: Sequence[Any]) -> list[Attachment]:
+    return files_of_run(actor.run_id, named)
+
+
+def files_of_run(run_id: int | None, named: Sequence[Any]) -> list[Attachment]:
     """Each is a node that produced files, or an item of an email's or a webhook's own list."""
     if not named:
         return []
-    run = db.session.get_one(Run, actor.run_id)
+    run = db.session.get_one(Run, run_id)
     found: dict[int, File] = {}
     for each in _flat(named):
         files = db.session.scalars(

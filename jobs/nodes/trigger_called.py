@@ -7,5 +7,6 @@ node = NodeType(
     description="Starts a run when another workflow calls this one.",
     icon="workflow",
     settings=Settings,
+    safeguard="A calling step starts one run, however often it is attempted.",
     outputs={"input": "The `input` of the calling step."},
 )

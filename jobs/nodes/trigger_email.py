@@ -29,6 +29,7 @@ node = NodeType(
     description="Starts a run for each email that arrives, once for each published version.",
     icon="mail",
     settings=EmailSettings,
+    safeguard="An email that is fetched or pushed twice is stored once, and starts one run.",
     check=lambda written, surroundings: surroundings.mailbox_faults(written),
     outputs={
         "email": "`id`, `subject`, `from`, `from_name`, `to`, `cc`, `date`, `text`, `html`, "

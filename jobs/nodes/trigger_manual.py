@@ -18,6 +18,7 @@ node = NodeType(
     description="Starts a run from the Run button, the API or the command line.",
     icon="mouse-pointer-click",
     settings=ManualSettings,
+    safeguard="None, on purpose: starting it twice gives two runs.",
     outputs={
         "input": "The answers to the form, or the JSON that was given.",
         "record": "The record, if it was started on one.",

@@ -33,6 +33,8 @@ node = NodeType(
     description="Starts a run for each request posted to its address.",
     icon="webhook",
     settings=WebhookSettings,
+    safeguard="A call is answered once it is saved. With `provider` or `delivery_id`, a "
+    "delivery that is sent again starts no second run.",
     connection_types=("secret",),
     outputs={
         "body": "JSON or a form as values, other text as text, and null for a binary body.",

@@ -25,7 +25,7 @@ def send_signed_in(session: Session, request: Request) -> Response:
     connection = session.connection
     check_host(connection, request.url)
     if connection.type == "oauth2":
-        return send_with_token(session, _client_credentials, request)
+        return send_with_token(session, client_credentials, request)
     secrets = {**request.secret_headers, **_header_of(connection)}
     return session.send(replace(request, secret_headers=secrets))
 
@@ -63,7 +63,7 @@ def _basic(username: str, password: str) -> dict[str, str]:
     return {"Authorization": "Basic " + b64encode(f"{username}:{password}".encode()).decode()}
 
 
-def _client_credentials(connection: Credentials, timeout: timedelta) -> Tokens:
+def client_credentials(connection: Credentials, timeout: timedelta) -> Tokens:
     given = connection.settings
     client_id, secret = given["client_id"], connection.secrets["client_secret"]
     fields = {name: given[name] for name in ("scope", "audience") if given.get(name)}

@@ -18,11 +18,12 @@ from jobs.connectors.connection_types import (
     rate_limit,
     trimmed,
 )
-from jobs.connectors.http.authentication import send_signed_in
+from jobs.connectors.http.authentication import client_credentials, send_signed_in
 from jobs.connectors.http.hosts import normalise_host
 from jobs.connectors.http.messages import FRAMING_HEADERS, HEADER_NAME
 from jobs.connectors.http.session import Session, json_request
 from jobs.connectors.http.statuses import raise_for_status
+from jobs.connectors.tokens import access_token
 
 
 def _username(name: str) -> str:
@@ -130,6 +131,12 @@ class ClientCredentials(HostConnection):
         title="Send the secret in",
         description="The standard asks every provider to take the header. Some take only the body.",
     )
+
+    @classmethod
+    def test(cls, session: Session) -> str:
+        access_token(session, client_credentials, afresh=True)
+        called = f" {super().test(session)}" if "test_path" in session.connection.settings else ""
+        return f"The provider gave an access token.{called}"
 
 
 HTTP_TYPES = (BearerToken, BasicAuthentication, SecretHeader, ClientCredentials)

@@ -31,7 +31,10 @@ _REQUEST_HINT = "Compare the request with what the service's documentation asks 
 _SERVICE_HINT = "The fault is on the service's side. Retry once it has recovered."
 
 
-def raise_for_status(request: Request, response: Response, connection: Credentials | None) -> None:
+def raise_for_status(
+    request: Request, response: Response, connection: Credentials | None, *, trusts_503: bool = True
+) -> None:
+    """`trusts_503` is whether one that has Retry-After proves that nothing was done."""
     status = response.status
     if status < 300 or status == 304:  # "not modified" answers a conditional request
         return
@@ -41,7 +44,7 @@ def raise_for_status(request: Request, response: Response, connection: Credentia
     # Once a write has been redirected to its result, no answer proves that it had no effect.
     untouched = response.request.method == request.method
     retry_after = response.headers.get("retry-after")
-    if untouched and (status == 429 or (status == 503 and retry_after is not None)):
+    if untouched and (status == 429 or (status == 503 and trusts_503 and retry_after is not None)):
         raise QuotaError(message, read_retry_after(retry_after or "", datetime.now(UTC)))
     if status in (408, 409, 429) or status >= 500:
         raise TemporaryError(code, message, hint=hint)

@@ -48,10 +48,14 @@ def with_query(url: Url, query: Mapping[str, Any]) -> Url:
 
 
 def urlencoded(fields: Mapping[str, Any]) -> str:
-    pairs = [
+    return urlencode(as_pairs(fields), quote_via=quote)
+
+
+def as_pairs(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """A list repeats its key, and null is left out."""
+    return [
         (name, as_text(item))
         for name, value in fields.items()
         for item in (value if isinstance(value, list) else [value])
         if item is not None
     ]
-    return urlencode(pairs, quote_via=quote)

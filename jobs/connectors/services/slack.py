@@ -100,7 +100,7 @@ def _call(session: Session, method: str, body: dict[str, Any], turn: str = "") -
     answer = json_in(response)
     if answer.get("ok") is False:
         raise _failure(str(answer.get("error"))[:60], response, session)
-    raise_for_status(request, response, connection)
+    raise_for_status(request, response, connection, trusts_503=False)
     if answer.get("ok") is not True:
         raise unexpected(response)
     return response
@@ -116,7 +116,7 @@ def _check_webhook(session: Session, response: Response) -> None:
     said = response.text().strip()
     if said in _HINTS or said in _NOT_POSTED:
         raise _failure(said, response, session)
-    raise_for_status(response.request, response, session.connection)
+    raise_for_status(response.request, response, session.connection, trusts_503=False)
     if said != "ok":
         raise unexpected(response)
 

@@ -1,0 +1,92 @@
+"""What the `http` node is told."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from jobs.connectors.http.paging import Paging
+from jobs.connectors.http.urls import read_url
+from jobs.flow.fields import ConnectionSlug, Settings, Text
+from jobs.nodes.run_files import FileList
+
+BODY_SETTINGS = ("json", "form", "body", "file", "files")
+
+
+def _checked_url(text: str) -> str:
+    read_url(text)
+    return text
+
+
+Method = Annotated[
+    Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
+    BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value),
+]
+
+
+class HttpSettings(Settings):
+    url: Annotated[Text, AfterValidator(_checked_url)] = Field(
+        description="The address to call, starting with https:// or http://."
+    )
+    method: Method | None = Field(None, description="GET by default, or POST if there is a body.")
+    headers: dict[Text, Text | None] = Field(
+        default_factory=dict, description="Headers to send. One that is null is left out."
+    )
+    query: dict[Text, Any] = Field(
+        default_factory=dict,
+        description="Added to the URL's query. A list repeats its key, and null is left out.",
+    )
+    # Aliased, because pydantic's models have a method named `json`.
+    json_: Any = Field(None, alias="json", description="A value to send as JSON.")
+    form: dict[Text, Any] | None = Field(None, description="Fields to send as a form.")
+    body: Text | None = Field(
+        None, description="Text to send as it is. Give its Content-Type in the headers."
+    )
+    file: FileList | None = Field(
+        None,
+        description="A file to send as the whole body: a node that made one, "
+        "or an item of `attachments` or `trigger.files`.",
+    )
+    files: dict[Text, FileList] | None = Field(
+        None, description="Files to send as a multipart form, by field, after those of `form`."
+    )
+    connection: ConnectionSlug = Field(
+        None, description="The connection to sign in with. The URL must be on its host."
+    )
+    idempotent: bool = Field(
+        True,
+        description="Set to false if the service ignores Idempotency-Key and a repeat would do "
+        "harm. A call that may have arrived is then never sent again automatically.",
+    )
+    paging: Paging | None = Field(
+        None,
+        description="Reads every page of a listing: `items`, `cursor`, `parameter`, `max_pages`.",
+    )
+    download: bool = Field(False, description="Keeps the answer as a file of the run.")
+    download_as: Text | None = Field(
+        None, description="The same, under this name instead of the one that the server gives."
+    )
+
+    @property
+    def downloads(self) -> bool:
+        return self.download or self.download_as is not None
+
+    @property
+    def verb(self) -> str:
+        bodies = (self.form, self.body, self.file, self.files)
+        has_body = "json_" in self.model_fields_set or any(each is not None for each in bodies)
+        return self.method or ("POST" if has_body else "GET")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_one_request(cls, written: Any) -> Any:
+        if isinstance(written, dict):
+            given = [name for name in BODY_SETTINGS if written.get(name) is not None]
+            if len(given) > 1 and given != ["form", "files"]:
+                raise ValueError(f"A request has one body, but this has {' and '.join(given)}.")
+            if written.get("paging") is not None:
+                saves = written.get("download") or written.get("download_as")
+                if saves or written.get("idempotent") is False:
+                    raise ValueError(
+                        "'paging' goes with neither a download nor 'idempotent: false'."
+                    )
+        return written
