@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import (
-    Boolean,
     ColumnElement,
     Select,
     Text,
     and_,
     cast,
     column,
-    false,
     func,
     literal_column,
     select,
@@ -24,6 +22,7 @@ from sqlalchemy.dialects.postgresql import TSQUERY
 
 from models.database import db
 from models.email import Email
+from models.paging import unindexed
 from models.settings import settings
 
 _fts = table("email_words", column("rowid"), column("email_words"))
@@ -37,7 +36,7 @@ def has_words(mailbox_id: int, words: Sequence[str]) -> ColumnElement[bool]:
     # Neither database can tell the two apart, so a sample decides.
     has_all = and_(*((" " + Email.words).contains(f" {word}") for word in words))
     # PostgreSQL takes a bare LIKE for rare, and would read every email and then sort.
-    as_read = func.coalesce(has_all, false(), type_=Boolean)
+    as_read = unindexed(has_all)
     newest = select(Email.id).filter_by(mailbox_id=mailbox_id).order_by(Email.id.desc())
     sampled = select(func.count()).where(Email.id.in_(newest.limit(_SAMPLE)), as_read)
     is_common = db.session.execute(sampled).scalar_one() > _SAMPLE / 10

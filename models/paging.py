@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Select, func, literal_column, select
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    ScalarSelect,
+    Select,
+    Text,
+    cast,
+    false,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy.orm import InstrumentedAttribute
 
 from models.database import db
@@ -35,6 +46,27 @@ def page_of(ordered: Select[T], key: InstrumentedAttribute[Any], limit: int) -> 
     """If more rows follow, the cursor is the last one's `key`."""
     found = db.session.scalars(ordered.limit(limit + 1)).all()
     return Page(found[:limit], getattr(found[limit - 1], key.key) if len(found) > limit else None)
+
+
+def newest_of_each(
+    query: Select[Any], key: InstrumentedAttribute[int], limit: int
+) -> ScalarSelect[str]:
+    """A column that holds the ids of the newest few rows of a correlated query. See `ids_in`.
+
+    A window function would number every row, and SQLite has no lateral join.
+    """
+    newest = query.with_only_columns(key).order_by(key.desc()).limit(limit).subquery()
+    return select(func.aggregate_strings(cast(newest.c[0], Text), " ")).scalar_subquery()
+
+
+def ids_in(listed: str | None) -> list[int]:
+    """Newest first."""
+    return sorted(map(int, (listed or "").split()), reverse=True)
+
+
+def unindexed(condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Hides a condition from the planner: it is checked on the rows that the others find."""
+    return func.coalesce(condition, false(), type_=Boolean)
 
 
 def capped_count(query: Select[Any]) -> int:

@@ -20,8 +20,9 @@ from models.wait import WaitKind
 
 page = Blueprint("activity", __name__, url_prefix="/activity")
 
-# Enough to recognise a cause by. The group's own page has the rest.
-_RUNS_TO_A_GROUP = 3
+# Several screens of causes. Older ones come up as these are dealt with, or on request.
+_GROUPS_SHOWN = 15
+_MOST_GROUPS_SHOWN = 200
 # More would bury the failures below them. The rest have a page of their own.
 _EMAILS_SHOWN = 10
 
@@ -30,13 +31,8 @@ _EMAILS_SHOWN = 10
 def to_do() -> ResponseReturnValue:
     member = current_member()
     found = list_approvals(member, ApprovalStatus.PENDING, cursor(), mine=True)
-    groups = review.failure_groups(member) if member.can(Permission.VIEW_RUNS) else []
-    samples = [
-        review.failures_in_group(
-            member, each.latest.workflow_id, each.cause, limit=_RUNS_TO_A_GROUP
-        )
-        for each in groups
-    ]
+    shown = _MOST_GROUPS_SHOWN if request.args.get("causes") == "all" else _GROUPS_SHOWN
+    groups = review.failure_groups(member, shown + 1) if member.can(Permission.VIEW_RUNS) else []
     may_decide = member.can(Permission.MANAGE_SENDING)
     emails = sendings_to_review(member, limit=_EMAILS_SHOWN) if may_decide else None
     return render_template(
@@ -46,7 +42,8 @@ def to_do() -> ResponseReturnValue:
         questions=[question_of(approval) for approval in reversed(found.items)],
         emails=tell_sendings(emails.items if emails else ()),
         has_more_emails=bool(emails and emails.next),
-        groups=list(zip(groups, samples, strict=True)),
+        groups=groups[:shown],
+        has_more_groups=len(groups) > shown,
     )
 
 

@@ -6,11 +6,9 @@ from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import (
-    Boolean,
     ColumnElement,
     Select,
-    false,
-    func,
+    and_,
     literal_column,
     or_,
     select,
@@ -28,7 +26,7 @@ from models.columns import MAX_ID
 from models.database import db
 from models.file import File
 from models.member import Member
-from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.paging import DEFAULT_LIMIT, Page, newest_first, unindexed
 from models.role import Permission
 from models.run import Run, RunStatus
 from models.step import FailedAttempt, LargeData, Step
@@ -51,24 +49,13 @@ def list_runs(
     member: Member, wanted: RunFilter, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Run]:
     require(member, Permission.VIEW_RUNS)
-    query = _runs_of(member, wanted.workflow).where(open_to(member, Run.email_id))
-    if wanted.parent_id is None:
-        query = query.where(Run.position.is_(None))
-    else:
-        query = query.filter_by(parent_id=wanted.parent_id)
-    if wanted.record_id is not None:
-        query = query.filter_by(record_id=min(wanted.record_id, MAX_ID)).where(~Run.test)
-    if wanted.status:
-        query = query.filter_by(status=wanted.status)
-    if wanted.test is not None:
-        # Spelled as the index is: SQLite uses a partial index only for the same expression.
-        query = query.where(literal_column("runs.test") if wanted.test else ~Run.test)
+    query = _filtered(member, wanted)
     if text := wanted.search.strip():
         search = title_search.Search(
             text, member.organisation_id, wanted.workflow.id if wanted.workflow else None
         )
         ids = query.with_only_columns(Run.id).where(Run.id < (cursor or MAX_ID))
-        is_narrow = wanted.parent_id is not None or wanted.record_id is not None
+        is_narrow = wanted.parent_id or wanted.record_id or wanted.test
         within = [true()] if is_narrow else title_search.stretches(search, cursor, limit + 1)
         query = select(Run).where(Run.id.in_(_search(ids, text, within, limit + 1)))
     query = query.options(selectinload(Run.workflow), selectinload(Run.version))
@@ -83,7 +70,7 @@ def _search(
     spellings = [text] if text.isascii() else [text, text.lower(), text.upper(), text.title()]
     has_text = or_(*(Run.title.icontains(each, autoescape=True) for each in spellings))
     # PostgreSQL takes a bare LIKE for rare, and would read every run and then sort.
-    titled = ids.where(func.coalesce(has_text, false(), type_=Boolean)).order_by(Run.id.desc())
+    titled = ids.where(unindexed(has_text)).order_by(Run.id.desc())
     found: list[int] = []
     for stretch in stretches:
         found += db.session.scalars(titled.where(stretch).limit(most - len(found)))
@@ -102,13 +89,27 @@ def list_recent_runs(member: Member, cursor: int | None = None) -> Page[Run]:
     return Page(recent, found.next if len(recent) == len(found.items) else None)
 
 
-def _runs_of(member: Member, workflow: Workflow | None) -> Select[Run]:
-    if workflow is None:
-        return Run.within(member.organisation_id)
-    if workflow.organisation_id != member.organisation_id:
+def _filtered(member: Member, wanted: RunFilter) -> Select[Run]:
+    """One index finds the rows. Left to choose, a planner would walk a long one for a rare run."""
+    if wanted.workflow and wanted.workflow.organisation_id != member.organisation_id:
         raise NotFound("not_found", "There is no such workflow.")
-    # Given the organisation too, SQLite would walk all its runs to find a quiet workflow's.
-    return select(Run).filter_by(workflow_id=workflow.id)
+    in_organisation = Run.organisation_id == member.organisation_id
+    scope = Run.workflow_id == wanted.workflow.id if wanted.workflow else in_organisation
+    listed = [scope, *([Run.status == wanted.status] if wanted.status else [])]
+    if wanted.parent_id is None:
+        listed.append(Run.position.is_(None))
+    few: list[ColumnElement[bool]] = []
+    if wanted.parent_id is not None:
+        few.append(Run.parent_id == wanted.parent_id)
+    if wanted.record_id is not None:
+        few += [Run.record_id == min(wanted.record_id, MAX_ID), ~Run.test]
+    if wanted.test:
+        # Spelled as the index is: SQLite uses a partial index only for the same expression.
+        few += [in_organisation, literal_column("runs.test")]
+    elif wanted.test is False:
+        listed.append(~Run.test)
+    query = select(Run).where(open_to(member, Run.email_id))
+    return query.where(*few, unindexed(and_(*listed))) if few else query.where(*listed)
 
 
 def get_run(member: Member, run_id: int) -> Run:

@@ -13,6 +13,7 @@ from models.tables import events, loop_items, runs, verdicts
 BATCH = 200
 
 
+_GONE = runs.c["organisation_id", "event_id", "status", "parent_id", "parent_node", "position"]
 _ITEM_KEY = ("run_id", "node", "position")
 # With their iterations, or the last transaction would delete a whole list at once.
 _erase_items = Bulk(
@@ -31,7 +32,7 @@ def erase_some(connection: Connection, top_ids: Collection[int]) -> None:
     if level != list(top_ids):
         # Retry would take a missing iteration for one that never started, and run it again.
         connection.execute(update(runs).where(runs.c.id.in_(top_ids)).values(expiring=True))
-    gone = connection.execute(delete(runs).where(runs.c.id.in_(level)).returning(runs)).all()
+    gone = connection.execute(delete(runs).where(runs.c.id.in_(level)).returning(*_GONE)).all()
     awaited = [run for run in gone if run.parent_id and not run.status.is_final]
     notices.post(
         connection,

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import Select, func, select, type_coerce, update
-from sqlalchemy.orm import selectinload
+from sqlalchemy.orm import aliased, selectinload
 
 from jobs.accounts.permissions import require
 from jobs.engine.reopen import unsuccessful_tree
@@ -17,13 +18,15 @@ from models.approval import ApprovalStatus
 from models.columns import Prose
 from models.database import db, transaction
 from models.member import Member
-from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first
+from models.paging import DEFAULT_LIMIT, Page, capped_count, ids_in, newest_first, newest_of_each
 from models.role import Permission
 from models.run import Run
 from models.step import Step
 
 BANNER_SPAN = timedelta(hours=24)
 _MOST_GROUPS = 50
+# Enough to recognise a cause by. The group's own page has the rest.
+_SAMPLE = 3
 _BATCH = 1000
 
 
@@ -33,22 +36,57 @@ class FailureGroup:
 
     cause: str
     count: int
-    latest: Run
+    newest: list[Run]  # a few, to recognise the cause by
+
+    @property
+    def latest(self) -> Run:
+        return self.newest[0]
 
 
-def failure_groups(member: Member) -> list[FailureGroup]:
+def failure_groups(member: Member, limit: int = _MOST_GROUPS) -> list[FailureGroup]:
     """The most recent first."""
     require(member, Permission.VIEW_RUNS)
-    groups = db.session.execute(
+    latest = aliased(Run)
+    heads = select(latest.id, latest.workflow_id, latest.failure_to_review.label("cause"))
+    heads = heads.where(latest.id.in_(_latest_of_each_cause(member)))
+    shown = heads.order_by(latest.finished_at.desc()).limit(limit).subquery()
+    alike = (
         _to_review(member)
-        .with_only_columns(Run.failure_to_review, func.count(), func.max(Run.id))
-        .group_by(Run.workflow_id, Run.failure_to_review)
-        .order_by(func.max(Run.finished_at).desc())
-        .limit(_MOST_GROUPS)
+        .where(Run.workflow_id == shown.c.workflow_id, Run.failure_to_review == shown.c.cause)
+        .correlate(shown)
+    )
+    count = alike.with_only_columns(func.count()).scalar_subquery()
+    rows = db.session.execute(
+        select(shown.c.cause, count, newest_of_each(alike, Run.id, _SAMPLE))
     ).all()
-    latest = select(Run).where(Run.id.in_(run_id for _, _, run_id in groups))
-    by_id = {run.id: run for run in db.session.scalars(latest.options(selectinload(Run.workflow)))}
-    return [FailureGroup(str(cause), count, by_id[run_id]) for cause, count, run_id in groups]
+    named = select(Run).where(Run.id.in_(each for *_, ids in rows for each in ids_in(ids)))
+    by_id = {
+        run.id: run
+        for run in db.session.scalars(
+            named.options(selectinload(Run.workflow), selectinload(Run.version))
+        )
+    }
+    groups = [
+        FailureGroup(cause, number, newest)
+        for cause, number, ids in rows
+        # One that is retried just now has lost its error.
+        if (newest := [run for each in ids_in(ids) if (run := by_id.get(each)) and run.error])
+    ]
+    return sorted(groups, key=lambda group: group.latest.finished_at or clock.now(), reverse=True)
+
+
+def _latest_of_each_cause(member: Member) -> Select[Any]:
+    """Steps through the index from one cause to the next, where GROUP BY would read all of it."""
+    order = Run.workflow_id.desc(), Run.failure_to_review.desc(), Run.id.desc()
+    first = _to_review(member).with_only_columns(Run.id).order_by(*order).limit(1)
+    heads = select(first.scalar_subquery().label("id")).cte("heads", recursive=True)
+    last = aliased(Run)
+    of_the_same_workflow = first.where(
+        Run.workflow_id == last.workflow_id, Run.failure_to_review < last.failure_to_review
+    )
+    of_the_next = first.where(Run.workflow_id < last.workflow_id)
+    following = func.coalesce(of_the_same_workflow.scalar_subquery(), of_the_next.scalar_subquery())
+    return select(heads.union_all(select(following).where(last.id == heads.c.id)))
 
 
 def failures_in_group(

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, select, union_all
+from sqlalchemy import ColumnElement, SQLColumnExpression, select
 
 from jobs.engine.program import program_of
 from jobs.flow.graph import Node
 from models.database import db
 from models.member import Member
-from models.paging import capped_count
+from models.paging import capped_count, ids_in, newest_of_each
 from models.role import Permission
 from models.run import UNFINISHED, Run, RunStatus
 from models.workflow import Version, Workflow
@@ -61,16 +61,16 @@ def _recent_runs(workflow_ids: list[int]) -> defaultdict[int, list[RecentRun]]:
     recent = defaultdict[int, list[RecentRun]](list)
     if not workflow_ids:
         return recent
-    newest = select(Run.workflow_id, Run.id, Run.status, Run.created_at).order_by(Run.id.desc())
-    # A window function would number every run. A limit for each workflow reads only these.
-    strips = (newest.where(_listed_under(each)).limit(STRIP_LENGTH) for each in workflow_ids)
-    rows = db.session.execute(union_all(*(strip.subquery().select() for strip in strips)))
-    for row in sorted(rows, key=lambda row: row.id):
+    own = select(Run).where(_listed_under(Workflow.id)).correlate(Workflow)
+    strips = select(newest_of_each(own, Run.id, STRIP_LENGTH)).where(Workflow.id.in_(workflow_ids))
+    ids = [run_id for strip in db.session.scalars(strips) for run_id in ids_in(strip)]
+    found = select(Run.workflow_id, Run.id, Run.status, Run.created_at).where(Run.id.in_(ids))
+    for row in db.session.execute(found.order_by(Run.id)):
         recent[row.workflow_id].append(RecentRun(row.id, row.status, row.created_at))
     return recent
 
 
-def _listed_under(workflow_id: int) -> ColumnElement[bool]:
+def _listed_under(workflow_id: SQLColumnExpression[int] | int) -> ColumnElement[bool]:
     return (Run.workflow_id == workflow_id) & Run.position.is_(None) & ~Run.test
 
 
