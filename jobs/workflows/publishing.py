@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from jobs.accounts.audit import audit
 from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
+from jobs.engine import slots
 from jobs.flow.graph import Graph, read_document
 from jobs.flow.validation import Fault
 from jobs.mail.mailboxes import get_mailbox
@@ -61,7 +62,7 @@ def publish(
     _require_no_more_power(member, owner, checked.graph)
     for mailbox in _mailboxes_read_by(checked.graph):
         get_mailbox(member, mailbox)
-    with transaction():
+    with transaction() as connection:
         workflow = get_workflow(member, slug, lock=True)
         check_revision(workflow, revision)
         latest = db.session.scalar(
@@ -88,6 +89,7 @@ def publish(
         keep_subscriptions(workflow, checked.graph)
         workflow.is_rule = checked.graph.actions is not None
         workflow.switched_off &= workflow.is_rule
+        slots.reconsider(connection, workflow.id)
         audit(member, Act.WORKFLOW_PUBLISHED, slug, f"Version {version.number}")
     return version
 
