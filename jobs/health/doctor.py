@@ -137,7 +137,7 @@ def _address() -> Card:
 def _workflows() -> Card:
     published = select(Workflow.slug, Workflow.published_version_id)
     rows = db.session.execute(published.where(Workflow.published_version_id.is_not(None))).all()
-    if broken := [slug for slug, version_id in rows if not _compiles(version_id)]:
+    if broken := [slug for slug, version_id in rows if version_id and not _compiles(version_id)]:
         advice = "Open each in the editor, mend what it marks, and publish it again."
         return Card("workflows", DOWN, f"This release cannot run {', '.join(broken)}", advice)
     return Card("workflows", OK, f"{len(rows):,} published, and all compile")

@@ -2,8 +2,12 @@
 
 from dataclasses import replace
 
-from jobs.health.cards import Card, mailbox_cards
+from jobs.health.cards import Card, mailbox_cards, poller_cards
 
 
 def trigger_cards(organisation_id: int) -> list[Card]:
-    return [replace(card, name=f"mailbox {card.name}") for card in mailbox_cards(organisation_id)]
+    return [
+        replace(card, name=f"{what} {card.name}")
+        for what, cards_of in (("mailbox", mailbox_cards), ("poller", poller_cards))
+        for card in cards_of(organisation_id)
+    ]

@@ -33,7 +33,7 @@ def column_names(table: Table) -> list[str]:
 def read_rows(connection: Connection, table: Table) -> Generator[Sequence[Any], None, None]:
     """One at a time, since one can hold a whole file. By key, so a parent precedes its children."""
     columns = table.c[*column_names(table)]
-    query = str(select(columns).order_by(*table.primary_key).compile(connection))
+    query = str(select(*columns).order_by(*table.primary_key).compile(connection))
     with closing(_cursor(connection)) as cursor:
         if _is_sqlite(connection):
             yield from cursor.execute(query)

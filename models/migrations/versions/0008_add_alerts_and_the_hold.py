@@ -63,6 +63,7 @@ def upgrade() -> None:
         sa.Column("alert_ids", Json(), nullable=False),
         sa.Column("content", Json(), nullable=True),
         sa.Column("attempts", BigId, nullable=False),
+        sa.Column("in_doubt", sa.Boolean(), nullable=False),
         sa.Column("due_at", Moment(), nullable=False),
         sa.Column("created_at", Moment(), nullable=False),
         sa.ForeignKeyConstraint(

@@ -1,0 +1,1 @@
+"""Alerts. Each round compares what is wrong now with what was, and tells the difference."""

@@ -1,0 +1,84 @@
+"""What a message says. A webhook receives it as it is, and the other channels word it."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from uuid import uuid4
+
+from msgspec import Struct
+
+from jobs.health.alerts.trouble import when
+from models import clock
+from models.alert import Alert, AlertKind
+from models.settings import settings
+
+# More would not be read, and this many fit Slack's limit on a message.
+_MOST_IN_WORDS = 15
+
+
+class Entry(Struct):
+    id: int
+    kind: AlertKind
+    status: str  # open or resolved
+    title: str
+    detail: str
+    url: str
+    opened_at: datetime | None
+    resolved_at: datetime | None
+
+
+class Message(Struct):
+    id: str
+    title: str
+    url: str
+    created_at: datetime
+    test: bool
+    alerts: list[Entry]
+
+
+def message_about(alerts: Sequence[Alert]) -> Message:
+    entries = sorted(map(_entry, alerts), key=lambda entry: (entry.status != "open", entry.id))
+    more = f" (and {len(entries) - 1:,} more)" if len(entries) > 1 else ""
+    return _message(_headline(entries[0]) + more, entries)
+
+
+def trial_message() -> Message:
+    return _message("This is a test: alerts reach you here", [])
+
+
+def in_words(message: Message, line: Callable[[str, str, str], str]) -> str:
+    """`line` words one paragraph, from its headline, its detail and its address."""
+    paragraphs = [
+        line(_headline(entry), _detail(entry), entry.url)
+        for entry in message.alerts[:_MOST_IN_WORDS]
+    ]
+    if message.test:
+        paragraphs.append(line(message.title, "Nothing is wrong.", message.url))
+    elif left_out := len(message.alerts[_MOST_IN_WORDS:]):
+        paragraphs.append(
+            line(f"And {left_out:,} more", "The console lists them all.", message.url)
+        )
+    return "\n\n".join(paragraphs)
+
+
+def _message(title: str, entries: list[Entry]) -> Message:
+    address = f"{settings().public_url}/alerts"
+    return Message(uuid4().hex, title, address, clock.now(), not entries, entries)
+
+
+def _entry(alert: Alert) -> Entry:
+    status, address = (
+        "resolved" if alert.resolved_at else "open",
+        settings().public_url + alert.path,
+    )
+    told = alert.title, alert.detail, address
+    return Entry(alert.id, alert.kind, status, *told, alert.opened_at, alert.resolved_at)
+
+
+def _headline(entry: Entry) -> str:
+    return f"Resolved: {entry.title}" if entry.resolved_at else entry.title
+
+
+def _detail(entry: Entry) -> str:
+    if entry.opened_at and entry.resolved_at:
+        return f"From {when(entry.opened_at)} to {when(entry.resolved_at)}: {entry.detail}"
+    return entry.detail

@@ -1,0 +1,72 @@
+"""Work that has stopped without failing: a backlog, a trigger, or a workflow that does not run."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from jobs.flow.durations import duration_in_words
+from jobs.health.alerts.expectations import expectations_of, last_run_at
+from jobs.health.alerts.trouble import Trouble, when
+from jobs.health.cards import STUCK_AFTER, Condition, engine_card
+from jobs.health.pulses import oldest_due_step, oldest_pending_event
+from jobs.health.triggers import trigger_cards
+from models import clock
+from models.alert import AlertKind
+from models.database import db
+from models.event import Verdict, VerdictKind
+from models.schedule import Schedule
+from models.workflow import Workflow
+
+# The others that start no run, such as `overlap`, are what the workflow's author asked for.
+_PASSED_OVER = (VerdictKind.MISSED, VerdictKind.BLOCKED, VerdictKind.CONDITION_ERROR)
+
+
+def stuck_backlog(organisation_id: int) -> Iterator[Trouble]:
+    waiting = oldest_due_step(organisation_id), oldest_pending_event(organisation_id)
+    since = min(filter(None, waiting), default=None)
+    if since and clock.now() - since > STUCK_AFTER:
+        engine = engine_card()
+        advice = engine.advice or "If they are busy, add workers or WORKER_THREADS."
+        detail = f"Work has been waiting since {when(since)}. {engine.summary}. {advice}"
+        yield Trouble(AlertKind.STUCK_BACKLOG, "", "The backlog is stuck", detail, "/health")
+
+
+def dead_triggers(organisation_id: int) -> Iterator[Trouble]:
+    for card in trigger_cards(organisation_id):
+        if card.status is Condition.DOWN:
+            title, detail = f"The {card.name} is down", f"{card.summary}. {card.advice}"
+            yield Trouble(AlertKind.DEAD_TRIGGER, card.name, title, detail, "/health")
+
+
+def missed_schedules(organisation_id: int) -> Iterator[Trouble]:
+    scheduled = select(Workflow, Schedule.next_at).join(Schedule)
+    scheduled = scheduled.where(Workflow.organisation_id == organisation_id)
+    running = scheduled.where(Workflow.paused_at.is_(None), ~Workflow.switched_off)
+    for workflow, next_at in db.session.execute(running).all():
+        newest = select(Verdict).filter_by(workflow_id=workflow.id).order_by(Verdict.id.desc())
+        if clock.now() - next_at > STUCK_AFTER:
+            detail = f"It was due at {when(next_at)}. {engine_card().summary}."
+            yield _not_run("schedule", workflow, detail)
+        elif (last := db.session.scalar(newest.limit(1))) and last.kind in _PASSED_OVER:
+            detail = f"Its last occurrence started no run ({last.kind})."
+            yield _not_run("schedule", workflow, detail)
+
+
+def unmet_expectations(organisation_id: int) -> Iterator[Trouble]:
+    for expectation in expectations_of(organisation_id):
+        workflow, every = expectation.workflow, timedelta(seconds=expectation.every_seconds)
+        since = max(expectation.since, last_run_at(workflow.id) or expectation.since)
+        if clock.now() - since > every:
+            detail = (
+                f"A run is expected within {duration_in_words(every)}, "
+                f"and there has been none since {when(since)}."
+            )
+            is_off = workflow.paused_at or workflow.switched_off
+            detail += " The workflow is paused or switched off." if is_off else ""
+            yield _not_run("expected", workflow, detail)
+
+
+def _not_run(why: str, workflow: Workflow, detail: str) -> Trouble:
+    title, path = f"“{workflow.name}” has not run", f"/workflows/{workflow.slug}/runs"
+    return Trouble(AlertKind.NOT_RUN, f"{why}:{workflow.id}", title, detail, path)
