@@ -15,7 +15,7 @@ class AirtableSettings(FixedSettings):
     base: BaseId = Field(description="The base's id, which starts with `app`.")
     table: TableName = Field(description="The table's name, or its id, which outlasts a renaming.")
     every: Annotated[Duration, AfterValidator(is_a_second_or_more)] = Field(
-        "1m",  # type: ignore[assignment]
+        "1m",
         validate_default=True,
         description="How long to wait between checks. Each counts against the plan's API calls.",
     )
@@ -33,6 +33,8 @@ node = NodeType(
     description="Starts a run for each record that is added or edited after it is first published.",
     icon="table",
     settings=AirtableSettings,
+    safeguard="Its cursor moves in the transaction that stores its events, so a crash neither "
+    "loses a change nor repeats one. Publishing again keeps the cursor.",
     connection_types=("airtable",),
     outputs={
         "item": "The record: `id`, `created_at` and `fields`, of which empty ones are left out.",

@@ -64,6 +64,7 @@ node = NodeType(
     description="Starts a run at set times, once however many servers there are.",
     icon="calendar-clock",
     settings=ScheduleSettings,
+    safeguard="An occurrence fires once, however many schedulers run.",
     outputs={"planned_at": "The time of the occurrence, even when the run starts later."},
     gist=in_words,
 )

@@ -137,6 +137,3 @@ class Airtable(ConnectionType):
             message = "Airtable knows the token, but it has access to no base."
             raise PermanentError("no_base", message, hint="Add a base to the token.")
         return f"The token has access to {count} base{'' if count == 1 else 's'}."
-
-
-connection_type = Airtable

@@ -81,6 +81,3 @@ class PostgreSQL(ConnectionType):
                 check_table(database, table)
                 return f"{found} The outbox table is ready."
             return found
-
-
-connection_type = PostgreSQL

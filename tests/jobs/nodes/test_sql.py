@@ -274,3 +274,16 @@ def test_steps_keep_to_the_connections_rate_limit(runwell, own):
     assert len(names(own)) == 1
     runwell.pass_time(seconds=70)
     assert sorted(names(own)) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("document", "status"),
+    [(sql("SELECT 1"), "succeeded"), (sql(ADD), "failed"), (sql(ADD, writes=True), "succeeded")],
+)
+def test_a_test_run_reads_but_cannot_write(runwell, client, own, document, status):
+    runwell.publish(document)
+    asked = client.post(
+        "/api/v1/workflows/flow/runs", json={"test": True}, headers=runwell.bearer()
+    )
+    runwell.work()
+    assert (runwell.get(asked.json["id"]).status, names(own)) == (status, [])
