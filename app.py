@@ -1,5 +1,7 @@
 """Puts Runwell together: settings, database, pages and API."""
 
+import gc
+
 from flask import Flask
 
 from console import api, pages
@@ -18,6 +20,9 @@ def create_app() -> Flask:
 
 
 def main() -> None:
+    # The loaded code is never garbage, and looking through it at exit takes half a second.
+    gc.freeze()
+    gc.set_threshold(10_000)  # a batch of steps makes thousands of objects, few of them in cycles
     cli(obj=create_app, prog_name="runwell")
 
 

@@ -1,5 +1,6 @@
 """Fixtures for tests/ and e2e/. A test that touches the database runs on both kinds."""
 
+import gc
 import os
 from contextlib import contextmanager
 from contextvars import Context
@@ -32,6 +33,10 @@ from tests.support.smtp_server import SmtpServer
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # as `runwell` does, which spares each collection the loaded code
 
 
 @pytest.fixture(autouse=True)

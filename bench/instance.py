@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import urllib3
-from sqlalchemy import Engine, NullPool, create_engine, select
+from sqlalchemy import Engine, Executable, NullPool, create_engine, select
 
 from models.settings import Settings, read_settings
 from models.tables import runs
@@ -54,6 +54,10 @@ class Instance:
         while self.any_run(slug, "queued", "running"):
             time.sleep(_POLL_SECONDS)
 
+    def ask(self, query: Executable) -> Any:
+        with self.database.connect() as connection:
+            return connection.scalar(query)
+
     def ends(self) -> list[float]:
         """When each successful run ended, oldest first."""
         succeeded = select(runs.c.finished_at).filter_by(status="succeeded").order_by(runs.c.id)
@@ -83,6 +87,9 @@ def runwell_up(database_url: str | None) -> Iterator[Instance]:
             "OUTBOUND_ALLOWED_NETWORKS": "127.0.0.0/8",
         }
         runwell = [sys.executable, "-m", "app"]
+        subprocess.run(
+            [*runwell, "migrate"], env=environment, stdout=subprocess.DEVNULL, check=True
+        )
         with subprocess.Popen([*runwell, "up"], env=environment, stdout=subprocess.DEVNULL) as up:
             try:
                 eventually(lambda: is_listening(port))

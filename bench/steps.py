@@ -64,7 +64,7 @@ def steps(names: tuple[str, ...], repeats: int, alone: bool) -> None:
 
 def time_runwell(work: Work, database_url: str | None, url: str) -> float:
     with runwell_up(database_url) as runwell:
-        runwell.publish("bench", _document(work.steps, url))
+        runwell.publish("bench", chain_of(work.steps, url))
         runwell.start("bench", [{"n": 0}] * 10)
         runwell.wait_until_idle("bench")
         began = time.time()
@@ -96,7 +96,7 @@ def time_dbos(work: Work, database_url: str | None, url: str) -> float:
         return max(float(stdout.readline()) for _, stdout in pipes) - began
 
 
-def _document(length: int, url: str) -> dict[str, Any]:
+def chain_of(length: int, url: str = "") -> dict[str, Any]:
     nodes: dict[str, Any] = {"s0": {"type": "trigger.manual"}}
     for number in range(1, length + 1):
         before = f"data.s{number - 1}" if number > 1 else "trigger.input"

@@ -26,6 +26,7 @@ HOOK = {
 }
 _ONE_AT_A_TIME = 40
 _N8N_COUNT = 600  # about half a minute's worth
+_N8N_REST_SECONDS = 60  # in which Node gives back what it used to start
 
 
 @click.command()
@@ -35,14 +36,14 @@ def webhooks(count: int, n8n: Path | None) -> None:
     """Bodies of 8 KB from 50 clients, which share the machine with the server."""
     with PostgresServer(fsync=True) as postgres:
         with _runwell_up(postgres.create_database("runwell")) as runwell:
-            ours = _measure("PostgreSQL", runwell, count)
+            ours = _measure("PostgreSQL", runwell, count, rest=1)
         if n8n:
             with n8n_up(n8n.resolve(), postgres.create_database("n8n")) as peer:
-                theirs = _measure("n8n", peer, _N8N_COUNT)
+                theirs = _measure("n8n", peer, _N8N_COUNT, _N8N_REST_SECONDS)
             ratios = (f"{a / b:.2f}×" for a, b in zip(ours, theirs, strict=True))
             click.echo(f"{'ratios':11} {'; '.join(ratios)}")
     with _runwell_up(None) as runwell:
-        _measure("SQLite", runwell, count)
+        _measure("SQLite", runwell, count, rest=1)
 
 
 @contextmanager
@@ -52,8 +53,10 @@ def _runwell_up(database_url: str | None) -> Iterator[Contender]:
         yield Contender(address, runwell.pid, runwell.ends)
 
 
-def _measure(name: str, server: Contender, count: int) -> tuple[float, ...]:
-    latency, idle = _latency(server), memory_mib([server.pid])
+def _measure(name: str, server: Contender, count: int, rest: float) -> tuple[float, ...]:
+    latency = _latency(server)
+    time.sleep(rest)
+    idle = memory_mib([server.pid])
     before, cpu, began = len(server.ends()), cpu_seconds([server.pid]), time.time()
     with peak_memory([server.pid]) as peak:
         post(server.address, count, CLIENTS)

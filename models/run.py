@@ -86,10 +86,15 @@ class Run(OwnedInBulk, Base):
         partial_index(
             "ix_runs_to_review",
             *("organisation_id", "workflow_id", "failure_to_review", "id", "finished_at"),
+            "email_id",
             where=_TO_REVIEW,
         ),
         partial_index(
-            "ix_runs_recent_failures", "organisation_id", "finished_at", where=_TO_REVIEW
+            "ix_runs_recent_failures",
+            "organisation_id",
+            "finished_at",
+            "email_id",
+            where=_TO_REVIEW,
         ),
         partial_index(
             "ix_runs_to_expire",

@@ -113,6 +113,27 @@ class PostgresServer(_Server):
         return True
 
 
+class PgBouncer(_Server):
+    """In transaction mode, with fewer connections to PostgreSQL than Runwell has processes."""
+
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, postgres_port: int) -> None:
+        super().__init__()
+        self.folder.chmod(0o755)
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres_port} user=runwell\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 4\n"
+        )
+
+    def start(self) -> None:
+        command = [shutil.which("pgbouncer") or "/usr/sbin/pgbouncer", "--quiet", "pgbouncer.ini"]
+        user = "nobody" if os.geteuid() == 0 else None
+        self.process = subprocess.Popen(command, cwd=self.folder, user=user)
+        eventually(lambda: is_listening(self.port))
+
+
 def _postgres_program(name: str) -> str:
     # Debian keeps the server's programs off PATH.
     in_debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
