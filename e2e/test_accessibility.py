@@ -14,6 +14,7 @@ PAGES = [
     "/runs",
     "/admin/roles",
     "/admin/roles/new",
+    "/admin/audit",
     "/profile",
     "/records/projects",
     "/sign-in",

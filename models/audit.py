@@ -24,6 +24,7 @@ class Act(StrEnum):
     BULK_STOPPED = "bulk.stopped"
     SENDING_STOPPED = "sending.stopped"
     SENDING_RESUMED = "sending.resumed"
+    SENDING_MAILBOX_CHOSEN = "sending.mailbox_chosen"
     EMAIL_SENT_AGAIN = "email.sent_again"
     EMAIL_DISCARDED = "email.discarded"
     CONNECTION_SAVED = "connection.saved"
