@@ -1,27 +1,19 @@
-"""The list of workflows, and the making of a new one."""
-
-from pathlib import Path
+"""The list of workflows."""
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import SelectChoice, SelectField, StringField
+from wtforms import StringField
 
 from console.pages.access import current_member
 from console.pages.addresses import cursor
-from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting, submitted
-from jobs.accounts.permissions import require
+from console.pages.forms import REQUIRED, Form, reporting
 from jobs.accounts.slugs import slug_for
-from jobs.flow.source import write_source
-from jobs.mail.mailboxes import readable_mailboxes
 from jobs.workflows.demo import demo_workflows, remove_demo
-from jobs.workflows.drafts import NEW, save_draft
 from jobs.workflows.library import get_workflow, list_workflows
 from jobs.workflows.overview import STRIP_LENGTH, overviews_of
 from models.role import Permission
 
 page = Blueprint("workflows", __name__)
-
-_STARTERS = Path(__file__).parents[1] / "templates" / "starters"
 
 
 class NamingForm(Form):
@@ -37,18 +29,6 @@ class NamingForm(Form):
         return name, self.data["slug"].strip() or slug_for(name)
 
 
-class WorkflowForm(NamingForm):
-    starter = SelectField(
-        "Starts with",
-        choices=[
-            SelectChoice("webhook", "A webhook"),
-            SelectChoice("email", "An email"),
-            SelectChoice("schedule", "A schedule"),
-            SelectChoice("manual", "A form to fill in"),
-        ],
-    )
-
-
 @page.get("/workflows")
 def index() -> ResponseReturnValue:
     member = current_member()
@@ -60,19 +40,6 @@ def index() -> ResponseReturnValue:
         strip_length=STRIP_LENGTH,
         demo=demo_workflows(member),
     )
-
-
-@page.route("/new-workflow", methods=["GET", "POST"])
-def new() -> ResponseReturnValue:
-    require(current_member(), Permission.EDIT_WORKFLOWS)
-    form = WorkflowForm.read()
-    if submitted(form):
-        name, slug = form.name_and_slug()
-        starter = _starter(form.data["starter"])
-        with marking(form):
-            save_draft(current_member(), slug, write_source({"name": name}) + starter, revision=NEW)
-            return redirect(url_for("pages.editor.show", slug=slug))
-    return render_forms("workflows/new.html", form=form)
 
 
 @page.get("/workflows/<slug>")
@@ -92,10 +59,3 @@ def delete_demo() -> ResponseReturnValue:
     with reporting("The demo is removed."):
         remove_demo(current_member())
     return redirect(url_for(".index"))
-
-
-def _starter(name: str) -> str:
-    """The one for email listens to the member's first mailbox, if there is one."""
-    source = (_STARTERS / f"{name}.yaml").read_text("utf-8")
-    mailboxes = readable_mailboxes(current_member())
-    return source.replace('"inbox"', f'"{mailboxes[0].slug}"') if mailboxes else source

@@ -1,6 +1,7 @@
 """Finds an organisation's workflows and their versions."""
 
 from collections.abc import Sequence
+from itertools import chain, count
 
 from sqlalchemy.orm import selectinload
 
@@ -40,6 +41,12 @@ def find_workflow(organisation_id: int, slug: str, *, lock: bool = False) -> Wor
         # A lock that lets the workflow's runs go on being created.
         query = query.with_for_update(key_share=True).execution_options(populate_existing=True)
     return db.session.scalar(query)
+
+
+def free_slug(organisation_id: int, wanted: str) -> str:
+    """With a number after it, if it is taken."""
+    slugs = chain([wanted], (f"{wanted[:75]}-{number}" for number in count(2)))
+    return next(each for each in slugs if find_workflow(organisation_id, each) is None)
 
 
 def list_versions(

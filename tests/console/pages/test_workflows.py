@@ -1,17 +1,6 @@
-import pytest
-
 from jobs.workflows.demo import load_demo
 from jobs.workflows.drafts import save_draft
 from tests.support.driver import chain, node, set_
-
-
-@pytest.mark.parametrize("starter", ["webhook", "manual"])
-def test_a_new_workflow_opens_without_faults_and_never_replaces_another(ada, starter):
-    fields = {"name": "Café: #1 {{ x }}", "starter": starter}
-    opened = ada.post("/new-workflow", fields)
-    assert opened.path == "/workflows/cafe-1-x/editor"
-    assert "No faults" in opened.words
-    assert "already a workflow" in ada.post("/new-workflow", fields).words
 
 
 def test_a_row_shows_its_standing_its_triggers_and_its_newest_runs(ada, admin, runwell):

@@ -1,0 +1,105 @@
+"""Workflows to begin from. Each is an ordinary file in examples/starters.
+
+A setting that only its user can know stands on a line of its own, which ends in a comment:
+`# Yours: A label. What else to say about it`. Lines with the same label take the same answer.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from jobs.connectors.connections import connections_of
+from jobs.flow.graph import Graph, Node
+from jobs.flow.source import read_source, write_source
+from jobs.mail.mailboxes import readable_mailboxes
+from jobs.refusals import NotFound
+from jobs.workflows.demo import EXAMPLES
+from jobs.workflows.drafts import NEW, check_source, save_draft
+from models.member import Member
+from models.workflow import Workflow
+
+_CONNECTING = ("connection", "mailbox")
+_ASKED = re.compile(
+    r"(?P<indent> +)(?P<key>\w+): (?P<example>.+?)"
+    r"(?P<comment>  # Yours: (?P<label>[^.\n]+)\.? ?(?P<hint>.*))"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    label: str
+    hint: str
+    example: str
+    connection_types: tuple[str, ...]  # none for a question that is answered with text
+    reads_mail: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Starter:
+    slug: str
+    name: str
+    description: str
+    source: str
+    graph: Graph
+    questions: list[Question]
+
+
+@cache
+def starters() -> dict[str, Starter]:
+    paths = sorted(EXAMPLES.glob("starters/*.yaml"))
+    return {path.stem: _read(path.stem, path.read_text("utf-8")) for path in paths}
+
+
+def get_starter(slug: str) -> Starter:
+    if slug not in starters():
+        raise NotFound("not_found", f"There is no starter '{slug}'.")
+    return starters()[slug]
+
+
+def connections_for(member: Member, question: Question) -> list[str]:
+    if question.reads_mail:  # only its readers may publish a workflow that listens to a mailbox
+        return [mailbox.slug for mailbox in readable_mailboxes(member)]
+    stored = connections_of(member.organisation_id)
+    return [each.slug for each in stored if each.type in question.connection_types]
+
+
+def start_from(
+    member: Member, starter: Starter, slug: str, name: str, answers: Mapping[str, str]
+) -> Workflow:
+    """`answers` are by label. One that is missing leaves a fault, so the draft shows the gap."""
+    _, *lines = starter.source.splitlines(keepends=True)  # the first holds its name
+    source = write_source({"name": name}) + "".join(_filled(line, answers) for line in lines)
+    return save_draft(member, slug, source, revision=NEW)[0]
+
+
+def _filled(line: str, answers: Mapping[str, str]) -> str:
+    if not (asked := _ASKED.match(line)):
+        return line
+    if answer := " ".join(answers.get(asked["label"], "").split()):
+        return asked["indent"] + write_source({asked["key"]: answer})
+    # A webhook with no connection would be valid, and one with the example's name may exist.
+    gap = " to-be-chosen" if asked["key"] in _CONNECTING else ""
+    return f"{asked['indent']}{asked['key']}:{gap}{asked['comment']}\n"
+
+
+def _read(slug: str, source: str) -> Starter:
+    checked, line_of = check_source(source), read_source(source).line_of
+    connecting = {
+        line_of(("nodes", node.name, "with", key)): node
+        for node in checked.graph.nodes.values()
+        for key in _CONNECTING
+        if key in node.spec.settings
+    }
+    questions: dict[str, Question] = {}
+    for number, line in enumerate(source.splitlines(), 1):
+        if asked := _ASKED.match(line):
+            questions.setdefault(asked["label"], _question(asked, connecting.get(number)))
+    name, description = checked.document["name"], checked.document["description"]
+    return Starter(slug, name, description, source, checked.graph, list(questions.values()))
+
+
+def _question(asked: re.Match[str], node: Node | None) -> Question:
+    types = (node.type.connection_types or ("mailbox",)) if node else ()
+    reads_mail = node is not None and node.type.name == "trigger.email"
+    return Question(asked["label"], asked["hint"], asked["example"].strip('"'), types, reads_mail)

@@ -1,0 +1,304 @@
+"""Each starter is set up as the gallery sets it up, then does its job against stand-ins."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+
+from jobs.engine.waiting.decisions import decide
+from jobs.triggers.schedule import fire_due_schedules
+from jobs.workflows.drafts import check_source
+from jobs.workflows.publishing import publish
+from jobs.workflows.starters import connections_for, start_from, starters
+from models import clock
+from models.notification import Notification
+from models.task import Task
+from models.values import dumps
+from tests.support.airtable import BASE, Airtable
+from tests.support.google_sheets import SPREADSHEET, GoogleSheets
+from tests.support.language_model import LanguageModel, error
+from tests.support.polls import OwnDatabase, poll
+from tests.support.post import email
+from tests.support.remote import Reply
+from tests.support.signing import sign
+from tests.support.slack import Slack
+
+pytestmark = pytest.mark.parametrize("database", ["sqlite"])
+
+SECRET = "a-signing-secret"
+
+
+class Trial:
+    def __init__(self, runwell, post, client):
+        self.runwell, self.post, self.client, self.member = runwell, post, client, runwell.member
+        post.connect()
+        runwell.connect("signing", type="secret", secret=SECRET)
+
+    def begin(self, slug, **answers):
+        """Each connection is the only one of its kind."""
+        starter = starters()[slug]
+        for question in starter.questions:
+            if question.connection_types:
+                [answers[question.label]] = connections_for(self.member, question)
+        assert answers.keys() == {question.label for question in starter.questions}
+        start_from(self.member, starter, "flow", starter.name, answers)
+        publish(self.member, "flow")
+
+    def receive(self, body, provider=None, **headers):
+        raw = dumps(body).encode()
+        headers |= sign(provider, SECRET, raw) if provider else {}
+        sent = {"data": raw, "content_type": "application/json", "headers": headers}
+        verdict = self.client.post(self.runwell.hook(), **sent).json["verdict"]
+        self.post.work()
+        return verdict
+
+    def after(self, **span):
+        self.runwell.travel(**span)
+        while fire_due_schedules():
+            pass
+        self.post.work()
+
+    def fill_in(self, **answers):
+        self.runwell.start(answers)
+        self.post.work()
+
+    def decide(self, approved=True, **more):
+        [asked] = self.runwell.pending_approvals()
+        title = asked.title
+        decide(self.member, asked.id, approved=approved, **more)
+        self.post.work()
+        return title
+
+    def tasks(self):
+        return [task.title for task in self.post.all(Task)]
+
+    def told(self):
+        return [each.message for each in self.post.all(Notification)]
+
+    def mailed(self):
+        return [(each.headers["to"], each.subject) for each in self.post.emails() if each.outgoing]
+
+
+@pytest.fixture
+def trial(runwell, post, client):
+    started = Trial(runwell, post, client)
+    yield started
+    assert {run.status for run in post.runs()} == {"succeeded"}
+
+
+@pytest.fixture
+def slack(runwell):
+    with Slack() as server:
+        server.seconds_between = 0
+        runwell.connect("chat", **server.connection(rate_limit="100/s"))
+        yield server
+
+
+@pytest.fixture
+def model(runwell):
+    with LanguageModel() as server:
+        runwell.connect("reader", **server.connection())
+        yield server
+
+
+@pytest.fixture
+def airtable(runwell):
+    with Airtable(calls_a_second=100) as server:
+        kinds = dict.fromkeys(["Name", "Email", "Message", "Welcomed"], "singleLineText")
+        server.fields |= {name: (f"fld{name:0<14}", kind) for name, kind in kinds.items()}
+        runwell.connect("crm", **server.settings(rate_limit="100/s"))
+        yield server
+
+
+@pytest.fixture
+def own(runwell, postgres):
+    with OwnDatabase(postgres) as own:
+        runwell.connect("shop", **own.settings())
+        yield own
+
+
+def test_every_starter_is_faultless_and_has_a_test_here(database):
+    assert [check_source(each.source).faults for each in starters().values()] == [[]] * 12
+    tested = [name for name in globals() if name.startswith("test_")]
+    for slug in starters():
+        assert any(name.startswith(f"test_{slug.replace('-', '_')}_") for name in tested), slug
+
+
+def test_whatever_is_left_for_later_is_a_fault_in_the_draft(admin):
+    for slug, starter in starters().items():
+        draft = start_from(admin, starter, slug, "Later", {}).draft
+        faulty = {fault.line for fault in check_source(draft, admin.organisation_id).faults}
+        lines = enumerate(draft.splitlines(), 1)
+        # A channel is needed only once the connection turns out to be an app.
+        asked = {n for n, line in lines if "# Yours" in line and "# Yours: Channel" not in line}
+        assert faulty == asked, slug
+
+
+def test_an_answer_stays_one_value_whatever_it_holds(admin):
+    typed = 'Q3: "big" #deals\nname: x'
+    draft = start_from(admin, starters()["capture-leads"], "flow", "A", {"Table": typed}).draft
+    table = check_source(draft).document["nodes"]["keep"]["with"]["table"]
+    assert table == 'Q3: "big" #deals name: x'
+
+
+def test_answer_invoices_asks_only_about_large_ones(trial, model):
+    def arrive(number, total):
+        model.says({"supplier": "Alder", "number": number, "total": total, "currency": "EUR"})
+        trial.post.push(email(f"Invoice {number}", files=[("a.txt", b"To pay")]))
+
+    trial.begin("answer-invoices")
+    arrive("A1", 480)
+    arrive("A2", 12400)
+    assert [subject for _, subject in trial.mailed()] == ["Re: Invoice A1"]
+    assert trial.decide() == "Accept 12,400.00 EUR from Alder?"
+    arrive("A3", None)
+    assert len(trial.mailed()) == 2
+    assert trial.tasks() == [
+        "Check and pay invoice A1 from Alder",
+        "Check and pay invoice A2 from Alder",
+        "Read the invoice from ann@customer.example",
+    ]
+
+
+def test_sort_support_mail_loses_no_email_even_without_the_model(trial, model, slack):
+    trial.begin("sort-support-mail", Channel="#ops")
+    sorts = [{"category": each} for each in ("outage", "billing", "other")]
+    model.says(*sorts, error(401, "invalid_api_key"))
+    for subject in ("All down", "Refund", "Hello", "Unsorted"):
+        trial.post.push(email(subject))
+    assert ["All down" in each["text"] for each in slack.messages] == [True]
+    assert trial.tasks() == ["Billing: Refund", "Answer: Hello", "Answer: Unsorted"]
+
+
+def test_chase_failed_payments_writes_once_and_calls_only_the_unpaid(trial):
+    def stripe(kind, number):
+        invoice = {"id": f"in_{number}", "number": number, "customer_email": "bo@x.example"}
+        invoice["hosted_invoice_url"] = "https://pay.example/1"
+        return trial.receive({"type": f"invoice.{kind}", "data": {"object": invoice}}, "stripe")
+
+    trial.begin("chase-failed-payments")
+    verdicts = [stripe("payment_failed", number) for number in ("A", "A", "B")]
+    assert verdicts == ["started", "duplicate", "started"]
+    stripe("paid", "A")
+    trial.after(days=3, seconds=1)
+    assert len(trial.mailed()) == 2
+    assert trial.tasks() == ["Call bo@x.example about B"]
+
+
+def test_log_orders_adds_one_row_for_an_order_sent_twice(trial, runwell):
+    order = {"name": "#1001", "created_at": "2027-03-04T10:00:00-05:00", "email": None}
+    order |= {"total_price": "403.50", "currency": "USD"}
+    with GoogleSheets() as sheets:
+        sheets.tabs["Orders"] = [["Order", "Day", "Customer", "Total", "Currency"]]
+        runwell.connect("sheets", **sheets.connection(rate_limit="100/s"))
+        address = f"https://docs.google.com/spreadsheets/d/{SPREADSHEET}/edit#gid=0"
+        trial.begin("log-orders", Spreadsheet=address, Tab="Orders")
+        for _ in range(2):
+            trial.receive(order, "shopify", **{"X-Shopify-Topic": "orders/create"})
+    assert sheets.tabs["Orders"][1:] == [["#1001", "2027-03-04", "", 403.5, "USD"]]
+
+
+def test_escalate_urgent_issues_calls_everyone_only_while_one_is_open(trial, slack):
+    def github(action, number, label="Urgent"):
+        issue = {"id": number, "number": number, "title": f"Down {number}"}
+        issue["html_url"] = f"https://code.example/{number}"
+        return trial.receive({"action": action, "issue": issue, "label": {"name": label}}, "github")
+
+    trial.begin("escalate-urgent-issues", Channel="#ops")
+    assert github("labeled", 3, "docs") == "condition_false"
+    for action, number in (("labeled", 1), ("labeled", 2), ("closed", 1)):
+        github(action, number)
+    trial.after(hours=4, seconds=1)
+    first, second = (f"https://code.example/{n}|Down {n}" for n in (1, 2))
+    assert [each["active"] for each in slack.messages] == [[first], [second], ["!here", second]]
+
+
+def test_capture_leads_keeps_and_announces_each_person_once(trial, airtable, slack):
+    trial.begin("capture-leads", Base=BASE, Table=airtable.table, Channel="#sales")
+    trial.receive({"name": "Bo", "email": "bo@x.example", "message": "Hi"})
+    trial.receive({"name": "Bo", "email": " BO@x.example", "message": "Again"})
+    assert trial.receive({"name": "Nobody"}) == "condition_false"
+    kept = [row.fields for row in airtable.rows.values()]
+    assert kept == [{"Email": "bo@x.example", "Name": "Bo", "Message": "Again"}]
+    assert [each["text"].strip() for each in slack.messages] == ["New lead: Bo (bo@x.example)\nHi"]
+
+
+def test_welcome_won_customers_writes_to_each_once(trial, airtable):
+    def become(status):
+        trial.after(minutes=5)
+        airtable.edit(deal, Status=status)
+        trial.after(minutes=5)
+        poll()
+        trial.post.work()
+
+    trial.begin("welcome-won-customers", Base=BASE, Table=airtable.table)
+    poll()
+    deal = airtable.add(Name="Bo", Email="bo@x.example")
+    for status in ("Open", "Won", "Lost", "Won"):
+        become(status)
+    assert [subject for _, subject in trial.mailed()] == ["Welcome aboard"]
+    assert airtable.rows[deal].fields["Welcomed"]
+
+
+def test_post_daily_figures_counts_from_midnight_to_midnight(trial, own, slack):
+    own.create("orders", "total numeric, placed_at timestamptz")
+    day = clock.now().replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    for total, hours in ((1, -1), (Decimal("10.10"), 0), (Decimal("1000.20"), 23), (5, 24)):
+        own.run("INSERT INTO orders VALUES (%s, %s)", total, day + timedelta(hours=hours))
+    trial.begin("post-daily-figures", Channel="#sales")
+    trial.after(seconds=(day + timedelta(hours=33) - clock.now()).total_seconds())
+    assert [each["text"] for each in slack.messages] == [
+        "Yesterday's orders: *2*, for *€1,010.30*."
+    ]
+
+
+def test_remind_overdue_invoices_writes_only_after_someone_agrees(trial, own):
+    own.create("invoices", "number text, email text, amount numeric, due_on date, paid_on date")
+    own.run("""INSERT INTO invoices VALUES ('A', 'a@x.example', 80.5, '2020-01-01', NULL),
+        ('B', 'b@x.example', 1, '2020-01-01', '2020-01-02'),
+        ('C', 'c@x.example', 1, '2999-01-01', NULL)
+    """)
+    trial.begin("remind-overdue-invoices")
+    trial.after(days=7)
+    assert trial.mailed() == []
+    assert trial.decide() == "Send reminders for €80.50 of overdue invoices?"
+    assert [subject for _, subject in trial.mailed()] == ["Invoice A is overdue"]
+
+
+def test_watch_a_website_tells_once_an_hour(trial, remote):
+    remote.answer("/health", Reply(), Reply(404))
+    trial.begin("watch-a-website", **{"Address to watch": f"{remote.url}/health"})
+    told = []
+    for _ in range(3):
+        trial.after(minutes=5, seconds=1)
+        told.append(len(trial.told()))
+    trial.after(hours=1)
+    assert told == [0, 1, 1]
+    assert trial.told()[0].startswith("The website is down.") and "404" in trial.told()[0]
+
+
+def test_approve_purchases_orders_what_is_small_or_approved(trial):
+    trial.begin("approve-purchases")
+    trial.fill_in(who="Bo", what="a mouse", amount=30)
+    for what, approved in (("a desk", True), ("a boat", False)):
+        trial.fill_in(who="Bo", what=what, amount=500)
+        assert trial.decide(approved) == f"Buy {what} for €500.00?"
+    trial.fill_in(who="Bo", what="a van", amount=9000)
+    trial.after(days=5, seconds=1)
+    assert trial.tasks() == [
+        "Order a mouse for Bo",
+        "Order a desk for Bo",
+        "Tell Bo that a boat was not approved",
+        "Tell Bo that a van was not approved",
+    ]
+
+
+def test_onboard_a_colleague_follows_them_through_the_first_month(trial):
+    trial.begin("onboard-a-colleague")
+    trial.fill_in(name="Bo", job="buyer", starts=str(clock.now().date() + timedelta(days=14)))
+    assert sorted(trial.tasks()) == ["Create the accounts of Bo", "Order a laptop for Bo"]
+    assert not [each for each in trial.told() if "joins" in each]
+    trial.after(days=15)
+    assert "Bo joins us today as buyer." in trial.told()
+    trial.after(days=30, seconds=1)
+    assert trial.tasks()[2:] == ["Ask Bo how the first month went"]
