@@ -66,7 +66,7 @@ def load_inputs(claims: Sequence[Claim]) -> None:
     _load_triggers(starting)
     _load_data(starting)
     _load_items(starting)
-    _load_connections(starting)
+    load_connections(starting)
     acting.load_actors(starting)
     acting.load_run_records(starting)
     acting.load_templates(starting)
@@ -132,7 +132,7 @@ def _load_signals(claims: Sequence[Claim]) -> None:
         ending.payload = payloads.get((ending.signal_id,))
 
 
-def _load_connections(claims: Sequence[Claim]) -> None:
+def load_connections(claims: Sequence[Claim]) -> None:
     wanted = {
         claim: (claim.program.organisation_id, slug)
         for claim in claims

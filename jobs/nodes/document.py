@@ -8,12 +8,9 @@ from jobs.flow.expressions import as_text
 from jobs.flow.failures import PermanentError
 from jobs.flow.fields import VERBATIM, Settings, Text
 from jobs.flow.outcomes import Done, Effect, ProducedFile
+from jobs.nodes.run_files import as_file_name
 from jobs.records.pdf import render_pdf
 from models.role import Permission
-
-# What file systems refuse in a name. The length leaves room for letters of two bytes.
-_NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+')
-_MAX_NAME = 120
 
 
 class DocumentSettings(Settings):
@@ -43,8 +40,7 @@ def produce(settings: DocumentSettings, context: Context) -> Done:
 
 
 def _stem(name: str) -> str:
-    stem = re.sub(r"(?i)\.pdf$", "", name.strip())
-    return _NOT_IN_FILE_NAMES.sub("-", stem)[:_MAX_NAME].strip(" .-")
+    return as_file_name(re.sub(r"(?i)\.pdf$", "", name.strip()))
 
 
 node = NodeType(
@@ -54,6 +50,7 @@ node = NodeType(
     icon="file-text",
     settings=DocumentSettings,
     run=produce,
+    safeguard="The file is saved with the step's result, so a run keeps one copy.",
     simulate=produce,  # the file stays in its run
     effect=EffectClass.IDEMPOTENT,
     permission=Permission.CREATE_DOCUMENTS,

@@ -84,6 +84,8 @@ node = NodeType(
     icon="folder",
     settings=FileSettings,
     run=file,
+    safeguard="Setting a flag twice changes nothing, and an email that has been moved is left "
+    "alone.",
     simulate=simulate,
     effect=EffectClass.IDEMPOTENT,
     permission=Permission.SEND_MAIL,

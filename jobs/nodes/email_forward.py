@@ -11,6 +11,7 @@ from jobs.mail.attachments import as_attachments
 from jobs.mail.composing import forward_subject, forwarded_html, forwarded_text
 from jobs.nodes.email_message import (
     OUTPUTS,
+    SAFEGUARD,
     AboutEmail,
     MessageSettings,
     check,
@@ -52,6 +53,7 @@ node = NodeType(
     icon="forward",
     settings=ForwardSettings,
     run=forward,
+    safeguard=SAFEGUARD,
     simulate=forward,
     effect=EffectClass.LOCAL,
     permission=Permission.SEND_MAIL,

@@ -24,6 +24,10 @@ from models.database import db
 from models.email import Email
 from models.mailbox import Mailbox
 
+SAFEGUARD = (
+    "The message is queued in the step's own transaction, once. If the mail server's answer is "
+    "lost, a person decides whether to send it again."
+)
 OUTPUTS = {
     "to": "The addresses that it is queued for, copies included.",
     "left_out": "What was no address, and whom the loop guard kept it from.",

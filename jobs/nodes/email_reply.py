@@ -7,6 +7,7 @@ from jobs.mail.addresses import read_recipients
 from jobs.mail.composing import reply_subject
 from jobs.nodes.email_message import (
     OUTPUTS,
+    SAFEGUARD,
     AboutEmail,
     MessageSettings,
     check,
@@ -43,6 +44,7 @@ node = NodeType(
     icon="reply",
     settings=ReplySettings,
     run=reply,
+    safeguard=SAFEGUARD,
     simulate=reply,
     effect=EffectClass.LOCAL,
     permission=Permission.SEND_MAIL,

@@ -6,7 +6,7 @@ from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.expressions import as_text
 from jobs.flow.fields import VERBATIM
 from jobs.flow.outcomes import Done
-from jobs.nodes.email_message import OUTPUTS, MessageSettings, check, letter_of, queue
+from jobs.nodes.email_message import OUTPUTS, SAFEGUARD, MessageSettings, check, letter_of, queue
 from models.database import db
 from models.email import Email
 from models.role import Permission
@@ -29,6 +29,7 @@ node = NodeType(
     icon="send",
     settings=SendSettings,
     run=send,
+    safeguard=SAFEGUARD,
     simulate=send,
     effect=EffectClass.LOCAL,
     permission=Permission.SEND_MAIL,

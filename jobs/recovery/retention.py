@@ -20,6 +20,7 @@ from sqlalchemy import (
 
 from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
 from models import clock
+from models.backtest import Backtest
 from models.database import carrying_on, db, transaction
 from models.event import Event, Verdict, VerdictKind
 from models.organisation import Organisation
@@ -43,17 +44,16 @@ _NOT_BY_AGE = (VerdictKind.PENDING, VerdictKind.PAUSED, VerdictKind.STARTED)
 
 def retention() -> Iterator[None]:
     """Yields after each batch. Each chore deletes one, and says whether it found any."""
-    chores: list[Callable[[Connection], bool]] = []
-    for workflow_id in db.session.scalars(select(Workflow.id)):
-        chores += [
-            partial(_expire_runs, workflow_id),
-            *(_VerdictExpiry(workflow_id, kind) for kind in VerdictKind if kind not in _NOT_BY_AGE),
-        ]
+    workflow_ids = db.session.scalars(select(Workflow.id)).all()
+    # Runs go first, since a verdict stays for as long as its event has a run of any workflow.
+    chores: list[Callable[[Connection], bool]] = [partial(_expire_runs, w) for w in workflow_ids]
     for organisation_id in db.session.scalars(select(Organisation.id)):
         chores += (
             partial(chore, organisation_id)
-            for chore in (_expire_tests, _expire_snapshots, _expire_signals)
+            for chore in (_expire_tests, _expire_backtests, _expire_snapshots, _expire_signals)
         )
+    by_age = [kind for kind in VerdictKind if kind not in _NOT_BY_AGE]
+    chores += (_VerdictExpiry(each, kind) for each in workflow_ids for kind in by_age)
     for chore in [*chores, _expire_unheard_events, _expire_uploads, _expire_exchanges]:
         found = True
         while found:
@@ -100,8 +100,14 @@ def _expire_tests(organisation_id: int, connection: Connection) -> bool:
     return bool(roots)
 
 
+def _expire_backtests(organisation_id: int, connection: Connection) -> bool:
+    own = select(Backtest.id).filter_by(organisation_id=organisation_id)
+    old = own.where(Backtest.created_at < _oldest_test_to_keep()).limit(1)
+    return bool(connection.execute(delete(Backtest).where(Backtest.id.in_(old))).rowcount)
+
+
 def _expire_snapshots(organisation_id: int, connection: Connection) -> bool:
-    """Drafts as they were tested. Their backtests go with them."""
+    """Drafts as they were tested."""
     old = (Version.number.is_(None), Version.created_at < _oldest_test_to_keep())
     unused = Version.id.not_in(select(Run.version_id).where(_tests_of(organisation_id)))
     batch = select(Version.id).filter_by(organisation_id=organisation_id).where(*old, unused)

@@ -77,6 +77,10 @@ def _typed(member: Member, listener: Listener, given: Any) -> dict[str, Any]:
         case "trigger.email":
             known = {"mailbox": trigger.mailbox, "date": clock.now().isoformat()}
             return {"email": made_up_email(known | given)}
+        case "trigger.airtable":
+            fields = given.get("fields") if isinstance(given, dict) else None
+            changed = list(fields) if isinstance(fields, dict) else []
+            return {"item": given, "changed": changed, "caused_by": []}
         case "trigger.record":
             event = trigger.event or trigger.when
             return trigger_payload(None, member.email, Origin.API, event=event, **{key: given})

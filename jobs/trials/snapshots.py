@@ -61,11 +61,11 @@ def snapshot(
         version = db.session.scalar(same.limit(1).with_for_update()) or Version(
             organisation_id=workflow.organisation_id,
             workflow_id=workflow.id,
-            source=workflow.draft if source is None else source,
             document=document,
             author_id=member.id,
             owner_id=member.id,
         )
+        version.source = workflow.draft if source is None else source
         version.created_at = clock.now()  # retention counts from its last use
         db.session.add(version)
     return program_of(version.id)

@@ -32,7 +32,7 @@ def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
     callers = [*(caller.callers or ()), claim.program.slug]
     delivery = Delivery(
         EventKind.CALLED,
-        _listener(connection, claim, request.slug),
+        callee(connection, claim, request.slug),
         {"input": request.input},
         # Calling a workflow lends the caller none of its owner's permissions.
         actor_id=claim.run.actor_id,
@@ -50,7 +50,7 @@ def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
     dispatch(connection, [delivery])
 
 
-def _listener(connection: Connection, claim: Claim, slug: str) -> Listener:
+def callee(connection: Connection, claim: Claim, slug: str) -> Listener:
     wanted = {"organisation": claim.program.organisation_id, "slug": slug}
     published = connection.execute(_BY_SLUG, wanted).first()
     if published is None:

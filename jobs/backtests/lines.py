@@ -1,0 +1,109 @@
+"""One line of a comparison: a step as it really went, beside the draft's."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from jobs.backtests.recorded import RealStep, Recorded
+from jobs.backtests.sent import acted, sent_by_each
+from jobs.engine.lease import Claim
+from jobs.engine.result import Result
+from jobs.flow.graph import Graph
+from models.step import StepReason, StepStatus
+
+_LONGEST_NOTE = 300
+
+
+class Source(StrEnum):
+    """Where the draft's side comes from."""
+
+    RECORDED = "recorded"
+    SIMULATED = "simulated"
+    READ = "read"  # a real call, which changes nothing
+    ASSUMED = "assumed"  # a wait or an approval that the real run never came to
+
+
+class Difference(StrEnum):
+    PATH = "path"
+    SENT = "sent"
+
+
+@dataclass(slots=True)
+class Side:
+    status: StepStatus
+    reason: StepReason | None
+    port: str | None
+    note: str
+    sent: dict[str, Any] | None = None  # only where the two sides differ
+
+
+@dataclass(slots=True)
+class Line:
+    """A side is None where that run did not come to the node."""
+
+    place: list[str]
+    node: str
+    label: str
+    real: Side | None
+    draft: Side | None
+    source: Source | None = None
+    difference: Difference | None = None
+    parts: list[str] = field(default_factory=list)  # of `sent`, those that differ
+
+
+def compared(
+    place: tuple[str, ...],
+    claim: Claim,
+    outcome: Result | None,
+    source: Source,
+    real: RealStep | None,
+    recorded: Recorded | None,
+) -> Line:
+    """With no outcome, the draft stops where the real run stands."""
+    before = _real_side(real) if real else None
+    after = _side(outcome, [e.description for e in outcome.effects]) if outcome else before
+    line = Line(list(place), claim.node.name, claim.node.label, before, after, source)
+    if outcome is None or after is None:
+        return line
+    if source is not Source.RECORDED:
+        old, new = sent_by_each(claim, outcome, real, recorded)
+        if old != new:
+            line.difference, after.sent = Difference.SENT, new
+            if before:
+                before.sent = old
+            if old and new:
+                line.parts = [name for name in old | new if old.get(name) != new.get(name)]
+    was_passed_by = before is None and recorded is not None and recorded.has_node(line.node)
+    if was_passed_by or (before and _way(before) != _way(after)):
+        line.difference = Difference.PATH
+    return line
+
+
+def dropped(
+    recorded: Recorded, place: tuple[str, ...], reached: Collection[str], draft: Graph
+) -> Iterator[Line]:
+    """The real steps that the draft did not come to."""
+    for name, real in recorded.steps.items():
+        if name in reached or not real.ran or real.node.type.is_trigger:
+            continue
+        before = _real_side(real)
+        line = Line(list(place), name, real.node.label, before, None)
+        if acted(real):
+            before.sent, line.difference = real.row.input, Difference.SENT
+        if name in draft.nodes:
+            line.difference = Difference.PATH
+        yield line
+
+
+def _real_side(real: RealStep) -> Side:
+    return _side(real.row, [effect["description"] for effect in real.row.effects or ()])
+
+
+def _side(step: Any, effects: list[str]) -> Side:
+    told = [step.error["message"]] if step.error else effects or [(step.data or {}).get("summary")]
+    return Side(step.status, step.reason, step.port, str(told[0] or "")[:_LONGEST_NOTE])
+
+
+def _way(side: Side) -> tuple[Any, ...]:
+    return side.status, side.reason, side.port

@@ -1,0 +1,82 @@
+"""Reads backtests back. Each reader gets only the inputs whose mail they may read."""
+
+from dataclasses import dataclass
+
+from msgspec import convert
+from sqlalchemy import Select, func
+
+from jobs.backtests.trying import Comparison
+from jobs.mail.privacy import open_to
+from jobs.refusals import NotFound
+from jobs.trials.snapshots import require_tester
+from models.backtest import Backtest, BacktestInput, Change
+from models.columns import MAX_ID
+from models.database import db
+from models.member import Member
+from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.workflow import Workflow
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    inputs: int
+    changes: dict[Change, int]  # of those that have been tried, with every kind
+
+    @property
+    def tried(self) -> int:
+        return sum(self.changes.values())
+
+    @property
+    def differing(self) -> int:
+        return self.tried - self.changes[Change.SAME] - self.changes[Change.NOT_COMPARED]
+
+
+def get_backtest(member: Member, backtest_id: int) -> Backtest:
+    require_tester(member)
+    query = Backtest.within(member.organisation_id).filter_by(id=min(backtest_id, MAX_ID))
+    if backtest := db.session.scalar(query):
+        return backtest
+    raise NotFound("not_found", f"There is no backtest {backtest_id}.")
+
+
+def list_backtests(
+    member: Member, workflow: Workflow, cursor: int | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[Backtest]:
+    require_tester(member)
+    query = Backtest.within(member.organisation_id).filter_by(workflow_id=workflow.id)
+    return newest_first(query, Backtest.id, cursor, limit)
+
+
+def totals_of(member: Member, backtest: Backtest) -> Totals:
+    counting = _inputs(member, backtest).with_only_columns(BacktestInput.change, func.count())
+    counts = dict(db.session.execute(counting.group_by(BacktestInput.change)).all())
+    return Totals(sum(counts.values()), {change: counts.get(change, 0) for change in Change})
+
+
+def list_findings(
+    member: Member,
+    backtest: Backtest,
+    change: Change | None = None,
+    cursor: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[BacktestInput]:
+    """With no `change`, all but those that are the same."""
+    kinds = [change] if change else [each for each in Change if each is not Change.SAME]
+    query = _inputs(member, backtest).where(BacktestInput.change.in_(kinds))
+    return newest_first(query, BacktestInput.id, cursor, limit)
+
+
+def get_finding(member: Member, backtest: Backtest, input_id: int) -> BacktestInput:
+    query = _inputs(member, backtest).filter_by(id=min(input_id, MAX_ID))
+    if finding := db.session.scalar(query.where(BacktestInput.change.is_not(None))):
+        return finding
+    raise NotFound("not_found", f"Backtest {backtest.id} has not tried an input {input_id}.")
+
+
+def comparison_of(finding: BacktestInput) -> Comparison:
+    return convert(finding.comparison, Comparison)
+
+
+def _inputs(member: Member, backtest: Backtest) -> Select[BacktestInput]:
+    own = BacktestInput.within(member.organisation_id).filter_by(backtest_id=backtest.id)
+    return own.where(open_to(member, BacktestInput.email_id))

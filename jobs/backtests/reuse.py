@@ -1,0 +1,87 @@
+"""Decides when a real step's outcome stands for the draft's node too."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from jobs.backtests.recorded import RealStep, Recorded
+from jobs.engine import result
+from jobs.engine.execute import scope_of
+from jobs.engine.lease import Claim
+from jobs.engine.result import Result
+from jobs.flow.failures import PermanentError, StepError
+from jobs.flow.outcomes import Effect
+from models.values import dumps, loads
+
+_WHAT_IT_DOES = ("type", "settings", "disabled")
+
+
+def is_unchanged(claim: Claim, real: RealStep, recorded: Recorded, records: Any) -> bool:
+    """It is written as it was, and all that it reads is as it was."""
+    now, then, needs = claim.node.spec, real.node.spec, claim.needs
+    return (
+        all(getattr(now, key) == getattr(then, key) for key in _WHAT_IT_DOES)
+        and (now.only_when and now.only_when.source) == (then.only_when and then.only_when.source)
+        and needs == real.program.graph.needs(real.node.name)
+        and all(claim.data.get(name) == recorded.data.get(name) for name in needs.nodes)
+        and (not needs.trigger or claim.trigger == recorded.trigger)
+        and (not needs.record or records == real.records)
+        and (claim.item, claim.run.position) == (recorded.item, recorded.run.position)
+    )
+
+
+def asks_the_same(claim: Claim, real: RealStep, records: Any) -> bool:
+    """It has been edited, or reads other data, but comes to the very request that was made."""
+    node, written = claim.node, claim.node.spec.settings
+    if real.row.input is None or node.type is not real.node.type or node.spec.disabled:
+        return False
+    if node.template_slug or (node.type.changes_record and records != real.records):
+        return False
+    with suppress(StepError):
+        if node.spec.only_when and not node.spec.only_when.holds(scope_of(claim)):
+            return False
+        rendered = rendered_settings(claim)
+        # Such a setting, like an email's HTML, is filled in only by the node itself.
+        late = (path for path, _ in node.settings.expressions if path)
+        return bool(rendered == real.row.input) and all(
+            rendered[str(path[0])] != written[str(path[0])] for path in late
+        )
+    return False
+
+
+def rendered_settings(claim: Claim) -> dict[str, Any]:
+    """As they would be stored."""
+    rendered: dict[str, Any] = loads(dumps(claim.node.settings.render(scope_of(claim))))
+    return rendered
+
+
+def as_it_went(claim: Claim, real: RealStep) -> Result:
+    row = real.row
+    if row.error and claim.node.spec.on_error is not real.node.spec.on_error:
+        data = {key: value for key, value in (row.data or {}).items() if key != "error"}
+        return result.failed(
+            claim, PermanentError(row.error["code"], row.error["message"], data=data)
+        )
+    return Result(
+        claim,
+        row.status,
+        port=row.port,
+        reason=row.reason,
+        data=row.data,
+        error=row.error and row.error | {"node": claim.node.name},
+        effects=[Effect(effect["kind"], effect["description"]) for effect in row.effects or ()],
+    )
+
+
+def as_it_was_claimed(claim: Claim, real: RealStep, recorded: Recorded) -> Claim:
+    """The real step, for working out what it asked when that was not stored."""
+    return replace(
+        claim,
+        run=replace(claim.run, position=recorded.run.position),
+        program=real.program,
+        node=real.node,
+        trigger=recorded.trigger,
+        data=dict(recorded.data),
+        item=recorded.item,
+        record=real.records.get(claim.run.record_id or 0, claim.record),
+    )

@@ -1,0 +1,198 @@
+"""Tries the draft on one stored input, and says what would have changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from jobs.backtests.children import run_children
+from jobs.backtests.lines import Difference, Line, dropped
+from jobs.backtests.recorded import Recorded
+from jobs.backtests.rerun import MAX_STEPS, Rerun, Sheet, TooLong
+from jobs.engine.lease import Claim, RunFacts
+from jobs.engine.listeners import Listener
+from jobs.engine.undoing import record_of_input
+from jobs.flow.conditions import why_false
+from jobs.flow.failures import StepError
+from jobs.flow.graph import Graph
+from jobs.records.staging import why_deaf
+from jobs.trials.past import title_of_input
+from models.backtest import Change
+from models.database import db
+from models.run import RunStatus
+from models.step import Failure, StepStatus
+from models.tables import events, runs, verdicts
+
+_EVENT = select(events).where(events.c.id == bindparam("event"))
+# A later one is that of a replay.
+_FIRST_VERDICT = (
+    select(verdicts)
+    .where(verdicts.c.event_id == bindparam("event"))
+    .where(verdicts.c.workflow_id + 0 == bindparam("workflow"))  # so as to go by the event's index
+    .order_by(verdicts.c.kind != "started", verdicts.c.id)
+)
+_RUN = select(runs).where(runs.c.id == bindparam("run"))
+
+
+@dataclass(slots=True)
+class Comparison:
+    """`real` and `draft` each say in a sentence how that run ends, or why it does not start."""
+
+    real: str = ""
+    draft: str = ""
+    lines: list[Line] = field(default_factory=list)
+    left_out: int = 0  # lines that were not kept
+
+
+@dataclass(slots=True)
+class Finding:
+    change: Change
+    summary: str
+    title: str | None = None
+    run_id: int | None = None
+    comparison: Comparison = field(default_factory=Comparison)
+
+
+def try_input(
+    listeners: Sequence[Listener], event_id: int, before_calling_out: Callable[[Claim], None]
+) -> Finding:
+    connection, program = db.session.connection(), listeners[0].program
+    event = connection.execute(_EVENT, {"event": event_id}).first()
+    wanted = {"event": event_id, "workflow": program.workflow_id}
+    verdict = connection.execute(_FIRST_VERDICT, wanted).first()
+    run = verdict and connection.execute(_RUN, {"run": verdict.run_id}).first()
+    if event is None or (verdict and verdict.run_id and (run is None or run.expiring)):
+        return Finding(Change.NOT_COMPARED, "The input or its run has been deleted since.")
+    records = record_of_input(event.payload)
+    recorded = Recorded(run, program.graph, event.payload, records) if run else None
+    listener, why_not = _listener_for(listeners, event, verdict)
+    real = (
+        _ending(run.error, run.status)
+        if run
+        else (verdict and verdict.reason) or "It was not listening."
+    )
+    if listener is None:
+        lines = list(dropped(recorded, (), (), program.graph)) if recorded else []
+        finding = Finding(Change.NO_LONGER_STARTS if run else Change.SAME, why_not)
+        finding.comparison = Comparison(real, why_not, lines)
+    else:
+        sheet = Sheet(run_children, before_calling_out)
+        rerun = Rerun(
+            sheet, program, _facts(listener, event, run), event.payload, records, recorded
+        )
+        try:
+            rerun.go(listener.node.name)
+        except TooLong:
+            finding = Finding(Change.NOT_COMPARED, f"It takes more than {MAX_STEPS:,} steps.")
+        else:
+            finding = Finding(*_change(rerun, run))
+            status = run.status if run and rerun.cut_short else RunStatus.SUCCEEDED
+            finding.comparison = Comparison(real, _ending(rerun.error, status), sheet.lines)
+    finding.title = (run and run.title) or title_of_input(event.payload)
+    finding.run_id = run and run.id
+    return finding
+
+
+def _listener_for(
+    listeners: Sequence[Listener], event: Any, verdict: Any
+) -> tuple[Listener | None, str]:
+    """The trigger that would start a run, or else why none would."""
+    taking = [each for each in listeners if each.takes(event)]
+    own = [each for each in taking if verdict and each.node.name == verdict.node]
+    reasons = []
+    for listener in taking if event.topic else (own or taking)[:1]:
+        if (reason := _why_not(listener, event)) is None:
+            return listener, ""
+        reasons.append(reason)
+    return None, next(iter(reasons), "No trigger of the draft listens to it.")
+
+
+def _why_not(listener: Listener, event: Any) -> str | None:
+    trigger, payload = listener.node.settings.fixed, event.payload
+    if listener.node.type.name == "trigger.email" and not event.topic:
+        return None  # a person ran it on the email, which skips the condition
+    if listener.node.type.name == "trigger.record":
+        listens = SimpleNamespace(
+            switched_off=False,
+            record_type=trigger.record,
+            project=trigger.project,
+            watch=trigger.watch,
+        )
+        project = payload["record"] and payload["record"]["project"]
+        if deaf := why_deaf(listens, event.record_type, project, payload["changes"]):
+            return deaf
+    condition = getattr(trigger, "condition", None)
+    scope = replace(listener.scope(payload), now=event.created_at)
+    try:
+        return None if condition is None or condition.holds(scope) else why_false(condition, scope)
+    except StepError as error:
+        return error.message
+
+
+def _facts(listener: Listener, event: Any, run: Any) -> RunFacts:
+    """Templates see the real run. It acts as whoever asked for the backtest."""
+    blank: dict[str, Any] = dict.fromkeys(RunFacts.__slots__)
+    return replace(
+        RunFacts(**blank),
+        id=run.id if run else 0,
+        event_id=event.id,
+        nonce=run.nonce if run else "0" * 32,
+        test=False,
+        trial={"ports": {}},
+        language=run.language if run else listener.language,
+        timezone=run.timezone if run else listener.timezone,
+        created_at=run.created_at if run else event.created_at,
+        actor_id=listener.owner_id,
+        record_id=event.record_id,
+        email_id=event.email_id,
+        depth=event.depth,
+        status=RunStatus.RUNNING,
+    )
+
+
+def _ending(error: Failure | None, status: RunStatus) -> str:
+    if error:
+        return f"Failed at “{error['node']}”: {error['message']}"
+    if status in (RunStatus.SUCCEEDED, RunStatus.CANCELLED):
+        return f"{status.capitalize()}."
+    return "Still under way, and compared as far as it has come."
+
+
+def _change(rerun: Rerun, run: Any) -> tuple[Change, str]:
+    graph, error = rerun.program.graph, rerun.error
+    if run is None:
+        return Change.STARTS, _failure(graph, error) if error else "It would start a run."
+    if error and not run.error:
+        return Change.FAILS, _failure(graph, error)
+    if run.error and not error:
+        return Change.NO_LONGER_FAILS, f"It failed at “{run.error['node']}”: {run.error['message']}"
+    for difference, change in _CHANGES.items():
+        if line := next(
+            (each for each in rerun.sheet.lines if each.difference is difference), None
+        ):
+            return change, _told(line)
+    return Change.SAME, ""
+
+
+_CHANGES = {Difference.PATH: Change.OTHER_PATH, Difference.SENT: Change.SENDS_DIFFERENTLY}
+
+
+def _failure(graph: Graph, error: Failure) -> str:
+    return f"“{graph.nodes[error['node']].label}” would fail: {error['message']}"
+
+
+def _told(line: Line) -> str:
+    name, real, draft = f"“{line.label}”", line.real, line.draft
+    if real is None or draft is None:
+        return f"{name} would {'run too' if draft else 'no longer run'}."
+    if real.port != draft.port and real.port and draft.port:
+        return f"{name} would take {draft.port}, and not {real.port}."
+    if line.difference is Difference.PATH:
+        if draft.reason:
+            return f"{name} would be left out."
+        return f"{name} would {'fail' if draft.status is StepStatus.FAILED else 'run'}."
+    if line.parts:
+        return f"{name} would differ in: {', '.join(line.parts)}."
+    return f"{name} would {'now' if draft.sent is not None else 'no longer'} have an effect."

@@ -1,0 +1,45 @@
+"""The process that works on backtests. It lives only while there are some.
+
+They keep a core busy and may wait on slow reads, so they stay out of every worker.
+"""
+
+import os
+import subprocess
+import sys
+
+from jobs.backtests.working import continue_backtests, has_due_backtests
+from jobs.runtime.stopping import stop_when_orphaned
+
+COMMAND = "work-on-backtests"
+# Live runs get a core first.
+_NICENESS = 10
+
+_process: subprocess.Popen[bytes] | None = None
+
+
+def is_wanted() -> bool:
+    return (_process is None or _process.poll() is not None) and has_due_backtests()
+
+
+def start_backtester() -> bool:
+    """The duty."""
+    global _process
+    if is_wanted():
+        # Not a fork, since this process has threads.
+        _process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "app", COMMAND], env=_environment()
+        )
+    return False
+
+
+def _environment() -> dict[str, str]:
+    """So that it finds the code that this process runs, from whichever folder."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+
+
+def work_on_backtests() -> None:
+    """It can be killed at any point: the lease lapses, and another goes on from the last save."""
+    os.nice(_NICENESS)
+    stop_when_orphaned(os.getppid())
+    while continue_backtests():
+        pass
