@@ -14,7 +14,7 @@ from console.pages.workflows import NamingForm
 from jobs.accounts.permissions import require
 from jobs.refusals import Invalid, TooLarge, Unreadable
 from jobs.workflows.creating import import_file, start_blank
-from jobs.workflows.starters import Question, connections_for, get_starter, start_from, starters
+from jobs.workflows.starters import STARTER_FILES, Question, connections_for, start_from, starters
 from models.role import Permission
 
 page = Blueprint("new_workflow", __name__)
@@ -48,9 +48,11 @@ def gallery() -> ResponseReturnValue:
     return render_forms("workflows/new.html", form=form, starters=starters().values())
 
 
-@page.route("/starters/<starter>", methods=["GET", "POST"])
+@page.route(
+    f"/starters/<any({', '.join(map(repr, STARTER_FILES))}):starter>", methods=["GET", "POST"]
+)
 def from_starter(starter: str) -> ResponseReturnValue:
-    chosen = get_starter(starter)
+    chosen = starters()[starter]
     naming = NamingForm.read(name=chosen.name)
     questions = {str(number): each for number, each in enumerate(chosen.questions)}
     asking = form_of({key: _field(key, each) for key, each in questions.items()}, "answer")

@@ -13,11 +13,12 @@ from jobs.connectors.connections import connections_of
 from jobs.flow.graph import Graph, Node
 from jobs.flow.source import read_source, write_source
 from jobs.mail.mailboxes import readable_mailboxes
-from jobs.refusals import NotFound
 from jobs.workflows.demo import EXAMPLES
 from jobs.workflows.drafts import NEW, check_source, save_draft
 from models.member import Member
 from models.workflow import Workflow
+
+STARTER_FILES = {path.stem: path for path in sorted(EXAMPLES.glob("starters/*.yaml"))}
 
 _CONNECTING = ("connection", "mailbox")
 _ASKED = re.compile(
@@ -47,14 +48,7 @@ class Starter:
 
 @cache
 def starters() -> dict[str, Starter]:
-    paths = sorted(EXAMPLES.glob("starters/*.yaml"))
-    return {path.stem: _read(path.stem, path.read_text("utf-8")) for path in paths}
-
-
-def get_starter(slug: str) -> Starter:
-    if slug not in starters():
-        raise NotFound("not_found", f"There is no starter '{slug}'.")
-    return starters()[slug]
+    return {slug: _read(slug, path.read_text("utf-8")) for slug, path in STARTER_FILES.items()}
 
 
 def connections_for(member: Member, question: Question) -> list[str]:

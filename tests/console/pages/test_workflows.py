@@ -22,7 +22,8 @@ def test_the_list_makes_no_more_queries_for_more_workflows(ada, runwell, stateme
             runwell.start(slug=slug)
         statements.clear()
         ada.get("/workflows")
-        return len(statements)
+        # Whether the instance is on hold is asked once in a while, whatever the page.
+        return sum("hold" not in sql for sql, _ in statements)
 
     assert queries_with("a") == queries_with("bcdef")
 
