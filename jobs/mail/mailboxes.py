@@ -9,11 +9,13 @@ from typing import Any
 from sqlalchemy import Select, select, update
 
 from jobs import bell
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.connectors.connections import decrypt, save_connection, whole_settings
 from jobs.connectors.mailbox_type import MailboxSettings
-from jobs.refusals import Conflict, NotFound
+from jobs.refusals import Conflict, Forbidden, NotFound
 from models import clock
+from models.audit import Act
 from models.database import db, transaction
 from models.email import Email
 from models.mailbox import Mailbox
@@ -41,6 +43,9 @@ def account_of(mailbox: Mailbox) -> Account:
 def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mailbox:
     with transaction():
         mailbox = find_mailbox(member.organisation_id, slug, lock=True)
+        if mailbox and mailbox.sends_system_mail and not member.can(Permission.MANAGE_MEMBERS):
+            message = "Password links go out through this mailbox, so only an admin can change it."
+            raise Forbidden("forbidden", message)
         before = mailbox and dict(mailbox.connection.settings)
         stored = save_connection(member, slug, written, {"mailbox": MailboxSettings})
         db.session.flush()
@@ -125,6 +130,7 @@ def use_for_system_mail(member: Member, slug: str | None) -> None:
             connection.execute(
                 update(Mailbox).filter_by(id=mailbox.id).values(sends_system_mail=True)
             )
+        audit(member, Act.SENDING_MAILBOX_CHOSEN, slug or "")
 
 
 def permission_to_read(slug: str) -> str:
