@@ -72,7 +72,7 @@ def _recovery(kind: NodeType[Any]) -> tuple[str, str]:
             "It goes on from what was stored.",
             "An event's verdict and its run are saved together, so neither exists alone.",
         )
-    can_act_once = kind.acts_once is not NodeType.acts_once
+    can_act_once = kind.acts_once is not vars(NodeType)["acts_once"]
     with_its_step = "Its change is saved in the same transaction as its step, or not at all."
     match kind.effect:
         case EffectClass.PURE:

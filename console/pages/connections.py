@@ -1,5 +1,6 @@
 """Connections. Each type's form is drawn from its declaration, and never holds a secret."""
 
+from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin
 
 from flask import Blueprint, flash, redirect, render_template, url_for
@@ -8,18 +9,23 @@ from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 from wtforms import Field, PasswordField, SelectField, StringField, ValidationError
 from wtforms.form import BaseForm
+from wtforms.validators import InputRequired
 
 from console.pages.access import current_member
 from console.pages.forms import REQUIRED, form_of, marking, render_forms, reporting, submitted
 from jobs.accounts.permissions import require
 from jobs.connectors.catalogue import CONNECTION_TYPES
-from jobs.connectors.connections import get_connection, list_connections, save_connection
+from jobs.connectors.connections import decrypt, get_connection, list_connections, save_connection
 from jobs.connectors.trying import try_connection
+from jobs.flow.failures import StepError
 from jobs.mail.mailboxes import mailboxes_of
 from jobs.workflows.removal import delete_connection, workflows_using
+from models.connection import StoredConnection
 from models.role import Permission
 
 page = Blueprint("connections", __name__, url_prefix="/connections")
+
+_SHARED = ("test_path", "rate_limit")
 
 
 @page.get("")
@@ -47,6 +53,7 @@ def edit(slug: str) -> ResponseReturnValue:
     if stored.type == "mailbox":
         return redirect(url_for("pages.mailboxes.edit", mailbox_slug=slug))
     form = form_of(_fields(stored.type), **stored.settings)
+    _ask_again_for_secrets(form, stored)
     if _saved(form, stored.type, slug):
         return redirect(url_for(".index"))
     return render_forms(
@@ -81,12 +88,14 @@ def slug_field(example: str) -> Any:
 
 def _fields(kind: str) -> dict[str, Any]:
     declared = CONNECTION_TYPES[kind].model_fields
-    required_first = sorted(declared, key=lambda name: not declared[name].is_required())
-    return {name: _field(declared[name]) for name in required_first}
+    # What has to be filled in comes first, and what every type shares last.
+    ordered = sorted(declared, key=lambda name: (not declared[name].is_required(), name in _SHARED))
+    return {name: _field(declared[name]) for name in ordered}
 
 
 def _field(declared: FieldInfo) -> Any:
-    shared: dict[str, Any] = {"label": declared.title, "description": declared.description or ""}
+    label = f"{declared.title} (optional)" if declared.default is None else declared.title
+    shared: dict[str, Any] = {"label": label, "description": declared.description or ""}
     default = None if declared.is_required() else declared.default
     if get_origin(declared.annotation) is Literal:
         return SelectField(choices=get_args(declared.annotation), default=default, **shared)
@@ -94,6 +103,15 @@ def _field(declared: FieldInfo) -> Any:
         # Keeps a browser from filling in the member's own password.
         return PasswordField(render_kw={"autocomplete": "new-password"}, **shared)
     return StringField(default=default, render_kw={"autocomplete": "off"}, **shared)
+
+
+def _ask_again_for_secrets(form: BaseForm, stored: StoredConnection) -> None:
+    """The field of a stored secret is always blank, so an optional one would be dropped unseen."""
+    declared = CONNECTION_TYPES[stored.type].model_fields
+    with suppress(StepError):  # saved under another SECRET_KEY
+        for name, secret in decrypt(stored).secrets.items():
+            if secret and not declared[name].is_required():
+                form[name].validators = [InputRequired("Enter it again, or it would be lost.")]
 
 
 def _unused(form: BaseForm, field: Field) -> None:

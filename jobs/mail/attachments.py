@@ -1,6 +1,8 @@
 """Finds the files that a step names as attachments. It can name only those of its own run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, false, select, tuple_
@@ -16,6 +18,20 @@ from models.run import Run
 from models.sending import Sending
 
 
+@dataclass(frozen=True, slots=True)
+class UnstoredRun:
+    """A backtest's. It has no row, and holds in memory the files that its nodes produced."""
+
+    id: int  # of the real run beside it, or 0
+    event_id: int
+    email_id: int | None
+    produced_by: Callable[[str], Sequence[File]]
+
+
+# While it is set, it stands in for the step's run.
+unstored_run: ContextVar[UnstoredRun | None] = ContextVar("unstored_run", default=None)
+
+
 def attachments_named(actor: Actor, named: Sequence[Any]) -> list[Attachment]:
     return files_of_run(actor.run_id, named)
 
@@ -24,12 +40,10 @@ def files_of_run(run_id: int | None, named: Sequence[Any]) -> list[Attachment]:
     """Each is a node that produced files, or an item of an email's or a webhook's own list."""
     if not named:
         return []
-    run = db.session.get_one(Run, run_id)
-    found: dict[int, File] = {}
+    run = unstored_run.get() or db.session.get_one(Run, run_id)
+    found: dict[File, None] = {}
     for each in _flat(named):
-        files = db.session.scalars(
-            select(File).where(_condition(run, each)).order_by(File.id)
-        ).all()
+        files = _files(run, each)
         if not files:
             name = each.get("name") if isinstance(each, dict) else each
             hint = (
@@ -38,8 +52,8 @@ def files_of_run(run_id: int | None, named: Sequence[Any]) -> list[Attachment]:
             raise PermanentError(
                 "no_attachment", f"This run has no file '{str(name)[:80]}'.", hint=hint
             )
-        found |= {file.id: file for file in files}
-    return as_attachments(list(found.values()))
+        found |= dict.fromkeys(files)
+    return as_attachments(list(found))
 
 
 def as_attachments(files: Sequence[File]) -> list[Attachment]:
@@ -54,9 +68,17 @@ def _flat(named: Sequence[Any]) -> Iterator[Any]:
         yield from _flat(each) if isinstance(each, list) else [each]
 
 
-def _condition(run: Run, named: Any) -> ColumnElement[bool]:
-    if isinstance(named, str):
-        return File.run_id.in_([run.id, *(run.outer_runs or {}).values()]) & (File.node == named)
+def _files(run: Run | UnstoredRun, named: Any) -> Sequence[File]:
+    if not isinstance(named, str):
+        wanted = _received(run, named)
+    elif isinstance(run, UnstoredRun):
+        return run.produced_by(named)
+    else:
+        wanted = File.run_id.in_([run.id, *(run.outer_runs or {}).values()]) & (File.node == named)
+    return db.session.scalars(select(File).where(wanted).order_by(File.id)).all()
+
+
+def _received(run: Run | UnstoredRun, named: Any) -> ColumnElement[bool]:
     if not isinstance(named, dict):
         return false()
     if type(file_id := named.get("id")) is not int or not 0 < file_id <= MAX_ID:

@@ -4,6 +4,7 @@ import time
 from datetime import datetime, timedelta
 from typing import Any
 
+from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.accounts.sealing import seal, unseal
 from jobs.connectors import oauth
@@ -13,6 +14,7 @@ from jobs.flow.failures import PermanentError, StepError, TemporaryError
 from jobs.mail.mailboxes import Account, account_of, lock_mailbox, mailbox_named, try_again_now
 from jobs.refusals import Conflict
 from models import clock
+from models.audit import Act
 from models.database import db, transaction
 from models.mailbox import Mailbox
 from models.member import Member
@@ -56,6 +58,7 @@ def finish_consent(member: Member, slug: str, code: str, verifier: str) -> None:
         if (mailbox := lock_mailbox(account.id)) and mailbox.revision == account.revision:
             _keep(mailbox, tokens, None)
             try_again_now(mailbox)
+            audit(member, Act.CONNECTION_SAVED, slug, "Signed in with OAuth")
 
 
 def redirect_address() -> str:

@@ -110,7 +110,9 @@ def _request(settings: HttpSettings, context: Context) -> Request:
         # Behind a shared proxy, it is this header that decides who receives the secret.
         if context.connection and name.lower() == "host":
             raise wrong_host(context.connection, "the one in the Host header")
-        headers[name] = value
+        # A multipart form's own Content-Type holds its boundary.
+        if not (name.lower() == "content-type" and settings.files is not None):
+            headers[name] = value
     secrets = user_in(url)
     return Request(method, url, headers, body, secrets, repeatable=settings.idempotent)
 

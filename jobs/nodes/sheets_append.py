@@ -76,7 +76,7 @@ def _cells(settings: AppendSettings, context: Context) -> tuple[dict[str, Any], 
     if (column := settings.deduplication_column) is None:
         return cells, None
     unique = next((name for name in cells if folded(name) == folded(column)), column)
-    if not as_text(cells.setdefault(unique, context.idempotency_key or "(the step's key)")).strip():
+    if not as_text(cells.setdefault(unique, context.idempotency_key)).strip():
         message = f"The value for the deduplication column '{column}' is empty."
         hint = "Give it one that tells rows apart, or leave it out of 'values'."
         raise PermanentError("no_deduplication_value", message, hint=hint)

@@ -72,7 +72,7 @@ def read_pages(
             message = f"The pages come to more than {MAX_BODY_BYTES // 2**20} MB."
             raise PermanentError("response_too_large", message, hint=_LESS)
         body = response.value()
-        items += _items_in(body, paging.items, number)
+        items += _items_in(body, paging.items, number) if response.status != 204 else []
         if (following := _following(first, response, body, paging)) is None:
             return Listing(items, number, response)
         if (following.url, following.body) in asked:
@@ -109,13 +109,13 @@ def _patiently(
 
 
 def _items_in(body: Any, path: str, number: int) -> list[Any]:
-    if isinstance(body, str):
+    if not isinstance(body, list | dict):
         raise TemporaryError("bad_response", f"Page {number} is not JSON, or was cut short.")
     found = _at(body, path)
     if isinstance(found, list):
         return found
-    # Some services leave an empty list out. A mistyped path would find another list instead.
-    if found is None and not _holds_a_list(body):
+    # Some services leave an empty list out. With a mistyped path, there is one elsewhere.
+    if found is None and not (_holds_a_list(body) or _at(body, "error")):
         return []
     keys = f" It has {', '.join(body)[:200]}." if isinstance(body, dict) else ""
     message = f"Page {number} has no list at '{path}'." if path else f"Page {number} is not a list."

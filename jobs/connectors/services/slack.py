@@ -16,8 +16,9 @@ from jobs.connectors.connection_types import (
 )
 from jobs.connectors.http.messages import Request, Response
 from jobs.connectors.http.session import Session, json_in, json_request, unexpected
-from jobs.connectors.http.statuses import describe, raise_for_status, read_retry_after
+from jobs.connectors.http.statuses import raise_for_status, read_retry_after
 from jobs.connectors.http.urls import read_url
+from jobs.connectors.redaction import redact
 from jobs.flow.failures import (
     PermanentError,
     QuotaError,
@@ -99,7 +100,7 @@ def _call(session: Session, method: str, body: dict[str, Any], turn: str = "") -
     response = session.send(request, turn)
     answer = json_in(response)
     if answer.get("ok") is False:
-        raise _failure(str(answer.get("error"))[:60], response, session)
+        raise _failure(str(answer.get("error")), response, session)
     raise_for_status(request, response, connection, trusts_503=False)
     if answer.get("ok") is not True:
         raise unexpected(response)
@@ -122,7 +123,7 @@ def _check_webhook(session: Session, response: Response) -> None:
 
 
 def _failure(code: str, response: Response, session: Session) -> StepError:
-    message = describe(response, session.connection)
+    message = f"Slack answered {redact(code, session.connection)[:60]}."
     if code in _QUOTA or response.status == 429:
         delay = read_retry_after(response.headers.get("retry-after", ""), datetime.now(UTC))
         return QuotaError(message, delay)

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.driver import chain, node
+from tests.support.remote import Reply
 
 SECRET = "s3cr3t-value"
 
@@ -38,3 +39,25 @@ def test_a_connection_in_use_cannot_be_deleted(api, runwell):
     runwell.publish(chain())
     assert api("DELETE", "/connections/signing")[0] == 204
     assert api("GET", "/connections/signing")[0] == 404
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+@pytest.mark.parametrize(
+    ("path", "status", "ok"),
+    [("/me", 200, True), ("/me", 403, False), (None, 404, True), (None, 401, False)],
+)
+def test_testing_a_connection_says_what_its_host_answered(api, runwell, remote, path, status, ok):
+    runwell.connect("shop", type="bearer", host=remote.url, token=SECRET, test_path=path)
+    remote.answer(path or "/", lambda it: Reply(status, body=it.headers["Authorization"].encode()))
+    answered, found = api("POST", "/connections/shop/test")
+    assert (answered, found["ok"]) == (200, ok)
+    assert str(status) in found["message"] and SECRET not in str(found)
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_signing_secret_has_users_but_no_test(api, runwell):
+    runwell.connect("signing", type="secret", secret=SECRET)
+    signed = node("trigger.webhook", {"provider": "github", "connection": "signing"})
+    runwell.publish(chain(trigger=signed))
+    assert api.get("/connections/signing/workflows")["items"] == [{"slug": "flow", "name": "Chain"}]
+    assert api.refusal("POST", "/connections/signing/test")[:2] == (409, "no_test")

@@ -38,3 +38,18 @@ def test_a_connection_names_its_workflows_and_goes_only_after_them(ada, runwell)
     assert "still use it" in ada.post("/connections/billing/delete").words
     ada.post("/workflows/flow/delete")
     assert "No connections yet" in ada.post("/connections/billing/delete").words
+
+
+def test_a_form_keeps_optional_fields_out_and_its_test_reports(ada, admin, remote):
+    typed = {"field-host": remote.url, "field-test_path": "/me", "field-rate_limit": ""}
+    ada.post("/connections/new-bearer", BILLING | typed)
+    assert get_connection(admin, "billing").settings == {"host": remote.url, "test_path": "/me"}
+    assert "It works GET /me answered 200." in ada.post("/connections/billing/test").words
+
+
+def test_a_change_does_not_drop_an_optional_secret_unseen(ada, admin, runwell):
+    runwell.connect("ai", type="openai", api_url="http://127.0.0.1/v1", model="a", api_key="k-1")
+    typed = {"field-api_url": "http://127.0.0.1/v1", "field-model": "b"}
+    assert "Enter it again" in ada.post("/connections/ai/edit", typed).words
+    ada.post("/connections/ai/edit", typed | {"field-api_key": "k-2"})
+    assert decrypt(get_connection(admin, "ai")).secrets == {"api_key": "k-2"}
