@@ -18,6 +18,7 @@ from jobs.runtime.post_office import tend_mail
 from jobs.triggers.outbox import has_pending_events, process_outbox
 from jobs.triggers.schedule import fire_due_schedules
 from jobs.triggers.sweeps import continue_sweeps, has_sweeps
+from jobs.workflows.removal import finish_deletions
 from models.database import db
 from models.settings import settings
 from models.title_search import index_titles, refresh_titles
@@ -82,6 +83,7 @@ DUTIES = {
     bell.POLLS: Duty(tend_polls, every=timedelta(seconds=1), worker="mail"),
     bell.BATCHES: Duty(continue_batches, every=timedelta(seconds=1), is_wanted=has_due_batches),
     "titles": Duty(index_titles, every=timedelta(seconds=30), always=True),
+    "deletions": Duty(InTurns(finish_deletions), every=timedelta(seconds=10)),
     "pulse": Duty(take_pulse, every=timedelta(seconds=30), always=True),
     "retention": Duty(InTurns(retention), cron="30 3 * * *"),
     "old_batches": Duty(forget_old_batches, cron="30 4 * * *"),

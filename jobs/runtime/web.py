@@ -7,6 +7,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from jobs.runtime.logs import adopt_gunicorns_log
+from jobs.runtime.watch import keep_watch
 from models.settings import settings
 
 # Far more than there are database connections: webhooks that arrive together share one.
@@ -23,10 +24,15 @@ def serve(app: Flask, host: str) -> None:
         "on_starting": adopt_gunicorns_log,
         "loglevel": "warning",
         "control_socket_disable": True,
-        # Ctrl-C reaches the workers twice, directly and from their parent, and that can hang them.
-        "post_worker_init": lambda worker: signal.signal(signal.SIGINT, signal.SIG_IGN),
+        "post_worker_init": lambda worker: _begin(app),
     }
     _Gunicorn(app, options).run()
+
+
+def _begin(app: Flask) -> None:
+    # Ctrl-C reaches the workers twice, directly and from their parent, and that can hang them.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    keep_watch(app)  # here too, so that someone is told when every worker is dead
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]

@@ -19,6 +19,7 @@ from jobs.runtime.poll_threads import poll_threads, tend_polls
 from jobs.runtime.post_office import post_office, tend_mail
 from jobs.runtime.stopping import pause, stop_on_signals, stopping
 from jobs.runtime.timetable import DUTIES
+from jobs.runtime.watch import keep_watch
 from models.database import carrying_on, db, is_away
 from models.hold import automation_may_run
 from models.settings import settings
@@ -46,6 +47,7 @@ def work_on_duties(app: Flask) -> None:
             with carrying_on(log, f"The duty '{name}' failed."):
                 answer(name, rung=False)
 
+    keep_watch(app)
     with beating(app, "duties"):
         _work([name for name, duty in DUTIES.items() if duty.worker == "duties"], catch_up)
 
