@@ -13,6 +13,7 @@ from jobs.health.pulses import take_pulse
 from jobs.records.checks import daily_checks
 from jobs.recovery.batches.work import continue_batches, forget_old_batches, has_due_batches
 from jobs.recovery.retention import retention
+from jobs.runtime import backtester
 from jobs.runtime.poll_threads import tend_polls
 from jobs.runtime.post_office import tend_mail
 from jobs.triggers.outbox import has_pending_events, process_outbox
@@ -84,6 +85,9 @@ DUTIES = {
     bell.BATCHES: Duty(continue_batches, every=timedelta(seconds=1), is_wanted=has_due_batches),
     "titles": Duty(index_titles, every=timedelta(seconds=30), always=True),
     "deletions": Duty(InTurns(finish_deletions), every=timedelta(seconds=10)),
+    bell.BACKTESTS: Duty(
+        backtester.start_backtester, every=timedelta(seconds=10), is_wanted=backtester.is_wanted
+    ),
     "pulse": Duty(take_pulse, every=timedelta(seconds=30), always=True),
     "retention": Duty(InTurns(retention), cron="30 3 * * *"),
     "old_batches": Duty(forget_old_batches, cron="30 4 * * *"),
