@@ -13,7 +13,7 @@ nodes:
 SECOND = FIRST.replace("Hello}}}", "Goodbye}}, next: stop}\n  stop: {type: fail}")
 
 
-def test_search_leads_anywhere_by_keyboard_alone(page):
+def search_by_keyboard(page):
     box, chosen = page.get_by_label("Search everything"), page.locator("#finds [aria-selected]")
     page.keyboard.press("/")
     page.keyboard.type("invoice")
@@ -36,7 +36,7 @@ def test_search_leads_anywhere_by_keyboard_alone(page):
     expect(page.get_by_text("Nothing matches.")).to_be_visible()
 
 
-def test_a_starter_becomes_a_draft_and_a_file_imports_with_its_faults(page):
+def begin_from_a_starter_and_a_faulty_file(page):
     page.goto("/new-workflow")
     audit(page)
     page.get_by_role("link", name="Chase failed Stripe payments").click()
@@ -50,13 +50,13 @@ def test_a_starter_becomes_a_draft_and_a_file_imports_with_its_faults(page):
     page.goto("/new-workflow")
     page.get_by_role("button", name="Import a file").click()
     faulty = FIRST.replace("values", "valeus").encode()
-    file = {"name": "greeting.yaml", "mimeType": "text/yaml", "buffer": faulty}
+    file = {"name": "faulty.yaml", "mimeType": "text/yaml", "buffer": faulty}
     page.get_by_label("YAML or JSON file").set_input_files(file)
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.locator(".node.bad")).to_have_attribute("data-node", "hello")
 
 
-def test_a_change_is_seen_on_the_graph_and_taken_back(page, spawn, tmp_path):
+def see_a_change_and_take_it_back(page, spawn, tmp_path):
     for number, source in enumerate((FIRST, SECOND), 1):
         (path := tmp_path / "greeting.yaml").write_text(source)
         pushed = spawn("push", str(path), "--publish", "--note", f"Note {number}")
@@ -78,3 +78,10 @@ def test_a_change_is_seen_on_the_graph_and_taken_back(page, spawn, tmp_path):
     page.get_by_role("dialog").get_by_role("button", name="Restore as draft").click()
     expect(page.get_by_text("Version 1 is now the draft")).to_be_visible()
     expect(page.locator(".node")).to_have_count(2)
+
+
+def test_finding_beginning_and_restoring_a_workflow(page, spawn, tmp_path):
+    """In one, since starting the server takes longer than any of them."""
+    search_by_keyboard(page)
+    begin_from_a_starter_and_a_faulty_file(page)
+    see_a_change_and_take_it_back(page, spawn, tmp_path)

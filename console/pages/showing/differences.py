@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import takewhile
+from textwrap import dedent
 from typing import Any
 
 from jobs.flow.differences import Change, SettingChange
@@ -33,7 +34,7 @@ def side_by_side(setting: SettingChange) -> tuple[Stressed, Stressed]:
 def _as_written(value: Any, bare: bool) -> str:
     if bare and isinstance(value, str) and value:
         return value
-    return write_source(value).removesuffix("...\n").rstrip()
+    return dedent(write_source(value)).removesuffix("...\n").rstrip()
 
 
 def _shared(old: list[str], new: list[str]) -> int:
