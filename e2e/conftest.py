@@ -79,7 +79,8 @@ def write_workflow(page):
         page.get_by_role("link", name="New workflow").click()
         page.get_by_label("Name").fill("Flow")
         page.get_by_role("button", name="Create draft").click()
-        expect(page.locator(".lines")).to_contain_text("name: Flow")
+        expect(page.locator(".node").first).to_be_visible()
+        page.get_by_role("button", name="Source").click()
         page.get_by_label("Source").fill(source)
 
     return write

@@ -84,7 +84,7 @@ function linkOf(arrow, boxes, bodies) {
   const from = holders(source).find(beside);
   const port = source.ports.find(({ name }) => name === arrow.port);
   const followsBody = bodies.has(source.name) && arrow.port !== source.bodyPort;
-  const exit = { side: port?.side ?? 0, reach: port ? port.start + port.depth : source.card.depth };
+  const exit = { side: port?.side ?? 0, reach: port ? port.start + port.depth / 2 : source.card.depth };
   return { source, target, from, to: beside(from), span: followsBody ? 2 : 1, ...exit };
 }
 

@@ -46,6 +46,17 @@ document.addEventListener("keydown", (event) => {
   document.querySelector("#save")?.click();
 });
 
+// A test runs the saved draft, so what is on the form is saved first.
+document.addEventListener("click", ({ target }) => {
+  const address = target.closest("[data-test]")?.dataset.test;
+  if (!address) return;
+  const isSaved = () => !document.body.classList.contains("edited");
+  const test = () => isSaved() && htmx.ajax("GET", address, { target: "body", swap: "beforeend" });
+  if (test()) return;
+  document.addEventListener("htmx:afterSettle", test, { once: true });
+  document.querySelector("#save").click();
+});
+
 addEventListener("beforeunload", (event) => {
   if (document.body.classList.contains("edited")) event.preventDefault();
 });

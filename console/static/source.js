@@ -9,7 +9,6 @@ const TOKENS = /(?<comment>(?<=^|\s)#[^"']*$|^\s*#.*)|(?<expression>\{\{.*?\}\})
 const LONGEST_COLOURED = 500;
 
 let painted = [];
-let saved = box.value;
 
 function paint(line) {
   const row = document.createElement("div");
@@ -37,10 +36,14 @@ function repaint() {
   lines.slice(top, lines.length - bottom).forEach((line) => fresh.append(paint(line)));
   copy.insertBefore(fresh, copy.children[top] ?? null);
   painted = lines;
-  document.body.classList.toggle("edited", box.value !== saved);
 }
 
-function markFaults() {
+export function showSource(text) {
+  if (box.value !== text) box.value = text;
+  repaint();
+}
+
+export function markFaults() {
   copy.querySelectorAll(".faulty").forEach((row) => row.classList.remove("faulty"));
   for (const fault of document.querySelectorAll(".fault")) {
     copy.children[fault.dataset.line - 1]?.classList.add("faulty");
@@ -56,7 +59,7 @@ function lineOfNode(name) {
 }
 
 // Takes "#line-12" or "#node-NAME".
-function jump(hash) {
+export function jump(hash) {
   const [, kind, name] = hash.match(/^#(line|node)-(.+)/) ?? [];
   const index = kind === "node" ? lineOfNode(decodeURIComponent(name)) : name - 1;
   if (!copy.children[index]) return false;
@@ -78,26 +81,9 @@ box.addEventListener("keydown", (event) => {
   if (document.execCommand("insertText", false, `\n${indent}`)) event.preventDefault();
 });
 
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "s" || !(event.ctrlKey || event.metaKey) || box.readOnly) return;
-  event.preventDefault();
-  document.querySelector("#save").click();
-});
-
 document.addEventListener("click", (event) => {
-  const link = event.target.closest(".fault, .node");
-  if (link && jump(link.hash)) event.preventDefault();
-});
-
-document.addEventListener("htmx:afterSwap", ({ detail: { xhr, requestConfig } }) => {
-  const wasSaved = requestConfig.elt.id === "editor" && [200, 422].includes(xhr.status);
-  if (wasSaved) saved = requestConfig.formData.get("source")?.replaceAll("\r\n", "\n") ?? saved;
-  repaint();
-  markFaults();
-});
-
-addEventListener("beforeunload", (event) => {
-  if (box.value !== saved) event.preventDefault();
+  const link = event.target.closest(".node");
+  if (link && !event.defaultPrevented && jump(link.hash)) event.preventDefault();
 });
 
 repaint();

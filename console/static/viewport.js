@@ -73,6 +73,12 @@ export class Viewport {
     this.move(this.x + dx, this.y + dy);
   }
 
+  // Where on the graph the pointer is.
+  pointAt({ clientX, clientY }) {
+    const { left, top } = this.frame.getBoundingClientRect();
+    return { x: (clientX - left - this.x) / this.scale, y: (clientY - top - this.y) / this.scale };
+  }
+
   move(x, y, scale = this.scale) {
     Object.assign(this, { x, y, scale });
     const { style } = this.frame.querySelector(".canvas");

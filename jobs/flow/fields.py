@@ -19,6 +19,7 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
+    WithJsonSchema,
 )
 
 from jobs.flow.durations import parse_duration
@@ -86,10 +87,20 @@ def _compiled_by(compile_source: Callable[[str], Expression]) -> PlainValidator:
             info.context.append(expression)
         return expression
 
-    return PlainValidator(validate, json_schema_input_type=str)
+    return PlainValidator(validate)
 
 
-_AS_WRITTEN = PlainSerializer(lambda expression: expression.source, return_type=str)
+def _compiled_as(kind: str, compile_source: Callable[[str], Expression]) -> tuple[Any, ...]:
+    """The schema says which kind it is, so that the editor knows whether data needs braces."""
+    as_written = PlainSerializer(lambda expression: expression.source, return_type=str)
+    schema = WithJsonSchema({"type": "string", "x-kind": kind})
+    return _compiled_by(compile_source), as_written, schema, VERBATIM
+
+
+def template_compiled_by(compile_source: Callable[[str], Expression]) -> tuple[Any, ...]:
+    """What makes an `Expression` a template that the node, not the engine, renders."""
+    return _compiled_as("template", compile_source)
+
 
 Text = Annotated[str, BeforeValidator(_scalar_as_text)]
 Duration = Annotated[
@@ -97,10 +108,9 @@ Duration = Annotated[
     BeforeValidator(lambda value: parse_duration(as_text(value)), json_schema_input_type=str),
 ]
 # An expression without braces, which the node evaluates when it needs to.
-BareExpression = Annotated[Expression, _compiled_by(compile_expression), _AS_WRITTEN, VERBATIM]
-# A template that the node, not the engine, renders.
-LateTemplate = Annotated[Expression, _compiled_by(compile_template), _AS_WRITTEN, VERBATIM]
-HtmlTemplate = Annotated[Expression, _compiled_by(compile_html), _AS_WRITTEN, VERBATIM]
+BareExpression = Annotated[Expression, *_compiled_as("expression", compile_expression)]
+LateTemplate = Annotated[Expression, *template_compiled_by(compile_template)]
+HtmlTemplate = Annotated[Expression, *template_compiled_by(compile_html)]
 Name = Annotated[str, AfterValidator(_as_name)]
 SignalKey = Annotated[Text, Field(min_length=1, max_length=MAX_SIGNAL_KEY, pattern=r"^[^\x01]")]
 EventName = Annotated[Text, AfterValidator(_as_event_name)]

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from console.pages.rules.controls import Posted
-from jobs.flow.conditions import Clause, Comparison, Condition, Gap, read_condition
+from jobs.flow.conditions import Clause, Code, Comparison, Condition, Gap, read_condition
 from jobs.flow.expressions import as_text
 from jobs.flow.forms import FieldType, FormField, read_answer
 from jobs.flow.record_types import Definition, RecordField
@@ -39,7 +39,7 @@ _COMPARISONS: dict[FieldType, dict[Comparison, str]] = {
     FieldType.CHOICE: _EQUALITY,
     FieldType.LINK: {},
 }
-_TYPE_OF_VALUE = {int: FieldType.NUMBER, Decimal: FieldType.NUMBER, bool: FieldType.BOOLEAN}
+TYPE_OF_VALUE = {int: FieldType.NUMBER, Decimal: FieldType.NUMBER, bool: FieldType.BOOLEAN}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +49,12 @@ class Subject:
     label: str
     field: FormField
     gap: Gap
+    is_known: bool = True  # whether its type is
 
     @property
     def comparisons(self) -> dict[Comparison, str]:
+        if not self.is_known:
+            return _OF_TEXT | _WORDS
         return _COMPARISONS.get(self.field.type, _OF_TEXT) | _PRESENCE
 
     def read(self, text: str) -> Any:
@@ -73,7 +76,8 @@ class Row:
 
     @property
     def value(self) -> str:
-        return as_text(self.clause.value)
+        value = self.clause.value
+        return f"{{{{ {value} }}}}" if isinstance(value, Code) else as_text(value)
 
     @property
     def is_day(self) -> bool:
@@ -135,7 +139,7 @@ def builder_for(rule: dict[str, Any], definitions: Mapping[str, Definition]) -> 
         return None
     subjects = dict(_subjects(rule, definitions))
     for clause in condition.clauses:
-        field = FormField(name="value", type=_TYPE_OF_VALUE.get(type(clause.value), FieldType.TEXT))
+        field = FormField(name="value", type=TYPE_OF_VALUE.get(type(clause.value), FieldType.TEXT))
         subjects.setdefault(clause.path, Subject(clause.path, field, Gap.MISSING))
     return Builder(subjects, condition)
 

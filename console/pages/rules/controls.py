@@ -11,16 +11,22 @@ from pydantic import BaseModel
 from werkzeug.datastructures import MultiDict
 
 from jobs.flow.complaints import Path, dotted
+from jobs.flow.editing.places import value_at
 from jobs.flow.expressions import as_text, is_template
 from jobs.flow.source import BadSource, read_source
 from jobs.flow.source.scalars import unquoted_value
 from models.values import dumps
 
 Posted = MultiDict[str, str]
+Schema = dict[str, Any]
 
 # A setting that may be longer than this is prose, and gets a box of several lines.
 _LONGEST_LINE = 1000
 _BODIES = ("text", "html")  # of a message, which has no stated length
+_USUAL = ("subject", "text", "method", "approvers", "condition", "label", "type")
+_INITIALS = ("html", "url", "json", "id")
+_SPACED_NAMES = ("options", "match")  # only a comma separates these
+_YES_OR_NO = {"true": "Yes", "false": "No"}
 _NAME = re.compile(r"(?:\{\{[^{}]*\}\}|[^,\s])+")
 
 
@@ -51,6 +57,7 @@ class Control:
     action: str = ""  # the name of the one that it belongs to
     written: Any = None
     faults: list[str] = field(default_factory=list)
+    typed: list[str] | None = None  # shown in place of what is written, while someone types
 
     @property
     def name(self) -> str:
@@ -64,6 +71,8 @@ class Control:
     @property
     def shown(self) -> list[str]:
         """What a browser sends back if nobody touches it."""
+        if self.typed is not None:
+            return self.typed
         written = self.written
         match self.widget:
             case Widget.TICK:
@@ -88,25 +97,36 @@ class Control:
         return dict(self.options) | {name: name for name in written if name not in self.options}
 
     def bind(self, document: Any) -> None:
-        self.written = _at(document, self.path)
+        self.written = value_at(document, self.path)
         if self.widget is Widget.MAP and not isinstance(self.written, dict | None):
             self.widget = Widget.DATA  # such as a template that gives the whole map
+        if self.widget is Widget.TICK and self.written not in (None, *self.meanings):
+            self.widget = Widget.DATA
         if self.widget is Widget.LINE and "\n" in as_text(self.written):
             self.widget = Widget.PROSE
 
-    def write(self, posted: Posted, document: Any) -> None:
+    def changed_to(self, posted: Posted) -> list[str] | None:
         typed = [_lf(text) for text in posted.getlist(self.name)]
-        if not typed or typed == [_lf(text) for text in self.shown]:
+        return typed if typed and typed != [_lf(text) for text in self.shown] else None
+
+    def write(self, posted: Posted, document: Any) -> None:
+        typed = self.changed_to(posted)
+        if typed is None:
             return
         for key in self.path[:-1]:
             if isinstance(document, dict) and document.get(key) is None:
                 document[key] = {}
             document = document[key]
-        value = self._read(typed)
-        if value in (None, [], {}) or (self.widget is Widget.TICK and value == self.default):
+        if (value := self.read(typed)) is None:
             document.pop(self.path[-1], None)
         else:
             document[self.path[-1]] = value
+
+    def read(self, typed: list[str]) -> Any:
+        """None for what need not be written."""
+        value = self._read(typed)
+        is_default = self.widget is Widget.TICK and value == self.default
+        return None if value in ([], {}) or is_default else value
 
     def _read(self, typed: list[str]) -> Any:
         """What cannot be read stays as it was typed, for the check of the draft to name."""
@@ -118,12 +138,14 @@ class Control:
                 return [name for name in typed if name]
             case Widget.MAP:
                 return self._read_rows(typed)
-            case Widget.NAMES if self.path[-1] == "options":  # which may have spaces
+            case Widget.NAMES if self.path[-1] in _SPACED_NAMES:
                 return [name.strip() for name in text.split(",") if name.strip()]
             case Widget.NAMES if "{%" not in text:
                 return _NAME.findall(text)
+            case Widget.CHOICE if self.options is _YES_OR_NO:
+                return read_value(text)
             case Widget.NUMBER | Widget.DATA:
-                return _read_value(text)
+                return read_value(text)
         return text or None
 
     def _read_rows(self, typed: list[str]) -> dict[str, Any]:
@@ -133,7 +155,7 @@ class Control:
             if key in before and key not in rows and text == _lf(_show(before[key])):
                 rows[key] = before[key]
             elif key or text.strip():
-                rows[f"{key} ({number})" if key in rows else key] = _read_value(text.strip())
+                rows[f"{key} ({number})" if key in rows else key] = read_value(text.strip())
         return rows
 
 
@@ -142,19 +164,32 @@ def declared_controls(model: type[BaseModel], path: Path) -> Iterator[Control]:
     schema = model.model_json_schema()
     required = schema.get("required", ())
     for key, setting in sorted(schema["properties"].items(), key=lambda s: s[0] not in required):
-        kind = next((each for each in setting.get("anyOf", ()) if each.get("type")), setting)
-        if reference := kind.get("$ref"):
-            kind = schema["$defs"][reference.rpartition("/")[2]]
-        yield Control(
-            (*path, key),
-            "HTML" if key == "html" else key.replace("_", " ").capitalize(),
-            Widget.PROSE if key in _BODIES else _widget_for(kind),
-            setting.get("description", ""),
-            {option: option for option in kind.get("enum", ())},
-            required=key in required,
-            usual=key in ("subject", "text"),
-            default=setting.get("default"),
-        )
+        yield control_for((*path, key), setting, schema, required=key in required)
+
+
+def control_for(path: Path, setting: Schema, whole: Schema, *, required: bool) -> Control:
+    key, kind = str(path[-1]), resolved(setting, whole)
+    control = Control(
+        path,
+        key.upper() if key in _INITIALS else key.replace("_", " ").capitalize(),
+        Widget.PROSE if key in _BODIES or setting.get("multiline") else _widget_for(kind),
+        setting.get("description", ""),
+        {option: option for option in map(as_text, kind.get("enum", ()))},
+        required=required,
+        usual=key in _USUAL,
+        default=setting.get("default"),
+    )
+    if control.widget is Widget.TICK and control.default is None:  # no answer is a third one
+        control.widget, control.options = Widget.CHOICE, _YES_OR_NO
+    return control
+
+
+def resolved(setting: Schema, whole: Schema) -> Schema:
+    """What it is when it is not null, looked up if it is a reference."""
+    kinds = (each for each in setting.get("anyOf", ()) if each.get("type") != "null")
+    kind: Schema = next(kinds, setting)
+    reference = kind.get("$ref")
+    return whole["$defs"][reference.rpartition("/")[2]] if reference else kind
 
 
 def _widget_for(kind: dict[str, Any]) -> Widget:
@@ -169,12 +204,6 @@ def _widget_for(kind: dict[str, Any]) -> Widget:
     return by_type.get(kind.get("type", ""), Widget.DATA)
 
 
-def _at(document: Any, path: Path) -> Any:
-    for key in path:
-        document = document[key] if isinstance(key, int) else (document or {}).get(key)
-    return document
-
-
 def _names(written: Any) -> list[str]:
     listed = written if isinstance(written, list) else _NAME.findall(as_text(written))
     return [as_text(each) for each in listed]
@@ -184,7 +213,7 @@ def _lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _read_value(text: str) -> Any:
+def read_value(text: str) -> Any:
     with suppress(BadSource, ValueError):
         is_data = text.startswith(('"', "[", "{")) and not text.startswith(("{{", "{%"))
         return read_source(text).document if is_data else unquoted_value(text)
@@ -193,5 +222,5 @@ def _read_value(text: str) -> Any:
 
 def _show(value: Any) -> str:
     """Text that would read as something else, such as "5", has quotes around it."""
-    is_plain = isinstance(value, str) and (is_template(value) or _read_value(value) == value)
+    is_plain = isinstance(value, str) and (is_template(value) or read_value(value) == value)
     return as_text(value) if value is None or is_plain else dumps(value)

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from console.pages.access import current_member
 from console.pages.addresses import next_or
-from console.pages.editor import posted_revision
+from console.pages.editor.draft import posted_revision
 from console.pages.forms import marking, render_forms, reporting, submitted
 from console.pages.rules.actions import action_types
 from console.pages.rules.editing import edit

@@ -13,6 +13,8 @@ from jobs.triggers.event_types import list_event_types
 from jobs.workflows.surroundings import surroundings_of
 from models.member import Member
 
+_PEOPLE = ("approvers", "assign", "users")
+
 
 @dataclass(frozen=True, slots=True)
 class Vocabulary:
@@ -28,15 +30,18 @@ class Vocabulary:
     def members(self) -> dict[str, str]:
         return _options(self._surroundings.members)
 
+    def connections_of(self, types: Collection[str]) -> dict[str, str]:
+        return _options(s for s, kind in self._surroundings.connections.items() if kind in types)
+
     def definition_of(self, settings: Mapping[str, Any]) -> Definition | None:
         return self.definitions.get(as_text(settings.get("record")))
 
     def suggestions_for(self, control: Control, definition: Definition | None) -> dict[str, str]:
         """Settings of the same name mean the same thing in every node."""
         around = self._surroundings
-        if control.widget is Widget.NAMES:
+        if control.widget is Widget.NAMES and control.path[-1] in _PEOPLE:
             return _options(around.roles) | self.members
-        mailboxes = [slug for slug, kind in around.connections.items() if kind == "mailbox"]
+        mailboxes = self.connections_of(["mailbox"])
         by_setting: dict[str | int, Collection[str]] = {
             "record": self.definitions,
             "project": self.projects,

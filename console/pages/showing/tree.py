@@ -25,6 +25,7 @@ _KINDS = {str: "text", bool: "word", type(None): "word", dict: "fold", list: "fo
 @dataclass(frozen=True, slots=True)
 class Entry:
     key: str
+    step: str  # what an expression adds to its holder's path to read it
     kind: str
     text: str
     left_out: int = 0  # characters
@@ -57,30 +58,37 @@ def asked_branch(value: Any) -> Branch:
     return branch_of(value, place, min(number_argument("from") or 0, len(value)))
 
 
+def step_to(key: str | int) -> str:
+    return f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{dumps(key)}]"
+
+
 class _Budget:
     def __init__(self) -> None:
         self._left = _EXTRA_ENTRIES
 
     def branch(self, value: Any, place: str, start: int, depth: int) -> Branch:
         entries = [
-            self._entry(str(key), item, f"{place}.{position}".lstrip("."), depth)
+            self._entry(key, item, f"{place}.{position}".lstrip("."), depth)
             for position, (key, item) in enumerate(_items(value, start, PAGE), start)
         ]
         end = start + len(entries)
         return Branch(place, entries, end, len(value) - end)
 
-    def _entry(self, key: str, value: Any, place: str, depth: int) -> Entry:
-        key, size = key[:LONGEST_TEXT], _size(value)
+    def _entry(self, name: str | int, value: Any, place: str, depth: int) -> Entry:
+        key, size = str(name)[:LONGEST_TEXT], _size(value)
+        step = step_to(name if isinstance(name, int) else key)
         if not size:
             text = value if isinstance(value, str) else dumps(value)
             left_out = max(len(text) - LONGEST_TEXT, 0)
-            return Entry(key, _KINDS.get(type(value), "number"), text[:LONGEST_TEXT], left_out)
+            return Entry(
+                key, step, _KINDS.get(type(value), "number"), text[:LONGEST_TEXT], left_out
+            )
         branch = None
         if depth < _EXTRA_DEPTH and size <= self._left:
             self._left -= size
             branch = self.branch(value, place, 0, depth + 1)
         text = counted(size, "field" if isinstance(value, dict) else "item")
-        return Entry(key, "fold", text, place=place, branch=branch)
+        return Entry(key, step, "fold", text, place=place, branch=branch)
 
 
 def _size(value: Any) -> int:

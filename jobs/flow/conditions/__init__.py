@@ -1,14 +1,16 @@
 """A condition as a list of clauses, which a form can edit and a verdict can say in words."""
 
-from jobs.flow.conditions.clauses import Clause, Comparison, Condition, Gap, write_condition
-from jobs.flow.conditions.reading import read_condition
+from jobs.flow.conditions.clauses import Clause, Code, Comparison, Condition, Gap, write_condition
+from jobs.flow.conditions.reading import read_clauses, read_condition
 from jobs.flow.conditions.reasons import why_false
 
 __all__ = [
     "Clause",
+    "Code",
     "Comparison",
     "Condition",
     "Gap",
+    "read_clauses",
     "read_condition",
     "why_false",
     "write_condition",

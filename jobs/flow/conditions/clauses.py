@@ -35,6 +35,10 @@ class Gap(Enum):
     MISSING = auto()  # the path itself, as behind a link that is empty
 
 
+class Code(str):
+    """A value to compare with that is an expression, such as another field's path."""
+
+
 @dataclass(frozen=True, slots=True)
 class Clause:
     path: str
@@ -92,4 +96,6 @@ def _tests_of(clause: Clause) -> list[str]:
 
 
 def _literal(value: Any) -> str:
+    if isinstance(value, Code):
+        return value
     return f"{value:f}" if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)

@@ -7,9 +7,10 @@ from typing import Any
 
 from jinja2 import nodes
 
-from jobs.flow.conditions.clauses import WORDINGS, Clause, Comparison, Condition, Gap
+from jobs.flow.conditions.clauses import WORDINGS, Clause, Code, Comparison, Condition, Gap
 from jobs.flow.expressions import BadExpression, compile_expression
 from jobs.flow.expressions.syntax import parse
+from models.values import dumps
 
 _BY_OPERATOR = {
     "eq": Comparison.IS,
@@ -22,8 +23,15 @@ _BY_OPERATOR = {
 _WITH_TODAY = {"lt": Comparison.PAST, "eq": Comparison.TODAY, "gt": Comparison.FUTURE}
 
 
-@lru_cache(1024)
 def read_condition(source: str) -> Condition | None:
+    """As `read_clauses`, but only where each compares a named field with a fixed value."""
+    condition = read_clauses(source)
+    clauses = condition.clauses if condition else ()
+    return None if any("[" in c.path or isinstance(c.value, Code) for c in clauses) else condition
+
+
+@lru_cache(1024)
+def read_clauses(source: str) -> Condition | None:
     """None for anything richer than clauses that are all joined by `and`, or all by `or`."""
     try:
         compile_expression(source)  # which bounds its depth
@@ -104,6 +112,8 @@ def _path(node: nodes.Node | None) -> str | None:
             return name
         case nodes.Getattr(node=holder, attr=key) if start := _path(holder):
             return f"{start}.{key}"
+        case nodes.Getitem(node=holder, arg=nodes.Const(value=key)) if start := _path(holder):
+            return f"{start}[{dumps(key)}]"
     return None
 
 
@@ -115,4 +125,4 @@ def _value(node: nodes.Node) -> Any:
             return value.copy_negate()
         case nodes.Neg(node=nodes.Const(value=value)) if type(value) is int:
             return -value
-    return None
+    return Code(path) if (path := _path(node)) else None

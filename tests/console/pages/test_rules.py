@@ -46,7 +46,7 @@ class Fields(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.sent, self._open = {}, None
-        self.feed(html[html.index('<form id="rule"') :])
+        self.feed(html[html.index('<form id="rule"') : html.index("</main>")])
 
     def handle_starttag(self, tag, attributes):
         found = dict(attributes)

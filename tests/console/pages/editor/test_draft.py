@@ -34,7 +34,7 @@ def test_a_faulty_draft_is_saved_but_not_published(ada, admin):
     answer = ada.post(EDITOR, {"source": typed, "revision": 1, "publish": ""})
     assert answer.status_code == 422
     assert "Line 5 greet.type Unknown node type 'sett'. Did you mean 'set'?" in answer.words
-    assert 'name="revision" value="2"' in answer.text
+    assert 'data-revision="2"' in answer.text
     workflow = get_workflow(admin, "flow")
     assert (workflow.draft, workflow.published) == (typed, None)
 
@@ -50,9 +50,10 @@ def test_a_faulty_draft_is_saved_but_not_published(ada, admin):
     ],
     ids=["empty", "unreadable", "miswired", "wrong types", "too long"],
 )
-def test_checking_names_the_faults_and_saves_nothing(ada, admin, typed):
-    assert "to mend before" in ada.post("/workflows/flow/check", {"source": typed}).words
-    assert get_workflow(admin, "flow").draft == SOURCE
+def test_whatever_is_typed_is_saved_and_opens_with_its_faults(ada, admin, typed):
+    assert "to mend before" in ada.post(EDITOR, {"source": typed, "revision": 1}).words
+    assert get_workflow(admin, "flow").draft == typed
+    assert "to mend before" in ada.get(f"{EDITOR}?node=a").words
 
 
 def test_a_conflict_keeps_both_texts_until_the_member_chooses(ada, admin):
@@ -61,16 +62,17 @@ def test_a_conflict_keeps_both_texts_until_the_member_chooses(ada, admin):
     answer = ada.post(EDITOR, mine | {"publish": ""})
     assert answer.status_code == 409
     assert "# mine" in answer.words
-    assert 'name="overwrite" value="2"' in answer.text
+    assert 'data-theirs="2"' in answer.text
     assert get_workflow(admin, "flow").draft == theirs
-    assert "Draft saved" in ada.post(EDITOR, mine | {"overwrite": 2}).words
+    assert ada.post(EDITOR, mine | {"overwrite": 2}).status_code == 200
     assert get_workflow(admin, "flow").draft == mine["source"]
 
 
 def test_editing_and_publishing_are_separate_permissions(admin, visitor):
     add_role(admin, "Releaser", [Permission.VIEW_WORKFLOWS, Permission.PUBLISH_WORKFLOWS])
     releaser, member = visitor("releaser"), visitor("member")
-    assert not {"Save", "Publish"} & set(member.get(EDITOR).words.split())
+    assert not {"Saved", "Publish"} & set(member.get(EDITOR).words.split())
     assert releaser.post(EDITOR, {"source": "", "revision": 1}).status_code == 403
+    assert member.post(EDITOR, {"do": "remove", "node": "greet"}).status_code == 403
     assert member.post(EDITOR, {"revision": 1, "publish": ""}).status_code == 403
     assert "is published" in releaser.post(EDITOR, {"revision": 1, "publish": ""}).words

@@ -1,0 +1,64 @@
+"""The draft's graph with its faults, its pins and its latest test, and what can be added to it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from console.pages.editor.sample import Sample
+from console.pages.showing.drawing import Drawing, draw, show_step
+from console.pages.showing.looks import look
+from jobs.engine.program import program_of
+from jobs.flow.declaration import NodeType
+from jobs.flow.graph import Graph, Node
+from jobs.flow.validation import Checked
+from jobs.nodes.catalogue import CATALOGUE
+from models.run import Run
+from models.step import StepReason
+
+FROZEN = look(StepReason.FROZEN)
+
+_BY_PREFIX = {"trigger": "Triggers", "email": "Email", "record": "Records"}
+_GROUPS = ("Flow", "Email", "Records", "Actions", "Triggers")
+
+
+@dataclass(frozen=True, slots=True)
+class Canvas:
+    drawing: Drawing
+    test: Run | None
+    is_current: bool  # whether what was tested is still as it was
+
+
+def canvas_of(checked: Checked, sample: Sample) -> Canvas:
+    drawing, test = draw(checked.graph, faults=checked.faults), sample.test
+    tested = program_of(test.version_id).graph if test else Graph({})
+    is_current = test is not None and _is_within(tested, checked.graph)
+    for box in drawing.boxes:
+        name = box.node.name
+        if is_current and name in tested.nodes:
+            body = tested.nodes[name].targets(box.node.type.body_port)
+            show_step(box, sample.step_of(name), bool(body and sample.run_of(body[0])))
+        if box.node.spec.pinned and not box.node.type.is_trigger:
+            box.look = FROZEN
+    return Canvas(drawing, test, is_current)
+
+
+def palette() -> dict[str, list[NodeType[Any]]]:
+    kinds = sorted(CATALOGUE.values(), key=lambda kind: kind.label)
+    return {group: [kind for kind in kinds if _group_of(kind) == group] for group in _GROUPS}
+
+
+def _group_of(kind: NodeType[Any]) -> str:
+    otherwise = "Actions" if kind.effect.acts_outside else "Flow"
+    return _BY_PREFIX.get(kind.name.partition(".")[0], otherwise)
+
+
+def _is_within(tested: Graph, draft: Graph) -> bool:
+    """Adding a node after those that were tested changes nothing that they did."""
+
+    def conduct(node: Node) -> tuple[Any, ...]:
+        spec, inward = node.spec, {c for c in node.connections if c[1] in tested.nodes}
+        return spec.type, spec.settings, spec.disabled, spec.only_when, spec.on_error, inward
+
+    return all(
+        name in draft.nodes and conduct(node) == conduct(draft.nodes[name])
+        for name, node in tested.nodes.items()
+    )

@@ -1,0 +1,186 @@
+"""Reads an edit from the canvas or the panel, and makes it on the document."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from console.pages.editor.conditions import posted_clauses
+from console.pages.editor.form import Group, Setting, form_of
+from console.pages.editor.sample import Sample
+from console.pages.rules.controls import Posted
+from console.pages.rules.vocabulary import vocabulary_of
+from jobs.flow.complaints import Path
+from jobs.flow.editing import nodes, wiring
+from jobs.flow.editing.clipboard import copy_nodes, fitted, read_nodes
+from jobs.flow.editing.curl import is_curl, read_curl
+from jobs.flow.editing.places import Written, nodes_of, read_node
+from jobs.flow.editing.renaming import rename_node
+from jobs.flow.graph import Node
+from jobs.flow.reading import read_json
+from jobs.nodes.catalogue import CATALOGUE
+from jobs.refusals import Invalid, Unreadable
+from models.values import dumps
+
+# A pin is part of the draft, which is sent with every edit.
+_LARGEST_PIN = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
+    document: Written
+    chosen: list[str] = field(default_factory=list)  # the nodes to select
+    opens: bool = False  # whether the first of them opens in the panel
+    focus: str = ""  # the control to go to
+    notice: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    document: Written
+    posted: Posted
+    sample: Callable[[], Sample]
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.posted.getlist("node") if name in nodes_of(self.document)]
+
+    @property
+    def node(self) -> Node:
+        return read_node(self.document, self.posted.get("node", ""), CATALOGUE)
+
+    @property
+    def connection(self) -> tuple[str, str, str]:
+        return self.node.name, self.posted.get("port", ""), self.posted.get("target", "")
+
+    def added(self, added: Written, *, opens: bool = False, notice: str = "") -> Edited:
+        place = nodes.Place(*self.connection) if self.posted.get("port") else None
+        added = fitted(added, self.document, CATALOGUE)
+        document = nodes.add_nodes(self.document, added, place, CATALOGUE)
+        return Edited(document, list(added), opens, notice=notice)
+
+    def changed(self, path: Path, value: Any, focus: str = "") -> Edited:
+        document = nodes.change_node(self.document, self.node.name, path, value, CATALOGUE)
+        return Edited(document, focus=focus)
+
+
+def add(edit: Edit) -> Edited:
+    if (kind := CATALOGUE.get(edit.posted.get("type", ""))) is None:
+        raise Invalid("unknown_type", "There is no such type of node. Reload the page.")
+    known, settings = vocabulary_of(edit.sample().member), {}
+    # Where only one would do, nobody need choose it.
+    for key, types in (("mailbox", ("mailbox",)), ("connection", kind.connection_types)):
+        declared, fitting = kind.settings.model_fields.get(key), list(known.connections_of(types))
+        if declared and declared.is_required() and len(fitting) == 1:
+            settings[key] = fitting[0]
+    node = {"type": kind.name, "label": kind.label} | ({"with": settings} if settings else {})
+    return edit.added({kind.name.removeprefix("trigger.").replace(".", "_"): node}, opens=True)
+
+
+def paste(edit: Edit) -> Edited:
+    text = edit.posted.get("text", "")
+    if not is_curl(text):
+        return edit.added(read_nodes(text))
+    call = read_curl(text)
+    node = {"type": "http", "label": CATALOGUE["http"].label, "with": call.settings}
+    left_out = ", ".join(dict.fromkeys(call.secrets))
+    notice = left_out and f"Left out as secret: {left_out}. Sign in through a connection instead."
+    return edit.added({"http": node}, opens=True, notice=notice)
+
+
+def duplicate(edit: Edit) -> Edited:
+    return edit.added(nodes_of(copy_nodes(edit.document, edit.names, CATALOGUE)))
+
+
+def remove(edit: Edit) -> Edited:
+    names, sources = edit.names, edit.sample().graph.sources
+    before = [source for name in names for source in sources.get(name, ()) if source not in names]
+    return Edited(nodes.remove_nodes(edit.document, names, CATALOGUE), before[:1])
+
+
+def disable(edit: Edit) -> Edited:
+    return Edited(nodes.toggle_disabled(edit.document, edit.names, CATALOGUE))
+
+
+def connect(edit: Edit) -> Edited:
+    return Edited(wiring.connect(edit.document, *edit.connection, CATALOGUE))
+
+
+def disconnect(edit: Edit) -> Edited:
+    return Edited(wiring.disconnect(edit.document, *edit.connection, CATALOGUE))
+
+
+def rename(edit: Edit) -> Edited:
+    name = edit.posted.get("name", "").strip()
+    return Edited(rename_node(edit.document, edit.node.name, name), [name])
+
+
+def set_control(edit: Edit) -> Edited:
+    node, posted = edit.node, edit.posted
+    part = form_of(node, edit.document["nodes"][node.name]).parts.get(posted.get("control", ""))
+    if part is None:
+        raise Invalid("unknown_setting", f"“{node.label}” no longer has that setting.")
+    if isinstance(part, Group):
+        return _change_rows(edit, part)
+    control = part.control
+    if part.is_condition and control.name not in posted:
+        return _change_clauses(edit, part)
+    if (typed := control.changed_to(posted)) is None:
+        return Edited(edit.document)
+    value = control.read(typed)
+    # In a row it stays, empty, so that a port that is being renamed keeps its connection.
+    stays = value is None and control.required and isinstance(control.path[-2], int)
+    return edit.changed(control.path, "" if stays else value)
+
+
+def pin(edit: Edit) -> Edited:
+    """What was typed, or else what the node gave in the run."""
+    node, posted = edit.node, edit.posted
+    if "data" in posted:
+        port = posted.get("port")
+        try:
+            data = read_json(posted["data"])
+        except Unreadable as error:
+            raise Invalid(error.code, error.message) from None
+    elif step := edit.sample().step_of(node.name):
+        port, data = step.port, edit.sample().produced_by(node.name) or {}
+    else:
+        raise Invalid("nothing_to_pin", f"“{node.label}” has no output yet. Test up to it first.")
+    if not isinstance(data, dict):
+        raise Invalid("bad_pin", 'A pin is a JSON object, such as {"total": 120}.')
+    if len(dumps(data)) > _LARGEST_PIN:
+        message = f"A pin may have {_LARGEST_PIN:,} characters. Type one with the part you need."
+        raise Invalid("bad_pin", message)
+    return edit.changed(("pinned",), ({"port": port} if port else {}) | {"data": data})
+
+
+def unpin(edit: Edit) -> Edited:
+    return edit.changed(("pinned",), None)
+
+
+def _change_clauses(edit: Edit, setting: Setting) -> Edited:
+    control, sample, pressed = setting.control, edit.sample(), edit.posted.get("press")
+    clauses = posted_clauses(control, edit.posted, sample.scope_for(edit.node, whole=True))
+    if pressed == "show expression":
+        return Edited(edit.document, focus=control.name)
+    last = f"{control.name}.clause.{len(clauses.rows) - 1}.path"
+    return edit.changed(control.path, clauses.written, last if pressed == "add clause" else "")
+
+
+def _change_rows(edit: Edit, group: Group) -> Edited:
+    control, pressed = group.control, edit.posted.get("press")
+    rows = control.written or []
+    for number in range(len(rows) if group.repeats else 0):
+        if pressed == f"remove row {number}":
+            return edit.changed((*control.path, number), None)
+        if pressed == f"raise row {number}" and number:
+            moved = [*rows[: number - 1], rows[number], rows[number - 1], *rows[number + 1 :]]
+            return edit.changed(control.path, moved)
+    if pressed == "add row" and group.repeats:
+        return edit.changed((*control.path, len(rows)), group.blank, f"{control.name}.{len(rows)}")
+    return Edited(edit.document)
+
+
+EDITS: dict[str, Callable[[Edit], Edited]] = {
+    each.__name__: each
+    for each in (add, paste, duplicate, remove, disable, connect, disconnect, rename, pin, unpin)
+} | {"set": set_control}

@@ -1,0 +1,169 @@
+"""The open node, as three panes: what it can read, its settings, and what it gave."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from console.pages.editor.conditions import clauses_of, posted_clauses
+from console.pages.editor.form import NodeForm, Setting, form_of
+from console.pages.editor.previews import preview_of, previews_in
+from console.pages.editor.sample import Sample, outline_of
+from console.pages.rules.controls import Control, Posted, Widget
+from console.pages.rules.vocabulary import Vocabulary, vocabulary_of
+from console.pages.showing.tree import Branch, branch_of, step_to
+from jobs.flow.complaints import dotted
+from jobs.flow.editing.places import nodes_of
+from jobs.flow.expressions import BadExpression, Scope, compile_expression
+from jobs.flow.graph import Node
+from jobs.flow.validation import Checked
+from models.run import Run
+from models.step import Step
+from models.values import dumps
+
+# Of the earlier nodes, so many come unfolded. The rest are fetched when someone opens them.
+_UNFOLDED = 3
+# Longer data reads better over several lines.
+_LONGEST_LINE = 48
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Something that the node can read."""
+
+    path: str
+    label: str
+    icon: str
+    branch: Branch | None  # None until it is fetched
+    is_outline: bool = False  # there is no sample, only the keys to expect
+    value: Any = None  # if it has no keys
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    node: Node
+    form: NodeForm
+    faults: list[str]  # those that belong to no control
+    sources: list[Source]
+    run: Run | None
+    step: Step | None
+    output: Branch | None
+    pin: str  # what the box for a pin starts with
+
+
+def panel_for(node: Node, checked: Checked, sample: Sample, posted: Posted) -> Panel:
+    written = nodes_of(checked.document).get(node.name) or node.spec.model_dump(
+        by_alias=True, include={"label", "settings", "only_when"}
+    )
+    form, scope = form_of(node, written), sample.scope_for(node)
+    known = vocabulary_of(sample.member)
+    for part in form.parts.values():
+        if isinstance(part, Setting):
+            _offer_names(part, node, known)
+            _fill(part, node, scope, posted if posted.get("control") == part.control.name else None)
+    output = sample.output_of(node.name)
+    pinned = node.spec.pinned
+    return Panel(
+        node,
+        form,
+        _place_faults(node, checked, form),
+        list(_sources(node, sample)),
+        sample.run_of(node.name),
+        sample.step_of(node.name),
+        branch_of(output) if output else None,
+        _indented(pinned.data if pinned else outline_of(node)),
+    )
+
+
+def readable_by(node: Node, sample: Sample, path: str) -> tuple[Any, bool]:
+    """The value at a source's path, and whether it is only an outline."""
+    nodes = {f"data{step_to(name)}": each for name, each in sample.graph.nodes.items()}
+    if path in nodes:
+        value, outline = sample.output_of(nodes[path].name), outline_of(nodes[path])
+    elif path == "item":
+        value, outline = sample.item_for(node.name), {}
+    else:
+        value, outline = sample.trigger, outline_of(*sample.graph.triggers)
+    return (outline, True) if value is None else (value, False)
+
+
+def _sources(node: Node, sample: Sample) -> Iterator[Source]:
+    def unfolded(path: str, label: str, icon: str) -> Source:
+        value, is_outline = readable_by(node, sample, path)
+        if isinstance(value, dict | list):
+            return Source(path, label, icon, branch_of(value), is_outline)
+        return Source(path, label, icon, branch_of(None), value=value)
+
+    if node.name in sample.graph.loop_of:
+        yield unfolded("item", "The item", "repeat")
+    earlier = [
+        (f"data{step_to(each.name)}", each.label, each.type.icon)
+        for each in sample.earlier_than(node.name)
+        if outline_of(each) or (not each.type.outputs and each.type.pass_through)
+    ]
+    yield from (unfolded(*each) for each in earlier[:_UNFOLDED])
+    if triggers := sample.graph.triggers:
+        fired = sample.graph.nodes.get(sample.run.trigger_node) if sample.run else None
+        yield unfolded("trigger", (fired or triggers[0]).label, (fired or triggers[0]).type.icon)
+    yield from (Source(*each, None) for each in earlier[_UNFOLDED:])
+
+
+def _offer_names(setting: Setting, node: Node, known: Vocabulary) -> None:
+    control = setting.control
+    if control.options or len(control.path) != 2:
+        return
+    control.options = known.suggestions_for(control, known.definition_of(node.spec.settings))
+    if control.path[-1] == "connection" and node.type.connection_types:
+        control.options = known.connections_of(node.type.connection_types)
+    if control.options and control.widget is Widget.LINE and not setting.takes:
+        control.widget = Widget.CHOICE
+
+
+def _fill(setting: Setting, node: Node, scope: Scope, posted: Posted | None) -> None:
+    """`posted` is what is being typed into it, which stays as it was typed."""
+    control = setting.control
+    if setting.takes == "expression":
+        control.widget = Widget.PROSE
+        with suppress(BadExpression):
+            if isinstance(control.written, str):
+                expression = compile_expression(control.written)
+                found = preview_of(expression, scope, decides=setting.is_condition)
+                setting.previews = [found] if found else []
+    else:
+        compiled = {expression.source: expression for _, expression in node.expressions()}
+        setting.previews = previews_in(control.written, compiled, scope)
+    if setting.is_condition:
+        pressed = posted.get("press") if posted else None
+        if not posted or pressed == "show builder":
+            setting.clauses = clauses_of(control, scope)
+        elif control.name not in posted and pressed != "show expression":
+            setting.clauses = posted_clauses(control, posted, scope)
+    elif posted and control.widget is Widget.MAP:
+        typed = posted.getlist(control.name)
+        control.typed = typed + ["", ""] * any(typed[-2:])
+    if control.widget is Widget.DATA:
+        _show_data(control)
+
+
+def _show_data(control: Control) -> None:
+    written = control.written
+    if isinstance(written, dict | list) and len(control.shown[0]) > _LONGEST_LINE:
+        control.typed = [_indented(written)]
+    elif isinstance(written, str) and written.startswith(('{"', "[", "{\n", '{ "')):
+        control.note = "This is read as text. For JSON, mend it and put each template in quotes."
+
+
+def _place_faults(node: Node, checked: Checked, form: NodeForm) -> list[str]:
+    """Each goes to the innermost control around it. Returns those that have none."""
+    parts, unplaced = form.parts, []
+    for fault in (each for each in checked.faults if each.node == node.name):
+        around = (dotted(fault.path[2:end]) for end in range(len(fault.path), 2, -1))
+        part = next((parts[name] for name in around if name in parts), None)
+        (part.control.faults if part else unplaced).append(fault.message)
+    return unplaced
+
+
+def _indented(value: Any) -> str:
+    return msgspec.json.format(dumps(value), indent=2)

@@ -1,0 +1,145 @@
+"""The data that the editor shows: a pin, else the latest test's, else the newest real run's."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from jobs.engine.history import RunFilter, list_runs, whole_data
+from jobs.flow.expressions import Scope
+from jobs.flow.failures import StepError
+from jobs.flow.graph import Graph, Node
+from jobs.trials.starting import latest_test
+from models import clock
+from models.database import db
+from models.member import Member
+from models.role import Permission
+from models.run import Run
+from models.settings import settings
+from models.step import Step
+from models.workflow import Workflow
+
+
+@dataclass
+class Sample:
+    member: Member
+    workflow: Workflow
+    graph: Graph
+    _iterations: dict[str, Run | None] = field(default_factory=dict)
+
+    @cached_property
+    def test(self) -> Run | None:
+        return latest_test(self.member, self.workflow)
+
+    @cached_property
+    def run(self) -> Run | None:
+        if self.test or not self.member.can(Permission.VIEW_RUNS):
+            return self.test
+        newest = list_runs(self.member, RunFilter(self.workflow, test=False), limit=1).items
+        return newest[0] if newest else None
+
+    @cached_property
+    def trigger(self) -> Any:
+        """What was tested counts ahead of a pin, which only offers itself as a test's input."""
+        pins = (node.spec.pinned.data for node in self.graph.triggers if node.spec.pinned)
+        if self.test is None and (pinned := next(pins, None)) is not None:
+            return pinned
+        return self.run.event.payload if self.run else None
+
+    def run_of(self, name: str) -> Run | None:
+        """In a loop's body, the first iteration."""
+        if (loop := self._loop_around(name)) is None:
+            return self.run
+        if loop not in self._iterations and (parent := self.run_of(loop)):
+            first = Run.within(parent.organisation_id).filter_by(
+                parent_id=parent.id, parent_node=loop, position=0
+            )
+            self._iterations[loop] = db.session.scalar(first)
+        return self._iterations.get(loop)
+
+    def step_of(self, name: str) -> Step | None:
+        run = self.run_of(name)
+        return next((step for step in run.steps if step.node == name), None) if run else None
+
+    def produced_by(self, name: str) -> Any:
+        """In the run, whatever is pinned."""
+        if (step := self.step_of(name)) is None:
+            return None
+        is_apart = step.data_too_large or self.graph.nodes[name].type.is_trigger
+        return whole_data(self.member, step.run_id, name) if is_apart else step.data
+
+    def output_of(self, name: str) -> Any:
+        pinned = self.graph.nodes[name].spec.pinned
+        return pinned.data if pinned else self.produced_by(name)
+
+    def item_for(self, name: str) -> Any:
+        if loop := self._loop_around(name):
+            node = self.graph.nodes[loop]
+            for _, expression in node.settings.expressions[-1:]:
+                with suppress(StepError):
+                    items = expression.evaluate(self.scope_for(node))
+                    return items[0] if items and isinstance(items, list) else None
+        return None
+
+    def earlier_than(self, name: str) -> list[Node]:
+        """The nodes whose data it may read, the nearest first."""
+        found = [name]
+        for later in found:
+            found += [
+                each for each in dict.fromkeys(self.graph.sources[later]) if each not in found
+            ]
+        nodes = (self.graph.nodes[each] for each in found[1:])
+        return [
+            node
+            for node in nodes
+            if not node.type.is_trigger and name not in self.graph.bodies.get(node.name, ())
+        ]
+
+    def scope_for(self, node: Node, *, whole: bool = False) -> Scope:
+        """It lacks what there is no sample of. Unless `whole`, it has only what the node reads."""
+        earlier = {each.name for each in self.earlier_than(node.name)}
+        wanted = earlier if whole else earlier & self.graph.needs(node.name).nodes
+        data = {name: value for name in wanted if (value := self.output_of(name)) is not None}
+        values = {"trigger": self.trigger}
+        if isinstance(self.trigger, dict):
+            values["record"] = self.trigger.get("record")
+        if not node.type.is_trigger:
+            values |= {"data": data, "run": self._about_the_run()}
+        if self.graph.actions:
+            values["actions"] = [data.get(name, {}) for name in self.graph.actions]
+        if node.name in self.graph.loop_of:
+            values |= {"item": self.item_for(node.name), "index": 0}
+        known = {name: value for name, value in values.items() if value is not None}
+        return Scope(known, clock.now(), self.member.language, self.member.timezone)
+
+    def _about_the_run(self) -> dict[str, Any] | None:
+        run = self.run
+        return run and {
+            "id": run.id,
+            "workflow": self.workflow.slug,
+            "version": run.version.number,
+            "test": run.test,
+            "created_at": run.created_at.isoformat(),
+            "url": f"{settings().public_url}/runs/{run.id}",
+        }
+
+    def _loop_around(self, name: str) -> str | None:
+        loop = self.graph.loop_of.get(name)
+        return None if loop and loop in self.graph.bodies[loop] else loop
+
+
+def outline_of(*nodes: Node) -> dict[str, Any]:
+    """The keys that they will give, as far as their declarations and settings tell."""
+    outline: dict[str, Any] = {}
+    for node in nodes:
+        written = node.spec.settings
+        if isinstance(values := written.get("values"), dict) and not node.type.outputs:
+            outline |= dict.fromkeys(values)
+        for key, meaning in node.type.outputs.items():
+            # A description that opens with a key is a list of the keys.
+            listed = re.findall(r"`(\w+)`", meaning.partition("each with")[0])
+            outline[key] = dict.fromkeys(listed) if meaning.startswith("`") else None
+        if form := getattr(node.settings.fixed, "form", None) if node.type.is_trigger else None:
+            outline["input"] = dict.fromkeys(question.name for question in form)
+    return outline

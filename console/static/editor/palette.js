@@ -1,0 +1,80 @@
+// The searchable list of what can go at a place: a new node, or one that is there already.
+
+import { send } from "./draft.js";
+import { highlight, steer } from "./options.js";
+import { cards } from "./selection.js";
+
+const dialog = document.querySelector("#palette");
+const [box, list] = [dialog.querySelector("input"), dialog.querySelector("#palette-list")];
+const groups = [...list.children];
+const existing = dialog.querySelector("#palette-nodes");
+const triggers = dialog.querySelector("[data-triggers]");
+// A whole command or some nodes, and not a word to search for.
+const PASTED = /^\s*(\$ *)?curl\s|\n.*\S|^\s*\{/;
+
+let place = null;
+
+export function openPalette(at) {
+  place = at;
+  const others = place && !place.target ? cards().filter(({ dataset }) => dataset.node !== place.node) : [];
+  existing.replaceChildren(...others.map(optionFor));
+  box.value = "";
+  dialog.showModal();
+  filter();
+}
+
+function optionFor(card, index) {
+  const option = dialog.querySelector("template").content.firstElementChild.cloneNode(true);
+  option.id = `connect-${index}`;
+  option.dataset.target = card.dataset.node;
+  option.lastElementChild.textContent = `Connect to ${card.querySelector("strong").textContent}`;
+  return option;
+}
+
+// Every word must be there. What matches by its label comes before what matches by its description.
+function filter() {
+  const typed = box.value.trim().toLowerCase();
+  const has = (text) => typed.split(/\s+/).every((word) => text.toLowerCase().includes(word));
+  const rankOf = (option) => {
+    const label = option.querySelector("strong").textContent.toLowerCase();
+    const all = `${option.textContent} ${option.dataset.type ?? option.dataset.target}`;
+    return [label === typed, label.startsWith(typed), has(label), has(all)].indexOf(true);
+  };
+  const best = new Map();
+  for (const group of groups) {
+    const ranked = [...group.children].map((option) => [rankOf(option), option]);
+    const label = (option) => (group === existing ? "" : option.textContent);
+    ranked.sort(([a, one], [b, other]) => a - b || label(one).localeCompare(label(other)));
+    ranked.forEach(([rank, option]) => group.append(Object.assign(option, { hidden: rank < 0 })));
+    best.set(group, ranked.find(([rank]) => rank >= 0)?.[0] ?? Infinity);
+    group.hidden = best.get(group) === Infinity || Boolean(place && group === triggers);
+  }
+  const usual = cards().length ? groups : [triggers, ...groups.filter((each) => each !== triggers)];
+  list.append(...usual.toSorted((a, b) => best.get(a) - best.get(b) || 0));
+  list.hidden = groups.every((group) => group.hidden);
+  dialog.querySelector("#palette-none").hidden = !list.hidden;
+  list.scrollTop = 0;
+  highlight(box, list);
+}
+
+function choose(fields) {
+  dialog.close();
+  send({ ...place, ...fields });
+}
+
+box.addEventListener("input", filter);
+dialog.addEventListener("keydown", (event) => steer(event, box, list));
+
+box.addEventListener("paste", (event) => {
+  const text = event.clipboardData.getData("text/plain");
+  if (!PASTED.test(text)) return;
+  event.preventDefault();
+  choose({ do: "paste", text });
+});
+
+dialog.addEventListener("click", ({ target }) => {
+  const { type, target: node } = target.closest("[role=option]")?.dataset ?? {};
+  if (type) choose({ do: "add", type });
+  else if (node) choose({ do: "connect", target: node });
+  else if (target === dialog) dialog.close();
+});

@@ -1,0 +1,210 @@
+import re
+from html import unescape
+
+import pytest
+
+from console.pages.editor.form import Group, form_of
+from jobs.accounts.roles import add_role
+from jobs.flow.editing.places import read_node, value_at
+from jobs.nodes.catalogue import CATALOGUE
+from jobs.trials.samples import Sample
+from jobs.trials.starting import start_tests
+from models.role import Permission
+
+pytestmark = pytest.mark.parametrize("database", ["sqlite"])
+
+SOURCE = """\
+name: Orders
+nodes:
+  start: {type: trigger.manual, next: lines}
+  # One for each line of the order.
+  lines: {type: loop, with: {items: trigger.input.lines}, next: {each: price}}
+  price: {type: set, with: {values: {total: "{{ item.count * 2 }}"}}, next: large}
+  large:
+    type: if
+"""
+ORDER = {"code": "007", "sales tax": 5, "lines": [{"count": 21}, {"count": 1}]}
+CONDITION = "with.condition"
+
+
+@pytest.fixture(autouse=True)
+def draft(editor):
+    editor.write(SOURCE)
+
+
+@pytest.fixture
+def tested(editor, runwell):
+    editor.set("large", CONDITION, "true")
+    start_tests(runwell.member, editor.workflow, [Sample(input=ORDER)])
+    runwell.work()
+
+
+def clauses(*rows):
+    return {
+        f"{CONDITION}.clause.{number}.{key}": text
+        for number, row in enumerate(rows)
+        for key, text in zip(("path", "comparison", "value"), row, strict=True)
+    }
+
+
+def parts_of(editor, name):
+    written = editor.nodes[name]
+    return form_of(read_node({"nodes": {name: written}}, name, CATALOGUE), written).parts
+
+
+def test_every_type_of_node_has_a_control_for_each_setting(editor):
+    for kind in CATALOGUE.values():
+        editor.write("name: One")
+        shown = editor.do("add", type=kind.name)
+        [name] = editor.nodes
+        for group in [part for part in parts_of(editor, name).values() if isinstance(part, Group)]:
+            shown = editor.set(name, group.control.name, {}, press="add row")
+        parts = parts_of(editor, name)
+        declared = {
+            f"with.{field.alias or key}" for key, field in kind.settings.model_fields.items()
+        }
+        assert declared <= parts.keys()
+        assert set(re.findall('data-control="(.+?)"', shown.text)) == parts.keys(), kind.name
+        assert editor.nodes[name]["type"] == kind.name
+
+
+@pytest.mark.parametrize("odd", ["text", 5, [1, {"a": None}], {"a": ["{{ ("]}, True])
+def test_every_form_opens_on_settings_of_the_wrong_shape(editor, odd):
+    for kind in CATALOGUE.values():
+        keys = [field.alias or key for key, field in kind.settings.model_fields.items()]
+        written = {"type": kind.name, "with": dict.fromkeys([*keys, "stray"], odd)}
+        form = form_of(read_node({"nodes": {"a": written}}, "a", CATALOGUE), written)
+        assert all(part.control.shown for part in form.parts.values())
+
+
+@pytest.mark.parametrize(
+    ("kind", "control", "typed", "written"),
+    [
+        ("http", "with.method", "PUT", "PUT"),
+        ("http", "with.headers", ["Accept", "text/csv", "", ""], {"Accept": "text/csv"}),
+        ("http", "with.json", '{"id": "{{ run.id }}"}', {"id": "{{ run.id }}"}),
+        ("http", "with.idempotent", [""], False),
+        ("http", "attempts", "3", 3),
+        ("email.file", "with.flag", "false", False),
+        ("approval", "with.approvers", "admin, ada@example.com", ["admin", "ada@example.com"]),
+        ("email.reply", "with.text", "Hello,\r\n\r\nThanks", "Hello,\n\nThanks"),
+    ],
+)
+def test_a_control_writes_the_value_that_it_stands_for(editor, kind, control, typed, written):
+    editor.write(f"name: One\nnodes:\n  a: {{type: {kind}}}\n")
+    editor.set("a", control, typed)
+    assert value_at(editor.nodes["a"], control.split(".")) == written
+
+
+def test_cases_are_added_moved_and_removed_with_their_connections(editor):
+    editor.write("name: One\nnodes:\n  a: {type: switch}\n  b: {type: fail}\n")
+    for number, port in enumerate(("small", "large")):
+        editor.set("a", "with.cases", {}, press="add row")
+        editor.set("a", f"with.cases.{number}.port", port)
+    editor.do("connect", node="a", port="large", target="b")
+    for typed in ("", "big"):
+        editor.set("a", "with.cases.1.port", typed)
+    editor.set("a", "with.cases", {}, press="raise row 1")
+    assert [case["port"] for case in editor.nodes["a"]["with"]["cases"]] == ["big", "small"]
+    assert editor.nodes["a"]["next"] == {"big": "b"}
+    editor.set("a", "with.cases", {}, press="remove row 0")
+    assert "next" not in editor.nodes["a"]
+
+
+def test_each_clause_says_whether_it_holds(editor, tested):
+    rows = [
+        ("data.price.total", "at_least", "40"),
+        ("trigger.input.code", "is", "7"),
+        ('trigger.input["sales tax"]', "below", "{{ item.count }}"),
+        ("trigger.input.Code", "filled", ""),
+    ]
+    answer = editor.set("large", CONDITION, clauses(*rows))
+    assert editor.nodes["large"]["with"]["condition"] == (
+        'data.price.total >= 40 and trigger.input.code == "7" and '
+        'trigger.input["sales tax"] < item.count and trigger.input.Code is not empty'
+    )
+    for shown in (answer, editor.open("large")):
+        assert "Holds data.price.total = 42" in shown.words
+        assert 'Does not hold trigger.input.code = "007"' in shown.words
+        assert 'value="{{ item.count }}"' in shown.text
+        assert "Would fail trigger.input.Code is missing" in shown.words
+
+
+def test_a_clause_without_its_value_cannot_be_published(editor):
+    editor.set("large", CONDITION, clauses(("item.count", "above", ""), ("", "is", "")))
+    shown = editor.open("large")
+    assert "1 fault to mend" in shown.words
+    assert "Give a value to compare with" in shown.words
+
+
+def test_the_panes_show_the_first_iteration_until_the_draft_changes(editor, tested):
+    shown = editor.open("price").words
+    assert "The item item count 21" in shown
+    assert "Gives total: 42" in shown
+    assert "Last test Succeeded" in shown
+    changed = editor.set("price", "with.values", ["total", "{{ item.cuont }}"]).words
+    assert "Did you mean 'count'?" in changed
+    assert "The draft has changed since" in changed
+
+
+def test_a_pin_is_taken_from_a_run_or_typed_and_feeds_later_nodes(editor, tested):
+    assert "Frozen" in editor.do("pin", node="price").words
+    assert editor.nodes["price"]["pinned"] == {"port": "out", "data": {"total": 42}}
+    assert "malformed" in editor.do("pin", node="price", data="{").words
+    editor.do("pin", node="price", data='{"total": 7}')
+    assert "data.price total 7" in editor.open("large").words
+    editor.do("unpin", node="price")
+    assert "pinned" not in editor.nodes["price"]
+
+
+def test_completions_find_a_field_by_any_part_of_its_name(editor, ada, tested):
+    def offered(**query):
+        answer = ada.get(f"{editor.address}/completions", query_string={"node": "large", **query})
+        return [unescape(text) for text in re.findall('data-text="(.+?)"', answer.text)]
+
+    assert offered(typed="tax") == ['trigger.input["sales tax"]']
+    assert offered(typed="data.") == ["data.price", "data.price.total"]
+    assert offered(typed="nothing.at.all") == []
+    assert offered(typed="upp", filter="") == ["upper"]
+
+
+def test_a_member_who_may_not_see_runs_sees_no_data(editor, tested, visitor, admin):
+    add_role(admin, "Reader", [Permission.VIEW_WORKFLOWS])
+    reader = visitor("reader")
+    for path in ("?node=large", "/completions?node=large&typed=", "/nodes/large/input/trigger"):
+        answer = reader.get(editor.address + path)
+        assert answer.status_code == 200
+        assert "sales tax" not in answer.text
+
+
+def test_edits_leave_the_rest_of_the_source_as_typed(editor):
+    editor.do("rename", node="lines", name="each_line")
+    editor.do("add", type="wait", node="price", port="out", target="large")
+    editor.do("remove", node="wait")
+    assert editor.workflow.draft == SOURCE.replace("next: lines", "next: each_line").replace(
+        "  lines:", "  each_line:"
+    )
+
+
+def test_a_pasted_curl_command_becomes_a_node_without_its_secret(editor):
+    command = "curl https://api.example/pay -H 'Authorization: Bearer s3cret' -d total=5"
+    answer = editor.do("paste", text=command, node="large", port="true")
+    assert "Left out as secret: Authorization" in answer.words
+    assert "s3cret" not in editor.workflow.draft
+    assert editor.nodes["large"]["next"] == {"true": "http"}
+    assert editor.nodes["http"]["with"]["form"] == {"total": "5"}
+
+
+def test_nodes_are_copied_as_they_were_typed(editor, ada):
+    copied = ada.post(f"{editor.address}/copy", {"node": ["lines"]}).text
+    assert copied == (
+        "nodes:\n  # One for each line of the order.\n"
+        "  lines: {type: loop, with: {items: trigger.input.lines}}\n"
+    )
+
+
+def test_an_edit_that_is_sent_twice_is_made_once(editor):
+    again = {"do": "add", "type": "fail", "source": SOURCE, "revision": 1}
+    assert [editor.send(again).status_code for _ in range(2)] == [200, 200]
+    assert list(editor.nodes)[4:] == ["fail"]
+    assert editor.send(again | {"type": "set"}).status_code == 409
