@@ -14,7 +14,7 @@ from models.database import is_away
 
 log = logging.getLogger(__name__)
 
-_FOR_PROGRAMS = ("/api/", "/hooks/", "/healthz")
+_FOR_PROGRAMS = ("/api/", "/hooks/", "/healthz", "/metrics")
 _SECRET_IN_PATH = re.compile(r"(/(?:hooks|welcome|set-password)/)[\w-]+")
 # About as long as a database takes to restart.
 _RETRY_AFTER_SECONDS = 5

@@ -1,10 +1,10 @@
 """What arrived, and why it did or did not start a run."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from flask import Response
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from console.api.answers import Time, time_of
 from console.api.inputs import Body, Id, Nothing
@@ -25,10 +25,19 @@ class EventFilter(Paging):
     record: Id | None = Field(None, description="A record's id.")
 
 
+def _not_a_boolean(value: Any) -> Any:
+    if isinstance(value, bool):  # or a script's slip would make each event a repeat of the first
+        raise ValueError("'type' and 'id' are text or numbers, not true or false.")
+    return value
+
+
+_OR_A_NUMBER = BeforeValidator(_not_a_boolean, json_schema_input_type=str | float)
+
+
 class NewEvent(Body):
-    type: EventName
-    id: Text | None = Field(
-        None, min_length=1, max_length=200, description="Your own. A repeat starts nothing."
+    type: Annotated[EventName, _OR_A_NUMBER]
+    id: Annotated[Text, Field(min_length=1, max_length=200), _OR_A_NUMBER] | None = Field(
+        None, description="Your own, of up to 200 characters. A repeat starts nothing."
     )
     details: dict[str, Any] | None = Field(None, description="Rules read `trigger.details`.")
     record: Id | None = Field(None, description="The id of the record that it is about.")

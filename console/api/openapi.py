@@ -98,9 +98,16 @@ def _path_parameters(route: Route) -> list[Schema]:
 def _query_parameters(route: Route) -> list[Schema]:
     if "query" not in route.types:
         return []
-    # An enum that filters a list is also in its items, and so among the components.
-    whole = route.types["query"].model_json_schema(ref_template="#/components/schemas/{model}")
+    whole = route.types["query"].model_json_schema(ref_template="{model}")
     return [
-        {"name": name, "in": "query", "schema": schema}
+        {"name": name, "in": "query", "schema": _spelled_out(schema, whole.get("$defs", {}))}
         for name, schema in whole["properties"].items()
     ]
+
+
+def _spelled_out(schema: Schema, enums: Schema) -> Schema:
+    """Among the components, an enum that filters a list may be absent, or go by another name."""
+    if "anyOf" in schema:
+        return schema | {"anyOf": [_spelled_out(each, enums) for each in schema["anyOf"]]}
+    own = {key: value for key, value in schema.items() if key != "$ref"}
+    return {**enums.get(schema.get("$ref", ""), {}), **own}

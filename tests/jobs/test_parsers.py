@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from html.parser import HTMLParser
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
@@ -108,8 +109,15 @@ HTML = """<style>@media x{p{color:red;background:url(//x.example/a)}}</style><sv
 @fuzzed
 @given(damaged([HTML], ["<", ">", "</style>", "<!--", "<math>", "<noscript>", "/*", "{", "url("]))
 def test_an_emails_html(html):
-    shown = safe_html(html).html.lower()
-    assert "<script" not in shown and 'href="javascript:' not in shown
+    def check(tag, attributes):
+        assert tag not in ("script", "svg", "math", "iframe")
+        for name, value in attributes:
+            assert not name.startswith("on") and name not in ("src", "srcset", "background")
+            assert not value.startswith("javascript:") and not (name == "style" and "url(" in value)
+
+    reader = HTMLParser()
+    reader.handle_starttag = check
+    reader.feed(safe_html(html).html)
 
 
 @fuzzed

@@ -7,14 +7,18 @@ import re
 from dataclasses import dataclass, field
 from io import BytesIO
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from jobs.accounts.members import add_member
 from jobs.accounts.profile import update_profile
 from jobs.accounts.roles import add_role
 from jobs.accounts.sessions import open_session, sessions_of
 from jobs.accounts.tokens import add_api_token, api_tokens
+from jobs.backtests.starting import start_backtest
+from jobs.backtests.working import continue_backtests
 from jobs.engine.history import files_of, get_run
+from jobs.health.alerts.channels import Written, save_channel
+from jobs.health.alerts.expectations import expect
 from jobs.mail.addresses import Recipient
 from jobs.mail.outgoing import Letter, enqueue
 from jobs.records.editing import create_record
@@ -25,12 +29,17 @@ from jobs.records.tasks import list_tasks
 from jobs.records.templates import publish_template, save_template
 from jobs.recovery.batches.control import start_batch
 from jobs.recovery.batches.selection import Selection
+from jobs.trials.listening import listen
+from jobs.trials.starting import Choices
 from jobs.triggers.email import push_email
 from jobs.triggers.external import send_event
 from jobs.triggers.manual import start_manually
+from jobs.workflows.library import get_workflow
 from jobs.workflows.pausing import pause
+from models.alert import ChannelType
+from models.backtest import BacktestInput
 from models.batch import BatchAction
-from models.database import transaction
+from models.database import db, transaction
 from models.event import Event
 from models.sending import Sending
 from models.values import dumps
@@ -47,12 +56,17 @@ NOTE = {"name": "Note", "fields": [{"name": "a"}], "operations": [{"name": "clos
 DOCUMENT = chain()
 DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
 
+CHANNEL = {"type": "webhook", "url": "https://alerts.example/hush"}
+
 QUERIES = {
+    "pages.trials.listening": "?node=start",
     "api.list_failures": "?cause=n1:failed",
     "pages.search.results": "?q=canar",
     "api.preview_batch": "?action=cancel",
 }
 BODIES = {
+    "api.save_alert_channel": CHANNEL,
+    "api.expect_runs": {"every": "1d"},
     "api.start_batch": {"action": "cancel"},
     "api.send_signal": {"key": "paid"},
     "api.decide": {"approved": True},
@@ -128,7 +142,8 @@ class World:
 def furnish(admin, client, mark=MARK):
     world = World(dict.fromkeys(("slug", "type_slug", "project"), "flow"))
     world.values |= dict.fromkeys(("secret", "token", "release", "filename"), "unknown")
-    for part in (_people, _records, _mail, _runs):
+    world.values["starter"] = "watch-a-website"
+    for part in (_people, _records, _mail, _runs, _operations):
         part(world, Driver(admin), client, mark)
     return world
 
@@ -251,3 +266,18 @@ def _runs(world, runwell, client, mark):
         "run_id>/cancel": {"run_id": waiting},
         "POST .*run_id>/retry": {"run_id": retried},
     }
+
+
+def _operations(world, runwell, client, mark):
+    admin = runwell.member
+    save_channel(admin, "flow", Written(ChannelType.WEBHOOK, url=CHANNEL["url"]))
+    expect(admin, "flow", "1d")
+    listen(admin, get_workflow(admin, "flow"), Choices("start"))
+    for slug in ("mail-fails", "flow"):
+        backtest = start_backtest(admin, get_workflow(admin, slug), "1d", None)
+    while continue_backtests():
+        pass
+    tried = db.session.scalar(select(BacktestInput).filter_by(backtest_id=backtest.id))
+    unfinished = start_backtest(admin, get_workflow(admin, "asks"), "1d", None)
+    world.values |= {"backtest_id": backtest.id, "input_id": tried.id}
+    world.instead["backtest_id>/cancel"] = {"backtest_id": unfinished.id}

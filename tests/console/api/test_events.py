@@ -46,7 +46,14 @@ def test_a_business_event_starts_its_rule_once(api, estate):
     status, first = api("POST", "/events", sent)
     assert (status, first["duplicate"]) == (202, False)
     assert api("POST", "/events", sent)[1] == {"id": first["id"], "duplicate": True}
-    for wrong in ({"type": "a b"}, {"id": "x" * 201}, {"id": ""}, {"details": []}):
+    for wrong in (
+        {"type": "a b"},
+        {"id": "x" * 201},
+        {"id": ""},
+        {"id": True},
+        {"type": False},
+        {"details": []},
+    ):
         assert api("POST", "/events", sent | wrong)[0] == 422
     assert api("POST", "/events", {"type": "offer.signed", "record": 10**9})[0] == 404
     estate.work()

@@ -3,22 +3,32 @@
 from dataclasses import replace
 
 import pytest
+from sqlalchemy import select
 
 from console.api import ROUTES
 from jobs.accounts.members import add_member
 from jobs.accounts.roles import change_role_permissions
+from models.backtest import BacktestInput
 from models.database import db
 from models.role import Permission
+from models.run import Run
 from models.tables import metadata
+from models.values import dumps, loads
 from tests.support.world import SUBJECT, furnish
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
-# These need no member. The last four have a secret of their own.
+# These need no member. From `welcome` on, they have a secret of their own.
 PUBLIC = {
     *("static", "assets.asset", "api.openapi", "hooks.healthz"),
     *("pages.sign_in.sign_in", "pages.sign_in.forgot_password"),
-    *("pages.sign_in.welcome", "pages.sign_in.set_password", "hooks.webhook", "metrics"),
+    *(
+        "pages.sign_in.welcome",
+        "pages.sign_in.set_password",
+        "hooks.webhook",
+        "listening.test_address",
+        "metrics.scrape",
+    ),
 }
 # These need no permission: they are about the member's own account, or what was handed to them.
 FOR_EVERY_MEMBER = (
@@ -99,6 +109,7 @@ def test_the_requests_of_this_walk_are_sound(private, caller, admin):
     """Otherwise a refusal below would prove nothing."""
     statuses = {f"api.{route.name}": route.status for route in ROUTES}
     statuses["api.release_hold"] = 409  # on hold, little else would be allowed
+    statuses["api.try_alert_channel"] = 409  # these tests open no connection
     calls = [call for call in private if call.is_api or call.method == "GET"]
     calls.sort(key=lambda call: call.method != "GET")
     walk(calls, caller(admin), lambda call, a: a.status_code == statuses.get(call.endpoint, 200))
@@ -162,8 +173,10 @@ def test_all_the_other_permissions_do_not_stand_in_for_the_right_one(private, ca
 
 def test_what_an_email_says_is_shown_only_to_its_mailboxs_readers(app, world, caller):
     slugs = ("mail-fails", "mail-asks", "mail-ignored", "mail-held")
-    ids = db.session.execute(metadata.tables["runs"].select()).all()
-    of_mail = [{"run_id": run.id, "event_id": run.event_id} for run in ids if run.email_id]
+    runs = db.session.scalars(select(Run).where(Run.email_id.is_not(None)))
+    tried = db.session.scalars(select(BacktestInput).where(BacktestInput.email_id.is_not(None)))
+    of_mail = [{"run_id": run.id, "event_id": run.event_id} for run in runs]
+    of_mail += [{"backtest_id": each.backtest_id, "input_id": each.id} for each in tried]
     variants = [*({"slug": slug} for slug in slugs), *of_mail]
     calls = {c for odd in variants for c in world.calls(app, **odd) if c.method == "GET"}
     searches = {"api.list_runs": "/api/v1/runs?search", "pages.search.results": "/search?q"}
@@ -181,29 +194,57 @@ def test_what_an_email_says_is_shown_only_to_its_mailboxs_readers(app, world, ca
     assert showing(Permission.VIEW_RUNS, "mailbox.inbox") >= lists
 
 
-def test_another_organisation_finds_nothing_and_changes_nothing(private, caller, admin, client):
-    eve = add_member("eve@other.example", "admin", "other")
+def test_another_organisation_finds_nothing_and_changes_nothing(
+    world, private, caller, admin, client
+):
+    newcomer, eve = (add_member(f"eve@{slug}.example", "admin", slug) for slug in ("new", "other"))
+    furnish(eve, client, "hers")
     before = rows_of(admin.organisation_id)
 
     def is_right(call, answer, ours):
         creates = call.method == "PUT" and call.arguments == {"slug"}
+        ours = ours and call.arguments != {"starter"}  # which comes with Runwell
         return not leaks(answer) and (answer.status_code == 404 or creates or not ours)
 
     # With nothing of her own, whatever a path names can only be ours.
-    outsider = caller(eve)
+    outsider = caller(newcomer)
     naming = sorted((c for c in private if c.arguments), key=lambda call: call.method == "PUT")
     walk(naming, outsider, lambda c, a: is_right(c, a, True))
 
     # With things of the same names, a path can begin with her slug and end with our id.
-    eve = add_member("eve@third.example", "admin", "third")
-    furnish(eve, client, "hers")
     outsider = caller(eve)
+    kept = [call for call in private[:-1] if call.method != "DELETE" and "delete" not in call.path]
+    for call, fields in naming_ours_elsewhere(kept, world):
+        assert not leaks(outsider(call, **fields)), call
     walk(
         private,
         lambda call: outsider(call, **FORM),
         lambda c, a: is_right(c, a, any(name.endswith("_id") for name in c.arguments)),
     )
     assert rows_of(admin.organisation_id) == before
+    assert "canary" not in str(rows_of(eve.organisation_id))
+
+
+def naming_ours_elsewhere(calls, world):
+    """Calls that carry one of our ids in their query, body or form, where the path has none."""
+    ids = {k.removesuffix("_id"): v for k, v in world.values.items() if k.endswith("_id")}
+    ids |= {"parent": ids["run"]}
+    routes = {f"api.{route.name}": route for route in ROUTES}
+    for call in [c for c in calls if not any(name.endswith("_id") for name in c.arguments)]:
+        joint = "&" if "?" in call.path else "?"
+        if not call.is_api:
+            for name in ("run", "event", "email", "record"):
+                fields = {name: ids[name], "source": "past", "offer": f"{name}:{ids[name]}"}
+                yield replace(call, path=f"{call.path}{joint}{name}={ids[name]}"), fields
+            continue
+        types = routes[call.endpoint].types
+        for name in ids.keys() & getattr(types.get("query"), "model_fields", {}).keys():
+            yield replace(call, path=f"{call.path}{joint}{name}={ids[name]}"), {}
+        taken = getattr(types.get("body"), "model_fields", {})
+        for name in ids.keys() & taken.keys():
+            for more in [{}, {"test": True}] if "test" in taken else [{}]:
+                body = loads(call.body or "{}") | more | {name: ids[name]}
+                yield replace(call, body=dumps(body)), {}
 
 
 def rows_of(organisation_id):

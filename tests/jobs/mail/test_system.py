@@ -2,11 +2,13 @@ import re
 
 import pytest
 
-from jobs.accounts.members import invite
+from jobs.accounts.members import add_member, invite
 from jobs.accounts.passwords import set_password_by_link
+from jobs.mail.connecting import save_mailbox
 from jobs.mail.mailboxes import use_for_system_mail
 from jobs.mail.parsing import parse_email
 from jobs.mail.system import mail_password_link, request_password_reset
+from jobs.refusals import Forbidden
 from tests.support.driver import chain, node
 
 
@@ -60,3 +62,11 @@ def test_approvers_are_told_by_email_once_a_mailbox_is_chosen(runwell, admin, se
         "Your decision: Pay {it}?",
         True,
     )
+
+
+def test_only_an_admin_changes_the_mailbox_that_password_links_go_through(sent, smtp):
+    builder = add_member("max@example.com", "builder")
+    written = {"type": "mailbox", "address": "a@example.com", "smtp": smtp.settings()}
+    with pytest.raises(Forbidden, match="only an admin"):
+        save_mailbox(builder, "inbox", written)
+    assert save_mailbox(builder, "another", written).sends
