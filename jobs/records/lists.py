@@ -15,6 +15,7 @@ from jobs.flow.record_types import RecordField
 from jobs.records.index import folded, sort_key
 from jobs.records.kinds import Kind, get_kind, kind_of
 from jobs.records.links import fields_linking_to, find_targets
+from jobs.records.narrowing import Narrowing, narrowed
 from jobs.refusals import Invalid, NotFound
 from models.columns import MAX_ID
 from models.database import db
@@ -23,8 +24,6 @@ from models.paging import DEFAULT_LIMIT, Page, capped_count, newest_first, page_
 from models.record import Record, RecordChange, RecordValue
 from models.role import Permission
 from models.run import Run
-
-_FEW = 1000
 
 
 class Comparison(StrEnum):
@@ -130,17 +129,48 @@ def find_records(
     kind: Kind, selection: Selection, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Record]:
     """The cursor is the id of the page's last record, whatever the order."""
+    return _page(kind, selection, *_sorted(kind, selection), cursor, limit)
+
+
+def find_and_count_records(
+    kind: Kind, selection: Selection, cursor: int | None
+) -> tuple[Page[Record], int]:
+    query, value = _sorted(kind, selection)
+    found = _page(kind, selection, query, value, cursor, DEFAULT_LIMIT)
+    # Counting repeats the search, which a list of one page can spare.
+    return found, capped_count(query) if found.next or cursor else len(found.items)
+
+
+def count_records(kind: Kind, selection: Selection) -> int:
+    return capped_count(_selected(kind, selection))
+
+
+def _sorted(kind: Kind, selection: Selection) -> tuple[Select[Record], Any]:
+    """The records, and the value that they are sorted by, if they are."""
     if not selection.sort:
-        return newest_first(_selected(kind, selection), Record.id, cursor, limit)
-    falling, field = selection.sort.startswith("-"), _field(kind, selection.sort.removeprefix("-"))
+        return _selected(kind, selection), None
+    field = _field(kind, selection.sort.removeprefix("-"))
     # A filter on the sorted field says where in its index to begin.
     bounds = [each for each in selection.filters if each.field == field.name]
     rest = replace(selection, filters=[each for each in selection.filters if each not in bounds])
     query, value = _joined(_selected(kind, rest), kind, field)
-    query = query.where(*(_condition(kind, field, each, value.key) for each in bounds))
+    return query.where(*(_condition(kind, field, each, value.key) for each in bounds)), value
+
+
+def _page(
+    kind: Kind,
+    selection: Selection,
+    query: Select[Record],
+    value: Any,
+    cursor: int | None,
+    limit: int,
+) -> Page[Record]:
+    if value is None:
+        return newest_first(query, Record.id, cursor, limit)
+    falling, name = selection.sort.startswith("-"), selection.sort.removeprefix("-")
     if cursor is not None:
         key = db.session.scalar(
-            select(RecordValue.key).filter_by(record_id=cursor, field=field.name, type_id=kind.id)
+            select(RecordValue.key).filter_by(record_id=cursor, field=name, type_id=kind.id)
         )
         if key is None:
             raise Invalid("bad_cursor", "The record that this page follows is gone. Start again.")
@@ -150,34 +180,22 @@ def find_records(
     return page_of(query.order_by(*order), Record.id, limit)
 
 
-def count_records(kind: Kind, selection: Selection) -> int:
-    return capped_count(_selected(kind, selection))
-
-
 def _selected(kind: Kind, selection: Selection) -> Select[Record]:
-    """Each narrowing is tried alone first. One that few records meet is replaced by their ids.
-
-    The rest are checked record by record, in the list's order, and soon fill a page. Left to choose
-    by itself, without statistics on each field, a database can take ten times as long.
-    """
     query = own = select(Record).filter_by(type_id=kind.id)
     if selection.project:
         query = query.where(Record.project == selection.project)
-    narrowings: list[tuple[Select[int], ColumnElement[bool]]] = []
+    narrowings: list[Narrowing] = []
     for each in selection.filters:
         field, value = _field(kind, each.field), aliased(RecordValue)
         meeting = select(value.record_id).where(value.type_id == kind.id, value.field == field.name)
         condition = _condition(kind, field, each, value.key)
         # Without the type, the only index that serves is the one by record.
         one = exists().where(value.record_id == Record.id, value.field == field.name, condition)
-        narrowings.append((meeting.where(condition), one))
+        narrowings.append(Narrowing(meeting.where(condition), one))
     if words := folded(selection.search).split()[:10]:
         has_words = and_(*(Record.search.contains(word, autoescape=True) for word in words))
-        narrowings.append((own.with_only_columns(Record.id).where(has_words), has_words))
-    for alone, condition in narrowings:
-        ids = db.session.scalars(alone.limit(_FEW + 1)).all()
-        query = query.where(Record.id.in_(ids) if len(ids) <= _FEW else condition)
-    return query.execution_options(populate_existing=True)
+        narrowings.append(Narrowing(own.with_only_columns(Record.id).where(has_words), has_words))
+    return query.where(*narrowed(own, narrowings)).execution_options(populate_existing=True)
 
 
 def _joined(query: Select[Record], kind: Kind, field: RecordField) -> tuple[Select[Record], Any]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
-from openpyxl.utils import get_column_letter
-
 from jobs.flow.expressions import as_text
 from jobs.flow.expressions.showing import preview
 from jobs.flow.forms import FieldType, read_answer
@@ -17,7 +15,7 @@ from jobs.records.kinds import Kind, kind_named
 from jobs.records.projects import read_project
 from jobs.records.references import find_named
 from jobs.records.sheets.columns import Doubt, read_column
-from jobs.records.sheets.grid import Broken, Cell, is_blank
+from jobs.records.sheets.grid import Broken, Cell, column_letters, is_blank
 from jobs.records.sheets.table import read_table
 from jobs.refusals import Invalid, Unreadable
 
@@ -107,9 +105,7 @@ class Reading:
         unknown = []
         for place in sorted({*range(len(header.cells)), *used}):
             heading = _text_of(header.at(place))
-            column = Column(
-                heading or get_column_letter(place + 1), self._headings.name_for(heading)
-            )
+            column = Column(heading or column_letters(place), self._headings.name_for(heading))
             if heading or place in used:
                 yield place, column
             if place in used and not column.field and heading not in skipped:

@@ -12,7 +12,7 @@ from console.pages.records.values import Values
 from jobs.flow.forms import FieldType
 from jobs.records.exporting import export_records
 from jobs.records.kinds import Kind, get_kind, list_kinds
-from jobs.records.lists import Selection, count_records, find_records
+from jobs.records.lists import Selection, count_records, find_and_count_records
 from jobs.records.projects import list_projects
 from jobs.refusals import Invalid
 
@@ -50,15 +50,14 @@ def export(type_slug: str, extension: Literal["csv", "xlsx"]) -> ResponseReturnV
 
 def _found(kind: Kind) -> dict[str, Any]:
     selection = asked_selection(kind)
-    found = find_records(kind, selection, cursor())
+    found, count = find_and_count_records(kind, selection, cursor())
     fields = kind.definition.fields
     first = [field.name for field in fields if field.type is not FieldType.LONG_TEXT][:_COLUMNS]
     shown = {*first, kind.definition.title_field, selection.sort.removeprefix("-")}
     shown |= {each.field for each in selection.filters}
     return {
         "found": found,
-        # Counting repeats the search, which a list of one page can spare.
-        "count": count_records(kind, selection) if found.next or cursor() else len(found.items),
+        "count": count,
         "columns": [field for field in fields if field.name in shown],
         "values": Values(kind, (record.fields for record in found.items)),
         "filtered": bool(selection.search or selection.filters or selection.project),

@@ -41,6 +41,11 @@ class Row:
         return [cell for cell in self.cells if not is_blank(cell)]
 
 
+def column_letters(place: int) -> str:
+    """A for 0, and AA for 26."""
+    return (column_letters(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
+
+
 def is_blank(cell: Cell) -> bool:
     return type(cell) is str and not cell.strip()
 

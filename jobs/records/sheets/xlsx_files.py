@@ -1,31 +1,22 @@
-"""Excel's workbooks, through openpyxl."""
+"""Reads Excel's workbooks, through openpyxl."""
 
 import io
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import IO, Any
+from typing import Any
 from zipfile import ZipFile
-
-from openpyxl import Workbook, load_workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Font
-from openpyxl.utils import column_index_from_string, get_column_letter
 
 from jobs.flow.expressions import as_text
 from jobs.records.sheets import grid
 from jobs.records.sheets.grid import Broken, Cell, Row
-from jobs.refusals import Refusal, TooLarge, Unreadable
+from jobs.refusals import Refusal, Unreadable
 
-# Excel's own limits. Its calendar is wrong before March 1900.
-_DIGITS = 15
-_SHOWN_IN_FULL = 10**11
-_MAX_TEXT = 32_767
-_FIRST_DAY = date(1900, 3, 1)
+DIGITS = 15  # as many as Excel keeps
 
 # A program that writes a formula leaves its result to the first spreadsheet that opens the file.
 _UNCALCULATED = re.compile(
@@ -33,7 +24,6 @@ _UNCALCULATED = re.compile(
 )
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 # The format spells a character that XML cannot hold as _x001F_, and a literal `_x` as _x005F_x.
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _SPELLED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
 # It warns of the styles and extensions that it would lose on saving, and these are only read.
@@ -42,30 +32,14 @@ warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 def read_xlsx(content: bytes) -> dict[str, Iterator[Row]]:
     """The rows of each visible sheet, by its name."""
+    from openpyxl import load_workbook  # noqa: PLC0415  It takes 6 MiB, and few processes need it.
+
     with _or_unreadable():
         archive = ZipFile(io.BytesIO(content))
         grid.check_size(sum(part.file_size for part in archive.infolist()), "Unzipped, the file")
         book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         return {sheet.title: grid.filled_rows(_lines(archive, sheet)) for sheet in visible}
-
-
-def write_xlsx(rows: Iterable[Sequence[Cell | None]], file: IO[bytes]) -> None:
-    """The first row is the header."""
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Records")
-    sheet.freeze_panes = "A2"
-    rows = iter(rows)
-    header = [_text_cell(sheet, str(heading)) for heading in next(rows)]
-    for place, cell in enumerate(header, 1):
-        cell.font = Font(name="Calibri", size=11, bold=True)
-        sheet.column_dimensions[get_column_letter(place)].width = max(18, len(cell.value) + 2)
-    try:
-        sheet.append(header)
-        for row in rows:
-            sheet.append([_written(sheet, cell) for cell in row])
-    finally:
-        book.save(file)  # which also deletes openpyxl's own temporary file
 
 
 @contextmanager
@@ -96,6 +70,8 @@ def _lines(archive: ZipFile, sheet: Any) -> Iterator[list[Cell]]:
 
 def _marking_merges(lines: Iterator[list[Cell]], xml: bytes) -> Iterator[list[Cell]]:
     """A value that spans rows is stored in the first, and may or may not be meant for each."""
+    from openpyxl.utils import column_index_from_string  # noqa: PLC0415
+
     starting = defaultdict(list)
     for column, first, last in _MERGED.findall(xml):
         starting[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
@@ -129,7 +105,7 @@ def _read(cell: Any, uncalculated: set[str]) -> Cell:
 
 
 def _number(value: float, shown_as: str) -> Cell:
-    number = Decimal(value if isinstance(value, int) else f"{value:.{_DIGITS}g}")
+    number = Decimal(value if isinstance(value, int) else f"{value:.{DIGITS}g}")
     if shown_as.endswith("%") and not shown_as.endswith("\\%"):
         return f"{as_text(number.scaleb(2))}%"
     if number != number.to_integral_value():
@@ -137,32 +113,3 @@ def _number(value: float, shown_as: str) -> Cell:
     if len(shown_as) > 1 and not shown_as.strip("0"):  # a code with leading zeros
         return f"{int(number):0{len(shown_as)}}"
     return int(number)
-
-
-def _written(sheet: Any, value: Cell | None) -> Any:
-    """A plain value where that will do, as openpyxl takes twice as long over a cell."""
-    if value is None or (isinstance(value, int) and abs(value) < _SHOWN_IN_FULL):
-        return value
-    if isinstance(value, date) and value >= _FIRST_DAY:
-        return value
-    if (
-        isinstance(value, int | Decimal)
-        and len(as_text(value).lstrip("-").replace(".", "")) <= _DIGITS
-    ):
-        cell = WriteOnlyCell(sheet, float(value))  # exact, at so few digits
-        decimals = len(as_text(value).partition(".")[2])
-        cell.number_format = f"0.{'0' * decimals}" if decimals else "0"
-        return cell
-    text = value.isoformat() if isinstance(value, date) else as_text(value)
-    text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-    if len(text) > _MAX_TEXT:
-        message = f"A value is longer than the {_MAX_TEXT:,} characters that an xlsx cell holds."
-        raise TooLarge("too_large", f"{message} Export as CSV instead.")
-    # openpyxl would take these for a formula or an error.
-    return _text_cell(sheet, text) if text.startswith(("=", "#")) else text
-
-
-def _text_cell(sheet: Any, text: str) -> Any:
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"
-    return cell

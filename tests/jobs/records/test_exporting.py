@@ -80,3 +80,9 @@ def test_text_too_long_for_a_workbook_is_refused_and_not_cut(estate):
     estate.book(unit="x" * 40_000)
     with pytest.raises(TooLarge, match="Export as CSV"):
         export_records(estate.member, "booking", Selection(), "xlsx")
+
+
+@on_sqlite
+def test_markup_and_control_characters_stay_text_in_a_workbook(estate):
+    ids = [estate.book(unit=unit) for unit in ("</t></is><f>1</f>&amp;", "a\x01_x0041_\rb", "#N/A")]
+    assert_comes_back(estate, "xlsx", "booking", ids)

@@ -55,7 +55,7 @@ def test_lists_sort_and_page(units):
 
 @pytest.mark.parametrize("few", [0, 1000])
 def test_lists_search_and_filter(units, monkeypatch, few):
-    monkeypatch.setattr("jobs.records.lists._FEW", few)
+    monkeypatch.setattr("jobs.records.narrowing._FEW", few)
 
     def where(comparison, value):
         return units(filters=[Filter("amount", Comparison(comparison), value)], sort="unit")
@@ -75,3 +75,10 @@ def test_a_cursor_from_another_organisation_reveals_nothing(estate):
     other = Estate(Driver(add_member("eve@example.com", "admin", "other")))
     with pytest.raises(Invalid):
         find_records(get_kind(other.member, "booking"), Selection(sort="amount"), cursor=hidden)
+
+
+def test_broad_filters_that_few_records_meet_together_find_those_few(units, monkeypatch):
+    monkeypatch.setattr("jobs.records.narrowing._FEW", 1)
+    nine, high = Filter("amount", Comparison.EQ, 9), Filter("amount", Comparison.GTE, 9)
+    assert units(filters=[nine, high], search="eden", sort="unit") == ["Éden 1"]
+    assert units(filters=[nine, Filter("amount", Comparison.NE, 9)], sort="unit") == []

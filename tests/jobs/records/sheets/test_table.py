@@ -11,7 +11,7 @@ from jobs.records.sheets import grid
 from jobs.records.sheets.csv_files import write_csv
 from jobs.records.sheets.grid import Broken
 from jobs.records.sheets.table import read_table
-from jobs.records.sheets.xlsx_files import write_xlsx
+from jobs.records.sheets.xlsx_writing import write_xlsx
 from jobs.refusals import TooLarge, Unreadable
 
 HEADER = ["name", "note"]
