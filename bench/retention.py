@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
 from statistics import quantiles
 
@@ -67,7 +67,8 @@ def _send_during_retention(address: str, rate: int) -> list[tuple[int, float]]:
 
     with transaction() as connection:  # a night that was missed is made up for at once
         connection.execute(delete(DutyRecord).filter_by(name="retention"))
-    sent, began = [], time.monotonic()
+    sent: list[Future[tuple[int, float]]] = []
+    began = time.monotonic()
     with urllib3.PoolManager(maxsize=rate) as http, ThreadPoolExecutor(rate) as clients:
         while db.session.get(DutyRecord, "retention") is None:
             db.session.rollback()

@@ -19,6 +19,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import InstrumentedAttribute
 
 from models.database import db
+from models.settings import settings
 
 T = TypeVar("T")
 
@@ -34,12 +35,35 @@ class Page(Generic[T]):
     next: int | None  # the cursor of the page after this one
 
 
+@dataclass(frozen=True, slots=True)
+class Along:
+    """Keeps a list on one index, by naming the column before the key in it, and that one's value.
+
+    PostgreSQL expects matches to be spread evenly, and walks back through all ids for a workflow
+    that fell silent months ago. It cannot if the column is part of the order, and it leaves a
+    column in the order only when it is compared as a range.
+    """
+
+    column: InstrumentedAttribute[Any]
+    value: Any
+
+    def newest(self, query: Select[T], key: InstrumentedAttribute[int]) -> Select[T]:
+        if settings().uses_sqlite:
+            return query.where(self.column == self.value).order_by(key.desc())
+        in_range = query.where(self.column.between(self.value, self.value))
+        return in_range.order_by(self.column.desc(), key.desc())
+
+
 def newest_first(
-    query: Select[T], key: InstrumentedAttribute[int], cursor: int | None, limit: int
+    query: Select[T],
+    key: InstrumentedAttribute[int],
+    cursor: int | None,
+    limit: int,
+    along: Along | None = None,
 ) -> Page[T]:
     if cursor is not None:
         query = query.where(key < cursor)
-    return page_of(query.order_by(key.desc()), key, limit)
+    return page_of(along.newest(query, key) if along else query.order_by(key.desc()), key, limit)
 
 
 def page_of(ordered: Select[T], key: InstrumentedAttribute[Any], limit: int) -> Page[T]:
@@ -48,15 +72,12 @@ def page_of(ordered: Select[T], key: InstrumentedAttribute[Any], limit: int) -> 
     return Page(found[:limit], getattr(found[limit - 1], key.key) if len(found) > limit else None)
 
 
-def newest_of_each(
-    query: Select[Any], key: InstrumentedAttribute[int], limit: int
-) -> ScalarSelect[str]:
-    """A column that holds the ids of the newest few rows of a correlated query. See `ids_in`.
+def ids_of_each(ids: Select[int]) -> ScalarSelect[str]:
+    """A column that holds what a correlated query with a limit finds. Read it with `ids_in`.
 
     A window function would number every row, and SQLite has no lateral join.
     """
-    newest = query.with_only_columns(key).order_by(key.desc()).limit(limit).subquery()
-    return select(func.aggregate_strings(cast(newest.c[0], Text), " ")).scalar_subquery()
+    return select(func.aggregate_strings(cast(ids.subquery().c[0], Text), " ")).scalar_subquery()
 
 
 def ids_in(listed: str | None) -> list[int]:
@@ -69,9 +90,6 @@ def unindexed(condition: ColumnElement[bool]) -> ColumnElement[bool]:
     return func.coalesce(condition, false(), type_=Boolean)
 
 
-def capped_count(query: Select[Any]) -> int:
+def capped_count(query: Select[Any], cap: int = COUNT_CAP) -> int:
     rows: Select[Any] = query.with_only_columns(literal_column("1"), maintain_column_froms=True)
-    return (
-        db.session.scalar(select(func.count()).select_from(rows.limit(COUNT_CAP + 1).subquery()))
-        or 0
-    )
+    return db.session.scalar(select(func.count()).select_from(rows.limit(cap + 1).subquery())) or 0

@@ -35,7 +35,7 @@ _PIECES_USED = 4
 # Ids are handed out before their transactions commit, and none of those lasts this long.
 _SETTLED_AFTER = timedelta(minutes=1)
 # With more candidates than this the text is common, and reading on soon fills a page.
-_MOST_CANDIDATES = 2000
+_MOST_CANDIDATES = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,17 +45,17 @@ class Search:
     workflow_id: int | None
 
 
-def stretches(search: Search, before: int | None, wanted: int) -> Iterator[ColumnElement[bool]]:
-    """Where matches can be, newest first. Take only as many as it needs to fill the page."""
-    end = _next_block() * BLOCK
-    if before is None or before > end:
-        yield Run.id >= end
-    candidates = _candidates(search, min(end, before or end))
+def stretches(search: Search, before: int, wanted: int) -> Iterator[range | list[int]]:
+    """The ids at which matches can be, newest first. Take only as many as fill the page."""
+    end = min(_next_block() * BLOCK, before)
+    if before > end:
+        yield range(end, before)
+    candidates = _candidates(search, end)
     for size in (wanted, _MOST_CANDIDATES):
         if some := list(islice(candidates, size)):
-            yield Run.id.in_(some)
+            yield some
     if rest := next(candidates, None):
-        yield Run.id <= rest
+        yield range(rest + 1)
 
 
 def index_titles() -> bool:

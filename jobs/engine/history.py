@@ -1,6 +1,7 @@
 """Reads runs back, for the console and the API."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,10 +10,10 @@ from sqlalchemy import (
     ColumnElement,
     Select,
     and_,
+    func,
     literal_column,
     or_,
     select,
-    true,
 )
 from sqlalchemy.orm import selectinload
 
@@ -21,18 +22,29 @@ from jobs.engine.program import program_of
 from jobs.mail.mailboxes import require_access
 from jobs.mail.privacy import open_to
 from jobs.refusals import NotFound
-from models import clock, title_search
+from models import clock
 from models.columns import MAX_ID
 from models.database import db
 from models.file import File
 from models.member import Member
-from models.paging import DEFAULT_LIMIT, Page, newest_first, unindexed
+from models.paging import (
+    COUNT_CAP,
+    DEFAULT_LIMIT,
+    Along,
+    Page,
+    capped_count,
+    newest_first,
+    unindexed,
+)
 from models.role import Permission
 from models.run import Run, RunStatus
 from models.step import FailedAttempt, LargeData, Step
+from models.title_search import Search, stretches
 from models.workflow import Workflow
 
 RECENT = timedelta(hours=24)
+# Spelled as its index is: SQLite uses a partial index only for the same expression.
+_IS_TEST: ColumnElement[bool] = literal_column("runs.test")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,40 +57,69 @@ class RunFilter:
     search: str = ""  # an id, or part of a title
 
 
+@dataclass(frozen=True, slots=True)
+class _Route:
+    """One index finds the rows. Left to choose, a planner would walk a long one for a rare run."""
+
+    along: Along
+    conditions: list[ColumnElement[bool]]
+    is_short: bool = False
+
+    def newest_ids(self) -> Select[int]:
+        return self.along.newest(select(Run.id).where(*self.conditions), Run.id)
+
+    def among(self, ids: list[int]) -> Select[int]:
+        on_route = and_(self.along.column == self.along.value, *self.conditions)
+        return select(Run.id).where(Run.id.in_(ids), unindexed(on_route)).order_by(Run.id.desc())
+
+
 def list_runs(
     member: Member, wanted: RunFilter, cursor: int | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[Run]:
     require(member, Permission.VIEW_RUNS)
-    query = _filtered(member, wanted)
+    route = _route(member, wanted)
+    query = select(Run).options(selectinload(Run.workflow), selectinload(Run.version))
     if text := wanted.search.strip():
-        search = title_search.Search(
+        search = Search(
             text, member.organisation_id, wanted.workflow.id if wanted.workflow else None
         )
-        ids = query.with_only_columns(Run.id).where(Run.id < (cursor or MAX_ID))
-        is_narrow = wanted.parent_id or wanted.record_id or wanted.test
-        within = [true()] if is_narrow else title_search.stretches(search, cursor, limit + 1)
-        query = select(Run).where(Run.id.in_(_search(ids, text, within, limit + 1)))
-    query = query.options(selectinload(Run.workflow), selectinload(Run.version))
-    return newest_first(query, Run.id, cursor, limit)
+        found = _search(route, search, cursor or MAX_ID, limit + 1)
+        return newest_first(query.where(Run.id.in_(found)), Run.id, cursor, limit)
+    return newest_first(query.where(*route.conditions), Run.id, cursor, limit, route.along)
 
 
-def _search(
-    ids: Select[int], text: str, stretches: Iterable[ColumnElement[bool]], most: int
-) -> list[int]:
-    """The newest runs with that in their title, and the one whose id it is."""
+def count_live_runs(organisation_id: int, workflow_id: int | None = None) -> dict[RunStatus, int]:
+    """Each stops just past `COUNT_CAP`. Tests are subtracted, so that only an index is read."""
+    scope = _listed_in(organisation_id, workflow_id)
+    tests = select(Run.status, func.count()).where(
+        Run.organisation_id == organisation_id, _IS_TEST, unindexed(scope)
+    )
+    extra = Counter(dict(db.session.execute(tests.group_by(Run.status)).all()))
+    counts = {}
+    for status in RunStatus:
+        listed = Along(Run.status, status).newest(select(Run.id).where(scope), Run.id)
+        counts[status] = max(capped_count(listed, COUNT_CAP + extra[status]) - extra[status], 0)
+    return counts
+
+
+def _search(route: _Route, search: Search, before: int, most: int) -> list[int]:
+    """The newest runs with the text in their title, and the one whose id it is."""
+    text = search.text
     # SQLite ignores the case of ASCII letters alone, so the usual spellings of others are tried.
     spellings = [text] if text.isascii() else [text, text.lower(), text.upper(), text.title()]
-    has_text = or_(*(Run.title.icontains(each, autoescape=True) for each in spellings))
-    # PostgreSQL takes a bare LIKE for rare, and would read every run and then sort.
-    titled = ids.where(unindexed(has_text)).order_by(Run.id.desc())
+    has_text = unindexed(or_(*(Run.title.icontains(each, autoescape=True) for each in spellings)))
     found: list[int] = []
-    for stretch in stretches:
-        found += db.session.scalars(titled.where(stretch).limit(most - len(found)))
+    for stretch in [range(before)] if route.is_short else stretches(search, before, most):
+        if isinstance(stretch, range):
+            ids = route.newest_ids().where(Run.id >= stretch.start, Run.id < stretch.stop)
+        else:
+            ids = route.among(stretch)
+        found += db.session.scalars(ids.where(has_text).limit(most - len(found)))
         if len(found) == most:
             break
     digits = text.removeprefix("#")
     if digits.isdecimal() and len(digits) < 19:
-        found += db.session.scalars(ids.where(Run.id == int(digits)))
+        found += db.session.scalars(route.among([int(digits)]))
     return found
 
 
@@ -89,27 +130,33 @@ def list_recent_runs(member: Member, cursor: int | None = None) -> Page[Run]:
     return Page(recent, found.next if len(recent) == len(found.items) else None)
 
 
-def _filtered(member: Member, wanted: RunFilter) -> Select[Run]:
-    """One index finds the rows. Left to choose, a planner would walk a long one for a rare run."""
+def _route(member: Member, wanted: RunFilter) -> _Route:
     if wanted.workflow and wanted.workflow.organisation_id != member.organisation_id:
         raise NotFound("not_found", "There is no such workflow.")
-    in_organisation = Run.organisation_id == member.organisation_id
-    scope = Run.workflow_id == wanted.workflow.id if wanted.workflow else in_organisation
-    listed = [scope, *([Run.status == wanted.status] if wanted.status else [])]
-    if wanted.parent_id is None:
-        listed.append(Run.position.is_(None))
-    few: list[ColumnElement[bool]] = []
-    if wanted.parent_id is not None:
-        few.append(Run.parent_id == wanted.parent_id)
+    organisation = Along(Run.organisation_id, member.organisation_id)
+    # Those that the lists' own indexes serve, in the order of their columns.
+    keys = [Along(Run.workflow_id, wanted.workflow.id) if wanted.workflow else organisation]
+    keys += [Along(Run.status, wanted.status)] if wanted.status else []
+    equal = [each.column == each.value for each in keys]
+    rest = [open_to(member, Run.email_id)]
+    rest += [Run.position.is_(None)] if wanted.parent_id is None else []
+    rest += [] if wanted.test is None else [Run.test == wanted.test]
     if wanted.record_id is not None:
-        few += [Run.record_id == min(wanted.record_id, MAX_ID), ~Run.test]
+        rest += [Run.record_id == min(wanted.record_id, MAX_ID), ~Run.test]
+    checked = unindexed(and_(*equal, *rest))
+    if wanted.parent_id is not None:
+        return _Route(Along(Run.parent_id, wanted.parent_id), [checked], is_short=True)
+    if wanted.record_id is not None:
+        return _Route(Along(Run.record_id, min(wanted.record_id, MAX_ID)), [checked], is_short=True)
     if wanted.test:
-        # Spelled as the index is: SQLite uses a partial index only for the same expression.
-        few += [in_organisation, literal_column("runs.test")]
-    elif wanted.test is False:
-        listed.append(~Run.test)
-    query = select(Run).where(open_to(member, Run.email_id))
-    return query.where(*few, unindexed(and_(*listed))) if few else query.where(*listed)
+        return _Route(organisation, [_IS_TEST, checked], is_short=True)
+    return _Route(keys[-1], [*equal[:-1], *rest])
+
+
+def _listed_in(organisation_id: int, workflow_id: int | None) -> ColumnElement[bool]:
+    # Given the organisation too, SQLite would walk all its runs to find a quiet workflow's.
+    own = Run.workflow_id == workflow_id if workflow_id else Run.organisation_id == organisation_id
+    return own & Run.position.is_(None)
 
 
 def get_run(member: Member, run_id: int) -> Run:

@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from jobs import bell
 from jobs.accounts.permissions import require
+from jobs.engine.history import count_live_runs
 from jobs.health.beats import SILENT_AFTER
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
 from jobs.mail.mailboxes import mailboxes_of
@@ -24,7 +25,7 @@ from models.member import Member
 from models.paging import capped_count
 from models.poller import Poller
 from models.role import Permission
-from models.run import Run, RunStatus
+from models.run import RunStatus
 from models.settings import settings
 
 STUCK_AFTER = timedelta(minutes=2)
@@ -81,10 +82,7 @@ def health(member: Member) -> Health:
         oldest_pending_event(organisation_id),
         oldest_due_step(organisation_id),
     )
-    all_events, listed_runs = (
-        Event.within(organisation_id).where(Event.test.is_(None)),
-        Run.within(organisation_id).filter_by(position=None).where(~Run.test),
-    )
+    all_events = Event.within(organisation_id).where(Event.test.is_(None))
     events = {
         status: capped_count(
             (
@@ -102,7 +100,7 @@ def health(member: Member) -> Health:
             _processing(event_since, step_since, events[EventStatus.FAILED]),
         ],
         events=events,
-        runs={status: capped_count(listed_runs.filter_by(status=status)) for status in RunStatus},
+        runs=count_live_runs(organisation_id),
         oldest_pending_event=event_since,
         oldest_due_step=step_since,
         workers=workers,

@@ -18,7 +18,15 @@ from models.approval import ApprovalStatus
 from models.columns import Prose
 from models.database import db, transaction
 from models.member import Member
-from models.paging import DEFAULT_LIMIT, Page, capped_count, ids_in, newest_first, newest_of_each
+from models.paging import (
+    DEFAULT_LIMIT,
+    Along,
+    Page,
+    capped_count,
+    ids_in,
+    ids_of_each,
+    newest_first,
+)
 from models.role import Permission
 from models.run import Run
 from models.step import Step
@@ -50,15 +58,11 @@ def failure_groups(member: Member, limit: int = _MOST_GROUPS) -> list[FailureGro
     heads = select(latest.id, latest.workflow_id, latest.failure_to_review.label("cause"))
     heads = heads.where(latest.id.in_(_latest_of_each_cause(member)))
     shown = heads.order_by(latest.finished_at.desc()).limit(limit).subquery()
-    alike = (
-        _to_review(member)
-        .where(Run.workflow_id == shown.c.workflow_id, Run.failure_to_review == shown.c.cause)
-        .correlate(shown)
-    )
-    count = alike.with_only_columns(func.count()).scalar_subquery()
-    rows = db.session.execute(
-        select(shown.c.cause, count, newest_of_each(alike, Run.id, _SAMPLE))
-    ).all()
+    of_workflow = _to_review(member).where(Run.workflow_id == shown.c.workflow_id).correlate(shown)
+    alike = Along(Run.failure_to_review, shown.c.cause).newest(of_workflow, Run.id)
+    count = alike.with_only_columns(func.count()).order_by(None).scalar_subquery()
+    sample = ids_of_each(alike.with_only_columns(Run.id).limit(_SAMPLE))
+    rows = db.session.execute(select(shown.c.cause, count, sample)).all()
     named = select(Run).where(Run.id.in_(each for *_, ids in rows for each in ids_in(ids)))
     by_id = {
         run.id: run
@@ -97,8 +101,8 @@ def failures_in_group(
     limit: int = DEFAULT_LIMIT,
 ) -> Page[Run]:
     require(member, Permission.VIEW_RUNS)
-    query = _to_review(member).filter_by(workflow_id=workflow_id, failure_to_review=cause)
-    return newest_first(query, Run.id, cursor, limit)
+    query = _to_review(member).filter_by(workflow_id=workflow_id)
+    return newest_first(query, Run.id, cursor, limit, Along(Run.failure_to_review, cause))
 
 
 def count_failures(member: Member) -> int:

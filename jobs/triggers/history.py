@@ -1,5 +1,6 @@
 """Reads events and verdicts back: what arrived, and why it did or did not start a run."""
 
+from sqlalchemy import and_, select
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
@@ -11,7 +12,7 @@ from models.database import db
 from models.event import Event, EventStatus, Verdict, VerdictKind
 from models.file import File
 from models.member import Member
-from models.paging import DEFAULT_LIMIT, Page, newest_first
+from models.paging import DEFAULT_LIMIT, Along, Page, newest_first, unindexed
 from models.role import Permission
 from models.run import Run
 from models.workflow import Workflow
@@ -28,17 +29,17 @@ def list_events(
 ) -> Page[Event]:
     require(member, Permission.VIEW_RUNS)
     with_verdicts = selectinload(Event.verdicts).selectinload(Verdict.workflow)
-    query = Event.within(member.organisation_id).options(with_verdicts)
+    query = select(Event).options(with_verdicts)
     query = query.where(open_to(member, Event.email_id), Event.test.is_(None))
-    if status:
-        query = query.filter_by(status=status)
+    along = Along(Event.organisation_id, member.organisation_id)
+    checked = [along.column == along.value, *([Event.status == status] if status else [])]
     if status and status is not EventStatus.PROCESSED:
-        query = query.where(Event.unprocessed())
+        query, along = query.where(Event.unprocessed()), Along(Event.status, status)
     elif outbox_only:  # a webhook that waits or has failed shows in the outbox too
         query = query.where(Event.topic.is_not(None))
     if record_id is not None:
-        query = query.filter_by(record_id=min(record_id, MAX_ID))
-    return newest_first(query, Event.id, cursor, limit)
+        along = Along(Event.record_id, min(record_id, MAX_ID))
+    return newest_first(query.where(unindexed(and_(*checked))), Event.id, cursor, limit, along)
 
 
 def list_verdicts(
@@ -49,14 +50,16 @@ def list_verdicts(
     limit: int = DEFAULT_LIMIT,
 ) -> Page[Verdict]:
     require(member, Permission.VIEW_RUNS)
-    query = Verdict.within(member.organisation_id).filter_by(workflow_id=workflow.id)
+    query = Verdict.within(member.organisation_id).options(selectinload(Verdict.event))
+    along = Along(Verdict.workflow_id, workflow.id)
     if not member.can(Permission.READ_ALL_MAIL):
         query = query.where(Verdict.event.has(open_to(member, Event.email_id)))
-    if kind:
+    if kind is VerdictKind.STARTED:
         query = query.filter_by(kind=kind)
-    if kind and kind is not VerdictKind.STARTED:
-        query = query.where(Verdict.without_run())
-    return newest_first(query.options(selectinload(Verdict.event)), Verdict.id, cursor, limit)
+    elif kind:
+        query = query.filter_by(workflow_id=workflow.id).where(Verdict.without_run())
+        along = Along(Verdict.kind, kind)
+    return newest_first(query, Verdict.id, cursor, limit, along)
 
 
 def get_event(member: Member, event_id: int) -> Event:

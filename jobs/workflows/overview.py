@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, select
+from sqlalchemy import select
 
+from jobs.engine.history import count_live_runs
 from jobs.engine.program import program_of
 from jobs.flow.graph import Node
 from models.database import db
 from models.member import Member
-from models.paging import capped_count, ids_in, newest_of_each
+from models.paging import COUNT_CAP, Along, ids_in, ids_of_each
 from models.role import Permission
 from models.run import UNFINISHED, Run, RunStatus
 from models.workflow import Version, Workflow
@@ -52,26 +53,23 @@ def overviews_of(member: Member, workflows: Sequence[Workflow]) -> list[Overview
 
 
 def count_runs(workflow: Workflow) -> RunCounts:
-    runs = select(Run.id).where(_listed_under(workflow.id))
-    unfinished = Run.status.in_(UNFINISHED)
-    return RunCounts(capped_count(runs), capped_count(runs.where(unfinished)))
+    counts = count_live_runs(workflow.organisation_id, workflow.id)
+    total, unfinished = sum(counts.values()), sum(counts[status] for status in UNFINISHED)
+    return RunCounts(min(total, COUNT_CAP + 1), min(unfinished, COUNT_CAP + 1))
 
 
 def _recent_runs(workflow_ids: list[int]) -> defaultdict[int, list[RecentRun]]:
     recent = defaultdict[int, list[RecentRun]](list)
     if not workflow_ids:
         return recent
-    own = select(Run).where(_listed_under(Workflow.id)).correlate(Workflow)
-    strips = select(newest_of_each(own, Run.id, STRIP_LENGTH)).where(Workflow.id.in_(workflow_ids))
+    live = select(Run.id).where(Run.position.is_(None), ~Run.test).correlate(Workflow)
+    newest = Along(Run.workflow_id, Workflow.id).newest(live, Run.id).limit(STRIP_LENGTH)
+    strips = select(ids_of_each(newest)).where(Workflow.id.in_(workflow_ids))
     ids = [run_id for strip in db.session.scalars(strips) for run_id in ids_in(strip)]
     found = select(Run.workflow_id, Run.id, Run.status, Run.created_at).where(Run.id.in_(ids))
     for row in db.session.execute(found.order_by(Run.id)):
         recent[row.workflow_id].append(RecentRun(row.id, row.status, row.created_at))
     return recent
-
-
-def _listed_under(workflow_id: SQLColumnExpression[int] | int) -> ColumnElement[bool]:
-    return (Run.workflow_id == workflow_id) & Run.position.is_(None) & ~Run.test
 
 
 def _triggers(workflow: Workflow) -> list[Node]:

@@ -14,11 +14,13 @@ from jobs.refusals import Conflict
 from jobs.workflows.drafts import require_own
 from jobs.workflows.library import get_workflow
 from models import clock
+from models.alert import AlertChannel
 from models.audit import Act
 from models.database import db, transaction
 from models.event import Verdict
 from models.mailbox import Mailbox
 from models.member import Member
+from models.paging import Along
 from models.role import Permission
 from models.run import UNFINISHED, Run, RunStatus
 from models.sending import UNSENT, Sending
@@ -68,12 +70,12 @@ def _delete_some(workflow_id: int) -> bool:
 def _delete_some_history(connection: Connection, workflow_id: int) -> bool:
     listed = select(Run.id).filter_by(workflow_id=workflow_id, position=None)
     for status in dict.fromkeys(_IN_TURN):
-        newest = listed.filter_by(status=status).order_by(Run.id.desc())
+        newest = Along(Run.status, status).newest(listed, Run.id)
         if run_ids := connection.scalars(newest.limit(BATCH)).all():
             erase_some(connection, run_ids)
             return True
-    heard = select(Verdict.id).filter_by(workflow_id=workflow_id).limit(BATCH)
-    deleted = delete(Verdict).where(Verdict.id.in_(heard)).returning(Verdict.event_id)
+    heard = Along(Verdict.workflow_id, workflow_id).newest(select(Verdict.id), Verdict.id)
+    deleted = delete(Verdict).where(Verdict.id.in_(heard.limit(BATCH))).returning(Verdict.event_id)
     event_ids = connection.scalars(deleted).all()
     erase_unused_events(connection, event_ids)
     return bool(event_ids)
@@ -97,6 +99,10 @@ def delete_connection(member: Member, slug: str) -> None:
         if users := workflows_using(member.organisation_id, slug):
             names = ", ".join(workflow.name for workflow in users)
             raise Conflict("connection_in_use", f"Published workflows still use it: {names}.")
+        if db.session.scalar(
+            AlertChannel.within(member.organisation_id).filter_by(connection=slug)
+        ):
+            raise Conflict("connection_in_use", "An alert channel still sends through it.")
         unsent = (
             select(Sending.id)
             .join(Mailbox)

@@ -1,8 +1,10 @@
 """Times, spans and counts, as people read them."""
 
 from datetime import datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
 
+from babel import Locale
 from babel.dates import format_datetime, format_timedelta
 from markupsafe import Markup
 
@@ -10,19 +12,23 @@ from console.pages.access import current_member
 from models import clock
 from models.paging import COUNT_CAP
 
+# A list shows up to a thousand times, and finding the locale is most of what each would cost.
+_locale = cache(Locale.parse)
+
 
 def relative(moment: datetime) -> str:
     span = moment - clock.now()
     if timedelta(seconds=-45) < span <= timedelta():
         return "just now"
-    return format_timedelta(span, threshold=1, add_direction=True, locale="en")
+    return format_timedelta(span, threshold=1, add_direction=True, locale=_locale("en"))
 
 
 def exact(moment: datetime) -> str:
     """In the member's language and zone."""
     member = current_member()
     local = moment.astimezone(ZoneInfo(member.timezone))
-    return f"{format_datetime(local, 'medium', locale=member.language.value)} {local.tzname()}"
+    written = format_datetime(local, "medium", locale=_locale(member.language.value))
+    return f"{written} {local.tzname()}"
 
 
 def weekday(moment: datetime) -> str:
