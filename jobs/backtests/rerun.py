@@ -8,7 +8,9 @@ from typing import Any
 from jobs.backtests import reuse
 from jobs.backtests.lines import Line, Source, compared, dropped
 from jobs.backtests.recorded import RealStep, Recorded
+from jobs.backtests.sent import only_reads
 from jobs.backtests.simulating import simulate
+from jobs.engine.acting import actor_of
 from jobs.engine.lease import Claim, RunFacts
 from jobs.engine.program import Program
 from jobs.engine.result import Result
@@ -17,6 +19,7 @@ from jobs.engine.undoing import record_left_by
 from jobs.flow.graph import Node
 from jobs.flow.readiness import Tally, advance, begin
 from jobs.records.views import View
+from models.role import Grant
 from models.step import Failure, StepReason, StepStatus
 
 # With its iterations and called runs. One input must not keep the rest waiting for minutes.
@@ -27,13 +30,26 @@ class TooLong(Exception):
     pass
 
 
+class NeedsAThread(Exception):
+    """It is about to make a real read, for which other inputs should not wait."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tester:
+    """Whoever asked for the backtest. Its steps act as them."""
+
+    email: str
+    grant: Grant
+    may_block: bool = False  # whether this thread may make a real read
+
+
 @dataclass
 class Sheet:
     """What all the runs of one input share."""
 
     # Carries out a loop or a call. It gives None where the real one has no outcome yet.
     run_children: Callable[["Rerun", Result, RealStep | None], Result | None]
-    before_calling_out: Callable[[Claim], None]
+    tester: Tester
     lines: list[Line] = field(default_factory=list)
     steps: int = 0
 
@@ -120,8 +136,10 @@ class Rerun:
             return reuse.as_it_went(claim, real), Source.RECORDED
         if ports_to_pick(node):
             return self._decided(claim, real)
-        if node.type.effect.does_io:
-            self.sheet.before_calling_out(claim)
+        tester = self.sheet.tester
+        if node.type.effect.does_io and not tester.may_block and only_reads(claim):
+            raise NeedsAThread
+        claim.actor = actor_of(claim, tester.email, tester.grant)
         outcome = simulate(claim, self.records.values(), self.files)
         if outcome.request:
             return self.sheet.run_children(self, outcome, real), Source.SIMULATED

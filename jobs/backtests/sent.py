@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import select
-
 from jobs.backtests import reuse
 from jobs.backtests.recorded import RealStep, Recorded
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
 from jobs.flow.failures import StepError
 from jobs.flow.graph import Node
-from jobs.mail.previews import as_it_went
-from models.database import db
-from models.email import Email
-from models.sending import Sending
+from jobs.mail.previews import sent_by_step
 
 Sent = dict[str, Any] | None  # None when nothing is sent
 
@@ -31,7 +26,7 @@ def sent_by_each(
     if not (real and recorded and acted(real)):
         return None, letter or (_rendered(claim) if would_act else None)
     if (letter or not would_act) and (copy := _email_sent_by(real)):
-        return as_it_went(copy), letter
+        return copy, letter
     asked = real.row.input or _rendered(reuse.as_it_was_claimed(claim, real, recorded))
     return asked, _rendered(claim) if would_act else None
 
@@ -64,10 +59,7 @@ def _rendered(claim: Claim) -> dict[str, Any]:
     return dict(claim.node.spec.settings)
 
 
-def _email_sent_by(real: RealStep) -> Email | None:
+def _email_sent_by(real: RealStep) -> Sent:
     if real.node.type.name == "email.forward" and "email" in real.node.spec.settings:
         return None  # it quotes mail that the report's reader may have no right to
-    sent = select(Email).join(Sending, Sending.email_id == Email.id)
-    return db.session.scalar(
-        sent.where(Sending.run_id == real.row.run_id, Sending.node == real.row.node)
-    )
+    return sent_by_step(real.row.run_id, real.row.node)

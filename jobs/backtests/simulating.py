@@ -1,10 +1,11 @@
 """Simulates one step of a backtest, with the engine's own code but outside any run."""
 
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache, partial
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import select
 
 from jobs.backtests.recorded import RealStep
 from jobs.engine import acting
@@ -13,14 +14,13 @@ from jobs.engine.inputs import load_connections
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
 from jobs.engine.simulation import must_be_undone
-from jobs.engine.start import NewRun, start_runs
 from jobs.engine.undoing import undone
 from jobs.flow.outcomes import ProducedFile
+from jobs.mail.attachments import UnstoredRun, unstored_run
 from jobs.records.views import View
 from models import clock
 from models.database import db, transaction
-from models.event import EventKind
-from models.tables import files
+from models.file import File
 
 # By node: what it produced in this backtest, or the real step whose files stand for them.
 Files = Mapping[str, Iterable[ProducedFile] | RealStep]
@@ -31,19 +31,24 @@ _ATTEMPTS_AT_A_READ = 2
 
 def simulate(claim: Claim, records: Iterable[View], produced: Files) -> Result:
     """Settles it, unless it asks for a loop or a call."""
-    acting.load_actors([claim])
     acting.load_templates([claim])
     load_connections([claim])
     claim.attempt = claim.node.spec.attempts
-    if claim.node.type.effect.does_io:
-        return _call_out(claim)
-    attaches = "attachments" in claim.node.spec.settings
-    if not (attaches or must_be_undone(claim.node)):
-        return execute(claim)
-    with transaction() as connection, undone(connection, claim.program.organisation_id, records):
-        if attaches and claim.actor:
-            claim.actor = replace(claim.actor, run_id=_run_holding(connection, claim, produced))
-        return execute(claim)
+    run = claim.run
+    stand_in = UnstoredRun(run.id, run.event_id, run.email_id, cache(partial(_files, produced)))
+    token = unstored_run.set(stand_in)
+    try:
+        if claim.node.type.effect.does_io:
+            return _call_out(claim)
+        if not must_be_undone(claim.node):
+            return execute(claim)
+        with (
+            transaction() as connection,
+            undone(connection, claim.program.organisation_id, records),
+        ):
+            return execute(claim)
+    finally:
+        unstored_run.reset(token)
 
 
 def _call_out(claim: Claim) -> Result:
@@ -59,34 +64,9 @@ def _call_out(claim: Claim) -> Result:
         time.sleep(max((outcome.due_at - clock.now()).total_seconds(), 0))
 
 
-def _run_holding(connection: Connection, claim: Claim, produced: Files) -> int:
-    """A step finds its attachments through its run, so it gets one until the rollback."""
-    run, program = claim.run, claim.program
-    stand_in = NewRun(
-        program,
-        program.graph.triggers[0].name,
-        EventKind.MANUAL,
-        run.event_id,
-        None,
-        run.actor_id,
-        run.language,
-        run.timezone,
-        email_id=run.email_id,
-        trial=run.trial,
-    )
-    [run_id] = start_runs(connection, [stand_in])
-    for node, made in produced.items():
-        owner = {"organisation_id": program.organisation_id, "run_id": run_id, "node": node}
-        for position, file in enumerate(_files(connection, made)):
-            connection.execute(insert(files), owner | asdict(file) | {"position": position})
-    return run_id
-
-
-def _files(
-    connection: Connection, made: Iterable[ProducedFile] | RealStep
-) -> Iterable[ProducedFile]:
+def _files(produced: Files, node: str) -> Sequence[File]:
+    made = produced.get(node, ())
     if not isinstance(made, RealStep):
-        return made
-    stored = select(*files.c["name", "type", "content"]).order_by(files.c.position)
-    own = stored.filter_by(run_id=made.row.run_id, node=made.row.node)
-    return [ProducedFile(*row) for row in connection.execute(own)]
+        return [File(**asdict(file)) for file in made]
+    stored = select(File).filter_by(run_id=made.row.run_id, node=made.row.node)
+    return db.session.scalars(stored.order_by(File.id)).all()

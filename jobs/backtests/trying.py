@@ -1,6 +1,6 @@
 """Tries the draft on one stored input, and says what would have changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
@@ -10,8 +10,8 @@ from sqlalchemy import bindparam, select
 from jobs.backtests.children import run_children
 from jobs.backtests.lines import Difference, Line, dropped
 from jobs.backtests.recorded import Recorded
-from jobs.backtests.rerun import MAX_STEPS, Rerun, Sheet, TooLong
-from jobs.engine.lease import Claim, RunFacts
+from jobs.backtests.rerun import MAX_STEPS, Rerun, Sheet, Tester, TooLong
+from jobs.engine.lease import RunFacts
 from jobs.engine.listeners import Listener
 from jobs.engine.undoing import record_of_input
 from jobs.flow.conditions import why_false
@@ -55,9 +55,7 @@ class Finding:
     comparison: Comparison = field(default_factory=Comparison)
 
 
-def try_input(
-    listeners: Sequence[Listener], event_id: int, before_calling_out: Callable[[Claim], None]
-) -> Finding:
+def try_input(listeners: Sequence[Listener], event_id: int, tester: Tester) -> Finding:
     connection, program = db.session.connection(), listeners[0].program
     event = connection.execute(_EVENT, {"event": event_id}).first()
     wanted = {"event": event_id, "workflow": program.workflow_id}
@@ -78,7 +76,7 @@ def try_input(
         finding = Finding(Change.NO_LONGER_STARTS if run else Change.SAME, why_not)
         finding.comparison = Comparison(real, why_not, lines)
     else:
-        sheet = Sheet(run_children, before_calling_out)
+        sheet = Sheet(run_children, tester)
         rerun = Rerun(
             sheet, program, _facts(listener, event, run), event.payload, records, recorded
         )

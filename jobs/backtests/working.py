@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -12,9 +12,8 @@ from flask import Flask, current_app
 from sqlalchemy import select, update
 
 from jobs.backtests.lines import Side
-from jobs.backtests.sent import only_reads
+from jobs.backtests.rerun import NeedsAThread, Tester
 from jobs.backtests.trying import Finding, try_input
-from jobs.engine.lease import Claim
 from jobs.engine.listeners import Listener
 from jobs.engine.program import program_of
 from jobs.flow.expressions import as_text
@@ -42,10 +41,6 @@ _save_findings = bulk_update(
     ["id"],
     ["change", "run_id", "title", "summary", "comparison"],
 )
-
-
-class _NeedsAThread(Exception):
-    """The input is about to make a real read."""
 
 
 def has_due_backtests() -> bool:
@@ -77,6 +72,7 @@ class _Turn:
         self._lease = backtest.due_at  # None once it is cancelled, or another process has it
         program = program_of(backtest.version_id)
         self._listeners = list(listeners_for(backtest.member, program).values())
+        self._tester = Tester(backtest.member.email, backtest.member.grant)
         self._found: list[dict[str, Any]] = []
         self._saved_at = monotonic()
 
@@ -92,9 +88,11 @@ class _Turn:
                 if not self._keep_up():
                     return
                 try:
-                    self._found.append(_tried(self._listeners, entry, may_read=False))
-                except _NeedsAThread:
-                    reading.add(pool.submit(_on_a_thread, app, self._listeners, entry))
+                    self._found.append(_tried(self._listeners, entry, self._tester))
+                except NeedsAThread:
+                    reading.add(
+                        pool.submit(_on_a_thread, app, self._listeners, entry, self._tester)
+                    )
             while reading and self._keep_up():
                 db.session.rollback()
                 done, reading = wait(reading, _SAVE_SECONDS)
@@ -121,16 +119,18 @@ class _Turn:
         self._lease, self._found, self._saved_at = due_at if is_ours else None, [], monotonic()
 
 
-def _on_a_thread(app: Flask, listeners: Sequence[Listener], entry: Any) -> dict[str, Any]:
+def _on_a_thread(
+    app: Flask, listeners: Sequence[Listener], entry: Any, tester: Tester
+) -> dict[str, Any]:
     with app.app_context():
-        return _tried(listeners, entry, may_read=True)
+        return _tried(listeners, entry, replace(tester, may_block=True))
 
 
-def _tried(listeners: Sequence[Listener], entry: Any, may_read: bool) -> dict[str, Any]:
+def _tried(listeners: Sequence[Listener], entry: Any, tester: Tester) -> dict[str, Any]:
     try:
-        finding = try_input(listeners, entry.event_id, partial(_check_read, may_read))
+        finding = try_input(listeners, entry.event_id, tester)
     except Exception as error:
-        if isinstance(error, _NeedsAThread) or is_away(error):
+        if isinstance(error, NeedsAThread) or is_away(error):
             raise
         log.exception("A backtest could not try event %s.", entry.event_id)
         db.session.rollback()
@@ -139,11 +139,6 @@ def _tried(listeners: Sequence[Listener], entry: Any, may_read: bool) -> dict[st
         )
     _shorten(finding)
     return {"id": entry.id, **{name: getattr(finding, name) for name in Finding.__slots__}}
-
-
-def _check_read(may_read: bool, claim: Claim) -> None:
-    if not may_read and only_reads(claim):
-        raise _NeedsAThread
 
 
 def _shorten(finding: Finding) -> None:

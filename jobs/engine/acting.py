@@ -11,6 +11,7 @@ from jobs.records.views import load_records, views_of
 from models.columns import Json
 from models.database import db, transaction
 from models.member import Member
+from models.role import Grant
 from models.tables import events, steps
 from models.template import Template
 
@@ -22,19 +23,23 @@ def load_actors(claims: Sequence[Claim]) -> None:
     wanted = select(Member).where(Member.id.in_({claim.run.actor_id for claim in acting}))
     found = {each.id: (each.email, each.grant) for each in db.session.scalars(wanted)}
     for claim in acting:
-        run, (email, grant) = claim.run, found[claim.run.actor_id]
-        claim.actor = Actor(
-            claim.program.organisation_id,
-            run.actor_id,
-            email,
-            run.language,
-            run.timezone,
-            grant.holds,
-            run_id=run.id,
-            record_id=run.record_id,
-            email_id=run.email_id,
-            depth=run.depth,
-        )
+        claim.actor = actor_of(claim, *found[claim.run.actor_id])
+
+
+def actor_of(claim: Claim, email: str, grant: Grant) -> Actor:
+    run = claim.run
+    return Actor(
+        claim.program.organisation_id,
+        run.actor_id,
+        email,
+        run.language,
+        run.timezone,
+        grant.holds,
+        run_id=run.id,
+        record_id=run.record_id,
+        email_id=run.email_id,
+        depth=run.depth,
+    )
 
 
 def load_run_records(claims: Sequence[Claim]) -> None:

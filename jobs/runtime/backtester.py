@@ -11,8 +11,8 @@ from jobs.backtests.working import continue_backtests, has_due_backtests
 from jobs.runtime.stopping import stop_when_orphaned
 
 COMMAND = "work-on-backtests"
-# Live runs get a core first.
-_NICENESS = 10
+# Live runs get a core first. Any lower in rank, it could starve while it holds SQLite's lock.
+_NICENESS = 5
 
 _process: subprocess.Popen[bytes] | None = None
 

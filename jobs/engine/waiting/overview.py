@@ -36,7 +36,9 @@ def count_waits(member: Member) -> int:
 
 def _visible_to(member: Member) -> Select[Wait]:
     require(member, Permission.VIEW_RUNS)
-    query = Wait.within(member.organisation_id)
+    # A test waits only for its children.
+    of_a_test = Wait.kind.in_([WaitKind.CALL, WaitKind.LOOP]) & Wait.run.has(Run.test)
+    query = Wait.within(member.organisation_id).where(~of_a_test)
     if member.can(Permission.READ_ALL_MAIL):
         return query
     return query.where(Wait.run.has(open_to(member, Run.email_id)))

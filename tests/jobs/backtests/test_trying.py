@@ -196,3 +196,12 @@ def test_a_rule_meets_each_record_as_it_then_was(runwell, estate):
         "no_longer_starts",
         "same",
     ]
+
+
+@on_sqlite
+def test_an_input_that_never_had_a_run_still_has_its_files(runwell, post, remote):
+    post.connect()
+    post.push(email(files=[("a.bin", b"123")]))
+    upload = {"url": remote.url, "files": {"scan": "{{ trigger.email.attachments }}"}}
+    [found] = backtested(runwell, on_email(node("http", upload)))
+    assert (found.summary, remote.requests) == ("It would start a run.", [])

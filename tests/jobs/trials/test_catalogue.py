@@ -1,5 +1,6 @@
 """No node writes outside its run when it is simulated. A new node type needs a case here."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import pytest
@@ -14,8 +15,11 @@ from models.database import db
 from models.tables import metadata
 from tests.support.driver import chain, node, set_
 from tests.support.estate import TELL
+from tests.support.google_sheets import SPREADSHEET, GoogleSheets
+from tests.support.language_model import LanguageModel
 from tests.support.polls import OwnDatabase
 from tests.support.post import email, send
+from tests.support.slack import Slack
 from tests.support.trials import draft, tried
 
 
@@ -33,16 +37,21 @@ def quiet(settings, **more):
 
 
 AIRTABLE = {"base": "appShop0000000001", "table": "T", "match": "N", "fields": {"N": "1"}}
+ROW = {"spreadsheet": SPREADSHEET, "sheet": "Orders", "values": {"Order": "1"}}
 CASES = {
     "airtable.upsert": [Case(AIRTABLE, connection="airtable")],
     "approval": [Case({"title": "Well?", "expires": "1d"})],
     "call": [Case({"workflow": "callee"})],
+    "categorize": [quiet({"text": "Hi", "categories": ["a"]}, reads=True, connection="openai")],
     "document": [quiet({"template": "letter"})],
     "email.file": [Case({"move": "Done"})],
     "email.forward": [Case({"to": "bob@customer.example"})],
     "email.reply": [Case({"text": "Thanks"})],
     "email.send": [Case(send()["with"])],
     "event.emit": [Case({"event": "noticed"})],
+    "extract": [
+        quiet({"text": "Hi", "fields": [{"name": "category"}]}, reads=True, connection="openai")
+    ],
     "fail": [quiet({"message": "No"}, ends="failed")],
     "http": [
         Case({"url": "REMOTE", "json": {}}),
@@ -57,7 +66,9 @@ CASES = {
     "record.operation": [Case({"operation": "cancel"})],
     "record.update": [Case({"fields": {"unit": "B"}})],
     "set": [quiet({"values": {"a": 1}})],
+    "sheets.append": [Case(ROW, connection="google_sheets")],
     "signal": [Case({"key": "paid", "action": "cancel"})],
+    "slack.post": [Case({"channel": "#ops", "text": "Hi"}, connection="slack")],
     "sql": [
         Case(
             {"query": "INSERT INTO orders (name) VALUES ('a')", "writes": True},
@@ -68,6 +79,7 @@ CASES = {
     "task": [Case({"title": "Do it"})],
     "wait": [Case({"for": "1d", "signal": "paid"})],
 }
+STAND_INS = {"openai": LanguageModel, "google_sheets": GoogleSheets, "slack": Slack}
 # What a run is made of, and the snapshot of the draft that it runs.
 OF_THE_RUN = {"runs", "steps", "large_data", "failed_attempts", "loop_items", "versions"}
 EVERY_CASE = [
@@ -139,7 +151,8 @@ class World:
     """All that the case's node could reach, and a draft that holds it."""
 
     def __init__(self, request, name, case):
-        self._request, self._get = request, request.getfixturevalue
+        self._get, self._cleanup = request.getfixturevalue, ExitStack()
+        request.addfinalizer(self._cleanup.close)
         self._runwell, self._remote = self._get("runwell"), self._get("remote")
         self.outside = lambda: len(self._remote.requests)
         settings = {k: self._remote.url if v == "REMOTE" else v for k, v in case.settings.items()}
@@ -179,9 +192,14 @@ class World:
 
     def _connection(self, kind):
         if kind == "postgresql":
-            own = OwnDatabase(self._get("postgres"))
-            self._request.addfinalizer(own.admin.close)
+            own = self._cleanup.enter_context(OwnDatabase(self._get("postgres")))
             own.create("orders", "name text")
             self.outside = lambda: own.run("SELECT name FROM orders")
             return own.settings()
-        return {"type": kind, "token": "a-token", "address": self._remote.url}
+        if kind == "airtable":
+            return {"type": kind, "token": "a-token", "address": self._remote.url}
+        server = self._cleanup.enter_context(STAND_INS[kind]())
+        if kind == "openai":
+            server.says('{"category": "a"}')
+        self.outside = lambda: len(server.requests)
+        return server.connection()

@@ -4,7 +4,7 @@ from sqlalchemy import select
 from jobs.accounts.members import add_member
 from jobs.accounts.roles import add_role
 from jobs.engine.history import files_of
-from jobs.mail.previews import as_it_went
+from jobs.mail.previews import sent_by_step
 from jobs.mail.webmail import events_of
 from jobs.records.templates import publish_template, save_template
 from jobs.recovery.replay import replay
@@ -132,8 +132,8 @@ def test_a_simulated_reply_shows_exactly_what_a_live_one_sends(runwell, post):
     pushed = post.push(email("A & B"))
     run_id = tried(runwell, document, Sample(email_id=pushed.email_id))
     [effect] = runwell.steps(run_id)["n2"].effects
-    original, copy = post.emails()
-    assert effect["detail"] == as_it_went(copy)
+    original = post.emails()[0]
+    assert effect["detail"] == sent_by_step(post.runs()[0].id, "n2")
     assert "<b>A &amp; B</b>" in effect["detail"]["html"]
     assert [file.name for file in files_of(runwell.get(run_id))] == ["Letter.pdf"]
     assert [len(event.verdicts) for event in events_of(runwell.member, original)] == [1]
