@@ -13,20 +13,26 @@ from jobs.workflows.library import free_slug
 from models.member import Member
 from models.workflow import Workflow
 
-# By trigger: its node's name, and the settings without which it would open with a fault.
-_FIRST_NODES: dict[str, tuple[str, dict[str, Any]]] = {
-    "webhook": ("received", {}),
-    "email": ("arrived", {"mailbox": "inbox", "condition": "not trigger.email.automatic"}),
-    "schedule": ("morning", {"cron": "0 9 * * 1-5"}),
-    "manual": ("asked", {"form": [{"name": "name", "required": True}]}),
+# By trigger: its node's name and label, and the settings without which it would open with a fault.
+_FIRST_NODES: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "webhook": ("received", "A request arrives", {}),
+    "email": (
+        "arrived",
+        "An email arrives",
+        {"mailbox": "inbox", "condition": "not trigger.email.automatic"},
+    ),
+    "schedule": ("morning", "On a schedule", {"cron": "0 9 * * 1-5"}),
+    "manual": ("asked", "A form is filled in", {"form": [{"name": "name", "required": True}]}),
 }
 
 
 def start_blank(member: Member, slug: str, name: str, trigger: str) -> Workflow:
-    node, settings = _FIRST_NODES[trigger]
+    node, label, settings = _FIRST_NODES[trigger]
     if "mailbox" in settings and (mailboxes := readable_mailboxes(member)):
         settings = settings | {"mailbox": mailboxes[0].slug}
-    first = {"type": f"trigger.{trigger}"} | ({"with": settings} if settings else {})
+    first = {"type": f"trigger.{trigger}", "label": label} | (
+        {"with": settings} if settings else {}
+    )
     source = write_source({"name": name, "nodes": {node: first}})
     return save_draft(member, slug, source, revision=NEW)[0]
 

@@ -64,4 +64,4 @@ def test_a_schedule_is_said_in_words_with_its_next_five_times(ada):
     assert "deleted 180 days after" in settings.words
     for rule in ("{cron: nonsense}", "{every: '{{ a }}'}", "{}", "[]"):
         source = f"name: Daily\nnodes: {{a: {{type: trigger.schedule, with: {rule}}}}}"
-        assert "to mend" in ada.post("/workflows/daily/check", {"source": source}).words
+        assert "to mend" in ada.post("/workflows/daily/editor", {"source": source}).words
