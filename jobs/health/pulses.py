@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import case, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 
+from jobs.engine.turns import WITH_HEAD_START, without_head_start
 from models import clock
 from models.database import db, transaction
 from models.event import Event, EventStatus
@@ -73,14 +74,15 @@ def oldest_due_step(organisation_id: int) -> datetime | None:
     earliest = select(func.min(steps.c.due_at)).where(
         steps.c.workflow_id == workflows.c.id, steps.c.due_at.is_not(None)
     )
+    # A step with a head start sorts before all others, and would hide an older one behind it.
+    earliest_plain = earliest.where(steps.c.due_at >= WITH_HEAD_START)
     each = (
-        select(earliest.scalar_subquery())
+        select(earliest.scalar_subquery(), earliest_plain.scalar_subquery())
         .select_from(workflows)
         .where(workflows.c.organisation_id == organisation_id)
     )
-    return min(
-        (due for due in db.session.scalars(each) if due and due <= clock.now()), default=None
-    )
+    found = (without_head_start(due) for both in db.session.execute(each) for due in both if due)
+    return min((due for due in found if due <= clock.now()), default=None)
 
 
 def oldest_pending_event(organisation_id: int) -> datetime | None:

@@ -38,5 +38,5 @@ def test_metrics_count_real_work(client, runwell, post, configure):
     }
     assert (read["runs_finished_total", "default"], read["runs_failed_total", "default"]) == (3, 2)
     assert (read["runs", "default", "queued"], read["failures_to_review", "default"]) == (1, 2)
-    assert read["step_backlog_age_seconds", "default"] >= 60
+    assert 60 <= read["step_backlog_age_seconds", "default"] < 120
     assert (read["workers", "steps"], read["trigger_up", "default", "inbox", "mailbox"]) == (0, 1)
