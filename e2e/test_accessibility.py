@@ -92,7 +92,7 @@ def test_the_pages_pass_axe_in_both_schemes_and_fit_a_phone(page, tolerated):
     page.get_by_role("link", name="Replay").click()
     audit(page)
 
-    page.goto(f"{EXPENSES}/editor")
+    page.goto(f"{EXPENSES}/editor?view=source")
     expect(page.locator(".lines")).to_contain_text("nodes:")
     page.get_by_label("Source").fill("name: Faulty\nnodes: {a: {type: sett}}")
     expect(page.locator(".fault").first).to_be_visible()

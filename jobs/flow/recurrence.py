@@ -70,6 +70,8 @@ def read_cron(typed: str) -> str:
         next(CronSim(line, _ANY_TIME))
     except CronSimError as error:
         raise ValueError(f"{error} in the cron line. {example}.") from None
+    except ValueError:  # CronSim hands `int` whatever looks like digits
+        raise ValueError(f"A number in the cron line cannot be read. {example}.") from None
     except StopIteration:
         raise ValueError("This cron line never fires.") from None
     return line

@@ -31,6 +31,7 @@ _NEVER_NESTED = set("area br col dd dt hr img input li link meta option p td th 
 _LINK = re.compile(r"(?i)https?://|mailto:|tel:")
 _REMOTE = re.compile(r"(?i)(?:https?:)?//")
 _EMBEDDED = re.compile(r"(?i)data:image/")
+_ABSURD_NUMBER = re.compile(r"[0-9]{100,}")
 # Listing the harmless ones means that a function added to CSS later cannot fetch.
 _CSS_FUNCTIONS = re.compile(
     r"rgba?|hsla?|(?:ok)?l(?:ab|ch)|calc|min|max|clamp|var|rect|(?:translate|scale|rotate)[xy]?"
@@ -112,7 +113,7 @@ def _nests_too_deep(markup: Iterable[Token]) -> bool:
 def _rules(css: Any, depth: int = 0) -> str:
     """Keeps plain rules and @media. Other at-rules, such as @import and @font-face, fetch."""
     kept = []
-    for rule in tinycss2.parse_stylesheet(css, skip_comments=True, skip_whitespace=True):
+    for rule in tinycss2.parse_stylesheet(_tamed(css), skip_comments=True, skip_whitespace=True):
         if not isinstance(rule, QualifiedRule | AtRule) or rule.content is None:
             continue
         if not (head := _written(rule.prelude)):
@@ -127,12 +128,17 @@ def _rules(css: Any, depth: int = 0) -> str:
 def _declarations(css: Any) -> str:
     """Only the picture goes from `background: navy url(…)`, so light text stays readable."""
     kept = []
-    for found in tinycss2.parse_blocks_contents(css, skip_comments=True):
+    for found in tinycss2.parse_blocks_contents(_tamed(css), skip_comments=True):
         if found.type == "declaration" and re.fullmatch(r"[a-z0-9-]+", found.lower_name):
             value = _written([t for t in found.value if t.type == "error" or _is_inert(t)])
             if value:
                 kept.append(f"{found.name}:{value}{'!important' * found.important}")
     return ";".join(kept)
+
+
+def _tamed(css: Any) -> Any:
+    """tinycss2 raises at a number with more digits than Python's `int` takes."""
+    return _ABSURD_NUMBER.sub("0", css) if isinstance(css, str) else css
 
 
 def _written(css: list[Any]) -> str:

@@ -1,7 +1,6 @@
 """What only rules need: their subscriptions, their switch, and copies of the system's own."""
 
 from contextlib import suppress
-from itertools import count
 
 from sqlalchemy import delete
 
@@ -13,7 +12,7 @@ from jobs.flow.source import BadSource, read_source, write_source
 from jobs.refusals import Conflict
 from jobs.triggers.schedule import keep_schedules
 from jobs.workflows.drafts import NEW, save_draft
-from jobs.workflows.library import find_workflow, get_workflow
+from jobs.workflows.library import free_slug, get_workflow
 from models.audit import Act
 from models.database import db, transaction
 from models.member import Member
@@ -60,8 +59,7 @@ def switch(member: Member, slug: str, on: bool) -> Workflow:
 def copy_workflow(member: Member, slug: str) -> Workflow:
     """Gives a draft of the member's own, which runs only once they publish it."""
     original = get_workflow(member, slug)
-    slugs = (f"{slug[:70]}-copy" + (f"-{n}" if n > 1 else "") for n in count(1))
-    free = next(each for each in slugs if find_workflow(member.organisation_id, each) is None)
+    free = free_slug(member.organisation_id, f"{slug[:70]}-copy")
     source = original.draft
     with suppress(BadSource):
         if isinstance(document := read_source(source).document, dict):

@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
@@ -108,6 +108,7 @@ HTML = """<style>@media x{p{color:red;background:url(//x.example/a)}}</style><sv
 
 @fuzzed
 @given(damaged([HTML], ["<", ">", "</style>", "<!--", "<math>", "<noscript>", "/*", "{", "url("]))
+@example(f"<style>p{{top:{'9' * 4400}}}</style><p style='top:calc({'9' * 4400})'>")
 def test_an_emails_html(html):
     def check(tag, attributes):
         assert tag not in ("script", "svg", "math", "iframe")
@@ -285,6 +286,8 @@ def test_a_moment(text):
 
 @fuzzed
 @given(damaged(["*/5 9-17 1,15 jan-mar mon-fri", "0 0 L * 5#2", "@daily"], [*"0123456789*/#LW"]))
+@example("² * * * *")
+@example(f"{'9' * 4400} * * * *")
 def test_a_cron_line(text):
     try:
         cron = Cron(read_cron(text), ZoneInfo("Europe/Paris"))

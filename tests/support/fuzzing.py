@@ -2,14 +2,18 @@
 
 import os
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 # A few seconds for all the parsers. FUZZ_EXAMPLES=20000 makes a long run of the same tests.
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "60"))
 
 fuzzed = settings(
-    max_examples=EXAMPLES, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=EXAMPLES,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.explicit, Phase.generate],  # damage comes from a seed, which does not shrink
 )
 
 # What trips parsers up: digits that `int` refuses, letters whose case changes their length.

@@ -142,7 +142,6 @@ class World:
 def furnish(admin, client, mark=MARK):
     world = World(dict.fromkeys(("slug", "type_slug", "project"), "flow"))
     world.values |= dict.fromkeys(("secret", "token", "release", "filename"), "unknown")
-    world.values["starter"] = "watch-a-website"
     for part in (_people, _records, _mail, _runs, _operations):
         part(world, Driver(admin), client, mark)
     return world

@@ -203,7 +203,6 @@ def test_another_organisation_finds_nothing_and_changes_nothing(
 
     def is_right(call, answer, ours):
         creates = call.method == "PUT" and call.arguments == {"slug"}
-        ours = ours and call.arguments != {"starter"}  # which comes with Runwell
         return not leaks(answer) and (answer.status_code == 404 or creates or not ours)
 
     # With nothing of her own, whatever a path names can only be ours.
