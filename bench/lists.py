@@ -38,12 +38,14 @@ def lists(count: int, workflows: int, kinds: list[str], keep: Path | None, repea
     """Whole responses over HTTP, one at a time. One run in thirty is a failure to review."""
     for kind in kinds:
         with database_in(kind, keep, f"runs-{count}") as url:
-            link = _prepare(url, count, workflows)
+            _prepare(url, count, workflows)
             with runwell_up(url) as runwell:
                 browser = urllib.request.build_opener(
                     urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
                 )
                 browser.addheaders = [("Authorization", f"Bearer {runwell.token}")]
+                with admin_of(url) as admin:
+                    link = one_time_link(admin, TokenPurpose.SIGN_IN)
                 browser.open(runwell.url + urlsplit(link).path).close()
                 click.echo(f"{kind}, {count:,} runs: median and 95th percentile, in ms")
                 slowest = {}
@@ -61,8 +63,8 @@ def lists(count: int, workflows: int, kinds: list[str], keep: Path | None, repea
         )
 
 
-def _prepare(url: str, count: int, workflows: int) -> str:
-    """Seeds the database, unless it was kept. Returns a sign-in link."""
+def _prepare(url: str, count: int, workflows: int) -> None:
+    """Seeds the database, unless it was kept."""
     with admin_of(url) as admin:
         newest = db.session.scalar(select(func.max(Run.id)))
         if newest is None:
@@ -71,7 +73,6 @@ def _prepare(url: str, count: int, workflows: int) -> str:
             raise click.ClickException("The kept database is only half seeded. Delete it.")
         while index_titles():
             pass
-        return one_time_link(admin, TokenPurpose.SIGN_IN)
 
 
 def _fetch(browser: urllib.request.OpenerDirector, address: str) -> None:

@@ -1,5 +1,9 @@
 """After an outage: choose runs, see what would happen to them, and follow the batch."""
 
+from datetime import datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
 import wtforms
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -13,6 +17,7 @@ from jobs.accounts.permissions import require
 from jobs.recovery.batches import control
 from jobs.recovery.batches.preview import preview_batch
 from jobs.recovery.batches.selection import STATUSES, Selection, read_time
+from models import clock
 from models.batch import BatchAction, ItemOutcome
 from models.database import db
 from models.paging import Page
@@ -41,6 +46,15 @@ class _Start(Form):
         description="A run that the newest does not fit is skipped.",
     )
     seen_until = wtforms.HiddenField()
+
+
+@page.app_template_global()
+def new_batch_url(since: datetime | None = None, **filters: Any) -> str:
+    """From a day ago unless told otherwise, so that old failures are taken only on purpose."""
+    local = (since or clock.now() - timedelta(days=1)).astimezone(
+        ZoneInfo(current_member().timezone)
+    )
+    return url_for("pages.batches.new", since=f"{local:%Y-%m-%dT%H:%M}", **filters)
 
 
 @page.get("")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Select, func, select, type_coerce, update
@@ -44,6 +44,7 @@ class FailureGroup:
 
     cause: str
     count: int
+    since: datetime  # when the first of them ended
     newest: list[Run]  # a few, to recognise the cause by
 
     @property
@@ -60,9 +61,12 @@ def failure_groups(member: Member, limit: int = _MOST_GROUPS) -> list[FailureGro
     shown = heads.order_by(latest.finished_at.desc()).limit(limit).subquery()
     of_workflow = _to_review(member).where(Run.workflow_id == shown.c.workflow_id).correlate(shown)
     alike = Along(Run.failure_to_review, shown.c.cause).newest(of_workflow, Run.id)
-    count = alike.with_only_columns(func.count()).order_by(None).scalar_subquery()
+    count, since = (
+        alike.with_only_columns(each).order_by(None).scalar_subquery()
+        for each in (func.count(), func.min(Run.finished_at))
+    )
     sample = ids_of_each(alike.with_only_columns(Run.id).limit(_SAMPLE))
-    rows = db.session.execute(select(shown.c.cause, count, sample)).all()
+    rows = db.session.execute(select(shown.c.cause, count, since, sample)).all()
     named = select(Run).where(Run.id.in_(each for *_, ids in rows for each in ids_in(ids)))
     by_id = {
         run.id: run
@@ -71,8 +75,8 @@ def failure_groups(member: Member, limit: int = _MOST_GROUPS) -> list[FailureGro
         )
     }
     groups = [
-        FailureGroup(cause, number, newest)
-        for cause, number, ids in rows
+        FailureGroup(cause, number, first_at, newest)
+        for cause, number, first_at, ids in rows
         # One that is retried just now has lost its error.
         if (newest := [run for each in ids_in(ids) if (run := by_id.get(each)) and run.error])
     ]

@@ -4,6 +4,7 @@ from html import unescape
 import pytest
 
 from jobs.recovery.batches.work import continue_batches
+from jobs.recovery.review import mark_reviewed
 from tests.support.driver import chain, node
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
@@ -11,6 +12,10 @@ pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 def test_a_cause_on_to_do_leads_to_a_batch_of_just_the_runs_previewed(ada, runwell):
     runwell.publish(chain(node("fail", {"message": "It is down"}, label="Charge")))
+    long_ago = runwell.start()
+    runwell.work()
+    mark_reviewed(runwell.member, long_ago)
+    runwell.travel(minutes=5)
     runwell.start_many([1, 2])
     runwell.work()
     address = unescape(re.search(r'href="(/batches/new[^"]+)"', ada.get("/activity").text)[1])

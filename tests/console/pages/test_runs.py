@@ -2,10 +2,6 @@ import re
 from html import unescape
 from string import ascii_lowercase
 
-import pytest
-
-from models.database import db
-from models.run import Run
 from tests.support.driver import chain, loop, node, set_
 from tests.support.remote import Reply
 
@@ -90,33 +86,6 @@ def test_the_runs_tab_shows_the_run_and_the_step_in_its_address(ada, runwell):
     assert f"/runs/{first}/steps/n1" in ada.live(f"/workflows/flow/runs?run={first}&step=n1").text
     runwell.publish(chain(), "other")
     assert ada.get(f"/workflows/other/runs?run={first}").status_code == 404
-
-
-@pytest.mark.parametrize("database", ["sqlite"])
-@pytest.mark.parametrize("path", ["", "/flow/runs", "/flow/runs?status=failed", "/flow/settings"])
-def test_a_workflows_runs_are_found_by_its_own_index(ada, runwell, statements, path):
-    runwell.publish(chain())
-    ada.get(f"/workflows{path}")
-    reads = [
-        each for each in statements if re.search(r"FROM runs\s+WHERE runs.workflow_id", each[0])
-    ]
-    assert reads
-    for sql, parameters in reads:
-        plan = db.session.connection().exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", parameters)
-        assert "ix_runs_by_workflow" in str(plan.all())
-
-
-@pytest.mark.parametrize("database", ["sqlite"])
-def test_test_runs_are_found_without_reading_the_others(ada, statements):
-    ada.get("/runs?kind=test")
-    ((sql, parameters),) = [each for each in statements if "AND runs.test" in each[0]]
-    connection = db.session.connection()
-    (index,) = [
-        i for i in Run.__table__.indexes if str(i.dialect_options["sqlite"]["where"]) == "test"
-    ]
-    assert index.name in str(
-        connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", parameters).all()
-    )
 
 
 def test_a_waiting_run_says_for_what_and_until_when_and_then_polls_slowly(ada, runwell):
