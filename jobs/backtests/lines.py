@@ -101,8 +101,9 @@ def _real_side(real: RealStep) -> Side:
 
 
 def _side(step: Any, effects: list[str]) -> Side:
-    told = [step.error["message"]] if step.error else effects or [(step.data or {}).get("summary")]
-    return Side(step.status, step.reason, step.port, str(told[0] or "")[:_LONGEST_NOTE])
+    summary = (step.data or {}).get("summary", "")
+    note = step.error["message"] if step.error else next(iter(effects), summary)
+    return Side(step.status, step.reason, step.port, str(note)[:_LONGEST_NOTE])
 
 
 def _way(side: Side) -> tuple[Any, ...]:

@@ -8,21 +8,22 @@ from typing import Any
 from sqlalchemy import bindparam, select
 
 from jobs.backtests.children import run_children
-from jobs.backtests.lines import Difference, Line, dropped
+from jobs.backtests.lines import Line, dropped
 from jobs.backtests.recorded import Recorded
 from jobs.backtests.rerun import MAX_STEPS, Rerun, Sheet, Tester, TooLong
+from jobs.backtests.summing_up import change_in, ending
 from jobs.engine.lease import RunFacts
 from jobs.engine.listeners import Listener
 from jobs.engine.undoing import record_of_input
 from jobs.flow.conditions import why_false
 from jobs.flow.failures import StepError
-from jobs.flow.graph import Graph
 from jobs.records.staging import why_deaf
+from jobs.refusals import Invalid
 from jobs.trials.past import title_of_input
+from jobs.trials.samples import as_answered_now
 from models.backtest import Change
 from models.database import db
 from models.run import RunStatus
-from models.step import Failure, StepStatus
 from models.tables import events, runs, verdicts
 
 _EVENT = select(events).where(events.c.id == bindparam("event"))
@@ -67,7 +68,7 @@ def try_input(listeners: Sequence[Listener], event_id: int, tester: Tester) -> F
     recorded = Recorded(run, program.graph, event.payload, records) if run else None
     listener, why_not = _listener_for(listeners, event, verdict)
     real = (
-        _ending(run.error, run.status)
+        ending(run.error, run.status)
         if run
         else (verdict and verdict.reason) or "It was not listening."
     )
@@ -77,19 +78,18 @@ def try_input(listeners: Sequence[Listener], event_id: int, tester: Tester) -> F
         finding.comparison = Comparison(real, why_not, lines)
     else:
         sheet = Sheet(run_children, tester)
-        rerun = Rerun(
-            sheet, program, _facts(listener, event, run), event.payload, records, recorded
-        )
+        trigger = as_answered_now(listener.node, event.payload)
+        rerun = Rerun(sheet, program, _facts(listener, event, run), trigger, records, recorded)
         try:
             rerun.go(listener.node.name)
         except TooLong:
             finding = Finding(Change.NOT_COMPARED, f"It takes more than {MAX_STEPS:,} steps.")
         else:
-            finding = Finding(*_change(rerun, run))
+            finding = Finding(*change_in(rerun, run))
             status = run.status if run and rerun.cut_short else RunStatus.SUCCEEDED
-            finding.comparison = Comparison(real, _ending(rerun.error, status), sheet.lines)
+            finding.comparison = Comparison(real, ending(rerun.error, status), sheet.lines)
     finding.title = (run and run.title) or title_of_input(event.payload)
-    finding.run_id = run and run.id
+    finding.run_id = run.id if run else None
     return finding
 
 
@@ -112,6 +112,8 @@ def _why_not(listener: Listener, event: Any) -> str | None:
     if listener.node.type.name == "trigger.email" and not event.topic:
         return None  # a person ran it on the email, which skips the condition
     if listener.node.type.name == "trigger.record":
+        if trigger.record and not payload["record"]:
+            return "No record was stored for this occurrence."
         listens = SimpleNamespace(
             switched_off=False,
             record_type=trigger.record,
@@ -124,8 +126,9 @@ def _why_not(listener: Listener, event: Any) -> str | None:
     condition = getattr(trigger, "condition", None)
     scope = replace(listener.scope(payload), now=event.created_at)
     try:
+        as_answered_now(listener.node, payload)
         return None if condition is None or condition.holds(scope) else why_false(condition, scope)
-    except StepError as error:
+    except (Invalid, StepError) as error:
         return error.message
 
 
@@ -148,49 +151,3 @@ def _facts(listener: Listener, event: Any, run: Any) -> RunFacts:
         depth=event.depth,
         status=RunStatus.RUNNING,
     )
-
-
-def _ending(error: Failure | None, status: RunStatus) -> str:
-    if error:
-        return f"Failed at “{error['node']}”: {error['message']}"
-    if status in (RunStatus.SUCCEEDED, RunStatus.CANCELLED):
-        return f"{status.capitalize()}."
-    return "Still under way, and compared as far as it has come."
-
-
-def _change(rerun: Rerun, run: Any) -> tuple[Change, str]:
-    graph, error = rerun.program.graph, rerun.error
-    if run is None:
-        return Change.STARTS, _failure(graph, error) if error else "It would start a run."
-    if error and not run.error:
-        return Change.FAILS, _failure(graph, error)
-    if run.error and not error:
-        return Change.NO_LONGER_FAILS, f"It failed at “{run.error['node']}”: {run.error['message']}"
-    for difference, change in _CHANGES.items():
-        if line := next(
-            (each for each in rerun.sheet.lines if each.difference is difference), None
-        ):
-            return change, _told(line)
-    return Change.SAME, ""
-
-
-_CHANGES = {Difference.PATH: Change.OTHER_PATH, Difference.SENT: Change.SENDS_DIFFERENTLY}
-
-
-def _failure(graph: Graph, error: Failure) -> str:
-    return f"“{graph.nodes[error['node']].label}” would fail: {error['message']}"
-
-
-def _told(line: Line) -> str:
-    name, real, draft = f"“{line.label}”", line.real, line.draft
-    if real is None or draft is None:
-        return f"{name} would {'run too' if draft else 'no longer run'}."
-    if real.port != draft.port and real.port and draft.port:
-        return f"{name} would take {draft.port}, and not {real.port}."
-    if line.difference is Difference.PATH:
-        if draft.reason:
-            return f"{name} would be left out."
-        return f"{name} would {'fail' if draft.status is StepStatus.FAILED else 'run'}."
-    if line.parts:
-        return f"{name} would differ in: {', '.join(line.parts)}."
-    return f"{name} would {'now' if draft.sent is not None else 'no longer'} have an effect."

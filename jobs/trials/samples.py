@@ -18,7 +18,7 @@ from jobs.records.views import view_of
 from jobs.refusals import Invalid
 from jobs.triggers.history import get_event
 from models import clock
-from models.event import EventKind, Origin
+from models.event import Event, EventKind, Origin
 from models.member import Member
 
 
@@ -97,15 +97,29 @@ def _of_event(member: Member, listeners: Sequence[Listener], event_id: int) -> D
         return _of_email(member, listeners, event.email_id, event.payload.get("input"))
     if not taking:
         raise Invalid("no_trigger", f"No trigger of the draft takes event {event.id}.")
+    return delivery_again(min(taking, key=lambda each: each.node.name not in heard_at), event)
+
+
+def delivery_again(listener: Listener, event: Event) -> Delivery:
+    """It shares the event, and so its files, unless the draft's form reads it otherwise."""
+    payload = as_answered_now(listener.node, event.payload or {})
     return Delivery(
         event.kind,
-        min(taking, key=lambda each: each.node.name not in heard_at),
-        event.payload,
-        record_id=event.record_id,
+        listener,
+        payload,
+        record_id=(payload.get("record") or {}).get("id") if event.test else event.record_id,
         email_id=event.email_id,
         depth=event.depth,
-        event_id=event.id,
+        event_id=event.id if payload == event.payload else None,
     )
+
+
+def as_answered_now(trigger: Node, payload: dict[str, Any]) -> dict[str, Any]:
+    """Past answers, put to the draft's form. Raises `Invalid` if it would refuse them."""
+    form, given = getattr(trigger.settings.fixed, "form", None), payload.get("input")
+    if not (form and isinstance(given, dict)):
+        return payload
+    return payload | {"input": read_answers(form, {f.name: given.get(f.name) for f in form})}
 
 
 def _of_email(member: Member, listeners: Sequence[Listener], email_id: int, given: Any) -> Delivery:

@@ -11,7 +11,7 @@ from jobs.engine.simulation import ports_to_pick
 from jobs.flow.graph import Graph
 from jobs.mail.privacy import open_to
 from jobs.refusals import Invalid
-from jobs.trials.samples import Sample, delivery_of
+from jobs.trials.samples import Sample, delivery_again, delivery_of
 from jobs.trials.snapshots import listeners_for, snapshot
 from jobs.triggers.manual import MAX_INPUTS
 from models.database import db, transaction
@@ -53,14 +53,7 @@ def repeat_test(member: Member, workflow: Workflow, earlier: Run, until: str | N
         for name, port in (earlier.trial or {}).get("ports", {}).items()
         if name in nodes and port in ports_to_pick(nodes[name])
     }
-    delivery = Delivery(
-        earlier.trigger_kind,
-        listener,
-        earlier.event.payload,
-        record_id=earlier.record_id,
-        email_id=earlier.email_id,
-        event_id=earlier.event_id,
-    )
+    delivery = delivery_again(listener, earlier.event)
     return run_as_tests(member, [delivery], Choices(until=until, ports=ports))[0]
 
 

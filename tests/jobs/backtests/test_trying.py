@@ -3,12 +3,13 @@ import pytest
 from jobs.engine.waiting.decisions import decide
 from jobs.records.templates import publish_template, save_template
 from jobs.recovery.cancel import cancel
+from jobs.trials.samples import Sample
 from tests.support.backtests import backtested, changes, lines
 from tests.support.driver import chain, loop, node, set_
 from tests.support.estate import action
 from tests.support.post import email, on_email, send
 from tests.support.remote import Reply
-from tests.support.trials import everything_stored
+from tests.support.trials import everything_stored, tried
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
@@ -205,3 +206,19 @@ def test_an_input_that_never_had_a_run_still_has_its_files(runwell, post, remote
     upload = {"url": remote.url, "files": {"scan": "{{ trigger.email.attachments }}"}}
     [found] = backtested(runwell, on_email(node("http", upload)))
     assert (found.summary, remote.requests) == ("It would start a run.", [])
+
+
+@on_sqlite
+def test_past_answers_go_through_the_drafts_form(runwell):
+    def flow(message, *more):
+        form = [{"name": "amount", "type": "number"}, *more]
+        return chain(tell(message), trigger=node("trigger.manual", {"form": form}))
+
+    [run_id] = ran(runwell, flow("{{ trigger.input.amount }} EUR"), {"amount": 5})
+    message = "{{ trigger.input.amount }} {{ trigger.input.unit }}"
+    with_default = flow(message, {"name": "unit", "default": "EUR"})
+    assert changes(backtested(runwell, with_default)) == ["same"]
+    past = Sample(event_id=runwell.get(run_id).event_id)
+    assert runwell.steps(tried(runwell, with_default, past))["n1"].input["message"] == "5 EUR"
+    [refused] = backtested(runwell, flow(message, {"name": "unit", "required": True}))
+    assert (refused.change, refused.summary) == ("no_longer_starts", "'unit' is required.")

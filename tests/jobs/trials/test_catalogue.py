@@ -83,10 +83,13 @@ STAND_INS = {"openai": LanguageModel, "google_sheets": GoogleSheets, "slack": Sl
 # What a run is made of, and the snapshot of the draft that it runs.
 OF_THE_RUN = {"runs", "steps", "large_data", "failed_attempts", "loop_items", "versions"}
 EVERY_CASE = [
-    pytest.param(name, case, id=f"{name}-{number}")
+    pytest.param(database, name, case, id=f"{database}-{name}-{number}")
     for name, node_type in sorted(CATALOGUE.items())
     if not node_type.is_trigger
     for number, case in enumerate(CASES.get(name, [None]))
+    # Only a node that is rolled back depends on the kind of database.
+    for database in ("sqlite", "postgresql")
+    if database == "sqlite" or (node_type.effect == "local" and not node_type.simulate)
 ]
 
 
@@ -106,7 +109,7 @@ def stored(live=False):
     return rows
 
 
-@pytest.mark.parametrize(("name", "case"), EVERY_CASE)
+@pytest.mark.parametrize(("database", "name", "case"), EVERY_CASE)
 def test_a_simulated_node_writes_nothing_outside_its_run(name, case, request, runwell, monkeypatch):
     assert case, f"Add a case for '{name}', so that it is known to be safe in a test run."
     world = World(request, name, case)
