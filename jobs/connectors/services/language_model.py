@@ -73,17 +73,21 @@ def complete(session: Session, model: str | None, asked: dict[str, Any]) -> Comp
     body = {"model": model, **asked}
     if (base, model) not in _fixed_temperature:
         body["temperature"] = 0
+    last_dropped = None
     while True:
         url, key = f"{base}/chat/completions", connection.secrets.get("api_key")
         response = session.send(json_request("POST", url, token=key, json=body))
         said = response.text() if response.status in (400, 422) else ""
         refused = next((name for name in _DISPENSABLE if name in body and name in said), None)
         if refused is None:
-            _check(response, session)
-            return _completion(response, session, model)
+            break
         del body[refused]
-        if refused == "temperature":
-            _fixed_temperature.add((base, model))
+        last_dropped = refused
+    _check(response, session)
+    # An error may merely quote the request, so only a success shows what was at fault.
+    if last_dropped == "temperature":
+        _fixed_temperature.add((base, model))
+    return _completion(response, session, model)
 
 
 def _check(response: Response, session: Session) -> None:

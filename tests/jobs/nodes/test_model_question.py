@@ -130,6 +130,13 @@ def test_what_a_model_does_not_take_is_left_out(runwell, model, name):
     assert step(runwell, categorize(model=name)).port == "invoice"
 
 
+def test_an_error_that_only_mentions_the_temperature_is_not_remembered(runwell, model):
+    quoting = error(400, "bad_request", "In {temperature: 0}, something is wrong.")
+    model.says(quoting, quoting, {"category": "invoice"})
+    assert [step(runwell, categorize()).status for _ in range(2)] == ["failed", "succeeded"]
+    assert model.requests[-1].json["temperature"] == 0
+
+
 def test_a_long_text_is_categorized_by_its_start_but_never_cut_for_extracting(runwell, model):
     model.says({"category": "invoice"})
     assert "first 100" in step(runwell, categorize(max_characters=100), "x" * 101).data["summary"]
