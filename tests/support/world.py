@@ -58,7 +58,9 @@ DOCUMENT["nodes"]["hook"] = {"type": "trigger.webhook"}
 
 CHANNEL = {"type": "webhook", "url": "https://alerts.example/hush"}
 
+NAMES_NO_ROW = {"pages.editor_lookups.token"}  # though its path has a slug
 QUERIES = {
+    "pages.editor_lookups.completions": "?node=n1&typed=trigger.",
     "pages.trials.listening": "?node=start",
     "api.list_failures": "?cause=n1:failed",
     "pages.search.results": "?q=canar",
@@ -134,6 +136,8 @@ class World:
             return str(odd.get(part[2], values[part[2]]))
 
         path = re.sub(r"<(?:([^>]+):)?(\w+)>", fill, rule.rule) + QUERIES.get(rule.endpoint, "")
+        if rule.endpoint in NAMES_NO_ROW:
+            arguments.clear()
         body = BODIES.get(rule.endpoint)
         body = dumps(body) if isinstance(body, dict) else body
         return Call(rule.endpoint, method, rule.rule, path, frozenset(arguments), body)
@@ -260,8 +264,10 @@ def _runs(world, runwell, client, mark):
         "number": 1,
         "position": 0,
         "node": "n1",
+        "path": "trigger",
     }
     world.instead |= {
+        "/editor/nodes/": {"name": "n1"},
         "run_id>/cancel": {"run_id": waiting},
         "POST .*run_id>/retry": {"run_id": retried},
     }

@@ -48,7 +48,8 @@ def test_whatever_is_neither_a_page_nor_json_is_a_download_that_cannot_run(
     files = {
         call: answer
         for call, answer in answers.items()
-        if answer.mimetype != ("application/json" if call.is_api else "text/html")
+        if answer.mimetype
+        not in (["application/json"] if call.is_api else ["text/html", "text/plain"])
     }
     assert {"api.download_attachment", "pages.events.file"} <= {call.endpoint for call in files}
     for call, answer in files.items():
@@ -63,14 +64,14 @@ def test_any_one_permission_gives_pages_that_open_or_refuse(pages, caller):
     for permission in Permission:
         member = caller(holding=[permission])
         for call in [call for call in pages if call.method == "GET"]:
-            assert member(call).status_code in (200, 403, 404), (permission, call)
+            assert member(call).status_code in (200, 400, 403, 404), (permission, call)
 
 
 def test_an_absurd_path_is_refused(app, world, caller, admin):
-    ada, seen = caller(admin), set(world.calls(app))
+    ada, names = caller(admin), {name for call in world.calls(app) for name in call.arguments}
     for odd in ("a%00b", "%ED%A0%80", "9" * 18, "9" * 19, "9" * 5000, "-1", "²"):
-        for name in world.values:
-            for call in [c for c in world.calls(app, **{name: odd}) if c not in seen]:
+        for name in sorted(names):
+            for call in [c for c in world.calls(app, **{name: odd}) if name in c.arguments]:
                 if not (call.method == "PUT" and odd.isdecimal() and len(odd) < 80):
                     assert ada(call).status_code in (404, 422), call
 

@@ -37,11 +37,12 @@ FOR_EVERY_MEMBER = (
     *("pages.notifications.", "api.list_notifications", "api.read_notifications"),
     *("api.list_approvals", "api.list_tasks", "api.list_mailboxes", "api.get_hold"),
     "pages.search.results",
+    "pages.editor_lookups.token",
 )
 # These do not exist for someone who has no part in them.
 HANDED_OVER = {"approval_id", "task_id"}
 # A viewer may post these: they only check a text, or find that their form offers nothing.
-ONLY_CHECK = ("pages.templates.faults", "pages.mail_why.show")
+ONLY_CHECK = ("pages.editor_lookups.copy", "pages.templates.faults", "pages.mail_why.show")
 
 VIEWING = {each for each in Permission if each.endswith((".view", ".read"))}
 # Enough for most forms to be accepted, so that it is the permission which refuses.
