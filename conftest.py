@@ -15,6 +15,7 @@ from hypothesis import settings as hypothesis_settings
 
 from app import create_app
 from jobs.accounts.members import add_member
+from jobs.engine import outage
 from jobs.engine.inputs import shared_by_iterations
 from jobs.engine.program import program_of
 from models import clock
@@ -93,6 +94,7 @@ def app(database, _apps, configure, request, tmp_path_factory, monkeypatch):
     configure(DATABASE_URL=url)
     program_of.cache_clear()
     shared_by_iterations.clear()
+    monkeypatch.setattr(outage, "_seen_at", None)
     monkeypatch.setattr(clock, "_skew", timedelta())
     monkeypatch.setattr(clock, "_next_sync", float("inf"))
     with app.app_context():

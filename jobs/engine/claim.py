@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
+    Boolean,
     Connection,
     Executable,
     Row,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     bindparam,
     case,
     func,
+    or_,
     select,
     tuple_,
     update,
@@ -24,6 +26,7 @@ from sqlalchemy import (
 from jobs import bell
 from jobs.engine import steps as new_steps
 from jobs.engine.lease import RUN_FACTS, Claim, RunFacts, new_lease
+from jobs.engine.outage import may_take_over
 from jobs.engine.program import program_of
 from jobs.engine.turns import WITH_HEAD_START, Lane, Turns
 from jobs.flow.endings import read_ending
@@ -59,6 +62,7 @@ def _claim_due_steps() -> Executable:
     due = (
         select(steps.c.run_id, steps.c.node)
         .where(steps.c.workflow_id == bindparam("workflow"), steps.c.due_at <= _DUE_BY)
+        .where(or_(steps.c.lease.is_(None), bindparam("may_take_over", type_=Boolean)))
         .order_by(steps.c.due_at)
         .limit(bindparam("limit"))
         .with_for_update(skip_locked=True, key_share=True)
@@ -120,7 +124,7 @@ def claim(
     """Writes the successors, claimed where their workflow's turn allows, and claims due steps."""
     now = clock.now()
     token, until = new_lease(now)
-    lease = {"now": now, "token": token, "until": until}
+    lease = {"now": now, "token": token, "until": until, "may_take_over": may_take_over()}
     continued = [each for each in successors if each.run.goes_first][:room]
     taken: list[Row[Any]] = []
     unplaced: defaultdict[Lane, list[Claim]] = defaultdict(list)

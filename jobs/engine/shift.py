@@ -18,6 +18,7 @@ from jobs.engine.commit import commit
 from jobs.engine.execute import begin
 from jobs.engine.inputs import load_inputs
 from jobs.engine.lease import Claim
+from jobs.engine.outage import note_outage
 from jobs.engine.result import Result
 from jobs.engine.turns import Turns
 from jobs.engine.waiting.delivery import deliver_notices
@@ -72,6 +73,7 @@ class Shift:
             except Exception as error:
                 if not (is_away(error) and self._held):
                     raise
+                note_outage()
                 # Results stay in hand, so a deadlock or an outage repeats the commit, not the node.
                 cause = str(error).splitlines()[0]
                 log.warning(
@@ -121,9 +123,10 @@ class Shift:
                 self._uncommitted.append(begin(claim))
 
     def _can_start(self) -> bool:
-        # The suspect is last in line, and goes once every other result has been committed.
-        if not self._unstarted:
+        # After a stall its leases may have lapsed, and the next renewal says which are left.
+        if not self._unstarted or time.monotonic() - self._renewed_at >= settings().lease_seconds:
             return False
+        # The suspect is last in line, and goes once every other result has been committed.
         return self._unstarted[0] is not self._suspect or len(self._held) == 1
 
     def _execute_on_pool(self, claim: Claim) -> None:
@@ -142,15 +145,17 @@ class Shift:
                 self._uncommitted.append(self._arriving.get_nowait())
 
     def _renew_leases(self) -> None:
-        if time.monotonic() - self._renewed_at < settings().lease_seconds / 4:
+        began = time.monotonic()
+        if began - self._renewed_at < settings().lease_seconds / 4:
             return
         with transaction() as connection:
             kept = lease.renew(connection, self._held)
-        self._renewed_at = time.monotonic()
+        self._renewed_at = began
         # What was taken over before it started here is now another worker's to run.
-        for claim in [claim for claim in self._unstarted if claim.key not in kept]:
-            self._unstarted.remove(claim)
-            self._held.remove(claim)
+        for line in (self._unloaded, self._unstarted):
+            for claim in [claim for claim in line if claim.key not in kept]:
+                line.remove(claim)
+                self._held.remove(claim)
         if self._suspect not in self._held:
             self._suspect = None
 

@@ -16,6 +16,7 @@ from flask import Flask, current_app
 from sqlalchemy.exc import SQLAlchemyError
 
 from jobs.connectors.smtp import Courier
+from jobs.engine.outage import may_take_over
 from jobs.engine.shift import GRACE_SECONDS
 from jobs.flow.failures import PermanentError, StepError
 from jobs.mail import delivering
@@ -48,7 +49,8 @@ class PostOffice:
 
     def tend(self) -> None:
         self._renew_sendings()
-        delivering.recover_lapsed()
+        if may_take_over():
+            delivering.recover_lapsed()
         for mailbox_id in delivering.mailboxes_with_due_mail():
             self._more_mail[mailbox_id].set()
             self._keep_running("send", mailbox_id, self._send)

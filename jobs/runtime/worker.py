@@ -13,6 +13,7 @@ from rq.exceptions import DequeueTimeout
 from rq.job import Job
 
 from jobs import bell
+from jobs.engine.outage import note_outage
 from jobs.health.beats import beating
 from jobs.runtime.answer import answer, overdue_duties
 from jobs.runtime.poll_threads import poll_threads, tend_polls
@@ -97,6 +98,7 @@ def _guarded(ask_sql: Fallback) -> Fallback:
 def _report(error: BaseException) -> None:
     db.session.remove()
     if is_away(error):
+        note_outage()
         log.warning("The database is away: %s", str(error).splitlines()[0])
     else:
         log.error("A job failed, and will be rung again.", exc_info=error)

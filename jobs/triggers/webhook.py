@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from threading import BoundedSemaphore
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select
@@ -31,6 +32,8 @@ _CREDENTIAL_HEADERS = frozenset(
 
 # A larger body is stored alone, so that small ones never wait behind it.
 _LARGEST_SHARED_BYTES = 256 * 1024
+# Each may take 25 MB, so only so many are in memory at once.
+_large_bodies = BoundedSemaphore(4)
 
 _BY_TOKEN = (
     PUBLISHED.add_columns(webhooks.c.node)
@@ -64,6 +67,13 @@ class Arrival:
 
 
 def receive(token: str, request: Request) -> Delivery | Handshake:
+    if 0 < (request.content_length or 0) <= _LARGEST_SHARED_BYTES:
+        return _receive(token, request, shares_a_commit=True)
+    with _large_bodies:
+        return _receive(token, request, shares_a_commit=False)
+
+
+def _receive(token: str, request: Request, shares_a_commit: bool) -> Delivery | Handshake:
     address = _address(token)
     try:
         arrival = read_request(address, request)
@@ -73,7 +83,7 @@ def receive(token: str, request: Request) -> Delivery | Handshake:
     if isinstance(arrival, Handshake):
         return arrival
     arrival = replace(arrival, delivery=_identified(arrival.delivery))
-    if 0 < (request.content_length or 0) <= _LARGEST_SHARED_BYTES:
+    if shares_a_commit:
         try:
             return _store_together(arrival)
         except Exception as error:  # whichever request caused it finds that out alone
