@@ -33,9 +33,12 @@ _ENOUGH_DISK_BYTES = 1024**3
 _TOLERABLE_SKEW = timedelta(seconds=5)
 # Past this, a deploy, which runs old and new processes side by side, may find none free.
 _BUSY_SHARE = 0.8
+# A host such as Heroku limits the role's connections, and not the server's.
 _CONNECTIONS = text(
-    "SELECT count(*), current_setting('max_connections')::int FROM pg_stat_activity "
-    "WHERE datname IS NOT NULL"
+    "SELECT (SELECT count(*) FROM pg_stat_activity "
+    "WHERE datname IS NOT NULL AND (rolconnlimit < 0 OR usename = rolname)), "
+    "coalesce(nullif(rolconnlimit, -1), current_setting('max_connections')::int) "
+    "FROM pg_roles WHERE rolname = current_user"
 )
 
 
@@ -101,7 +104,7 @@ def _postgresql(connection: Connection) -> Iterator[Card]:
     else:
         yield Card("durability", OK, "Commits reach the disk")
     used, most = connection.execute(_CONNECTIONS).one()
-    mend = "Raise max_connections, or run fewer processes." if used > most * _BUSY_SHARE else None
+    mend = "Raise the limit, or run fewer processes." if used > most * _BUSY_SHARE else None
     yield Card("connections", DEGRADED if mend else OK, f"{used} of {most} in use", mend)
     clock.synchronise(connection)
     if (skew := abs(clock.now() - datetime.now(UTC))) > _TOLERABLE_SKEW:

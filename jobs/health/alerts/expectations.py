@@ -55,6 +55,7 @@ def list_expectations(member: Member) -> Sequence[Expectation]:
 
 def expectations_of(organisation_id: int) -> Sequence[Expectation]:
     query = Expectation.within(organisation_id).options(selectinload(Expectation.workflow))
+    query = query.join(Workflow).where(Workflow.deleted_at.is_(None))
     return db.session.scalars(query.order_by(Expectation.id)).all()
 
 

@@ -38,7 +38,7 @@ def make_round() -> None:
         return
     for organisation_id in watched:
         with carrying_on(log, "A round of alerts failed."):
-            _reconcile(organisation_id, _troubles(organisation_id, last_round - _OVERLAP))
+            _reconcile(organisation_id, troubles_of(organisation_id, last_round - _OVERLAP))
     deliver_due()
 
 
@@ -60,7 +60,7 @@ def _take_turn() -> datetime | None:
     return None
 
 
-def _troubles(organisation_id: int, since: datetime) -> list[Trouble]:
+def troubles_of(organisation_id: int, since: datetime) -> list[Trouble]:
     """Outside the transaction that writes, since on SQLite that holds up every other writer."""
     current = current_alerts(organisation_id)
     known = [alert.subject for alert in current if alert.kind is AlertKind.FAILED_RUNS]

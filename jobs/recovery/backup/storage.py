@@ -4,12 +4,13 @@ Tables are read from the database and not from the models, which describe only t
 Search indexes are not copied: the database rebuilds them as rows arrive.
 """
 
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
 from typing import Any
 
 from sqlalchemy import Connection, Date, DateTime, MetaData, Table, func, select, text
+from sqlalchemy.exc import DBAPIError
 
 from jobs.recovery.backup.archive import Rows
 from models.tables import metadata
@@ -34,7 +35,7 @@ def read_rows(connection: Connection, table: Table) -> Generator[Sequence[Any], 
     """One at a time, since one can hold a whole file. By key, so a parent precedes its children."""
     columns = table.c[*column_names(table)]
     query = str(select(*columns).order_by(*table.primary_key).compile(connection))
-    with closing(_cursor(connection)) as cursor:
+    with _cursor(connection) as cursor:
         if _is_sqlite(connection):
             yield from cursor.execute(query)
             return
@@ -48,7 +49,7 @@ def read_rows(connection: Connection, table: Table) -> Generator[Sequence[Any], 
 def write_rows(connection: Connection, frame: Rows) -> None:
     quote = connection.dialect.identifier_preparer.quote_identifier
     target = f"{quote(frame.table)} ({', '.join(map(quote, frame.columns))})"
-    with closing(_cursor(connection)) as cursor:
+    with _cursor(connection) as cursor:
         if _is_sqlite(connection):
             places = ", ".join("?" * len(frame.columns))
             cursor.executemany(f"INSERT INTO {target} VALUES ({places})", frame.rows)
@@ -111,8 +112,14 @@ def _as_sqlite_keeps(value: date) -> str:
     return value.isoformat()
 
 
-def _cursor(connection: Connection) -> Any:
-    return connection.connection.cursor()
+@contextmanager
+def _cursor(connection: Connection) -> Iterator[Any]:
+    """The driver's own, which can stream and COPY. Its errors are raised as SQLAlchemy's are."""
+    try:
+        with closing(connection.connection.cursor()) as cursor:
+            yield cursor
+    except connection.dialect.loaded_dbapi.Error as error:
+        raise DBAPIError(None, None, error) from None
 
 
 def _is_sqlite(connection: Connection) -> bool:

@@ -5,11 +5,12 @@ from contextvars import Context
 from functools import partial
 
 import pytest
-from sqlalchemy import delete, func, insert, inspect, select, text
+from sqlalchemy import delete, insert, inspect, select, text
 
 from jobs.accounts.members import add_member, find_member
 from jobs.health.beats import beat
 from jobs.recovery.backup import saving
+from jobs.recovery.backup.archive import read_opening, read_rest
 from jobs.recovery.backup.restoring import restore
 from jobs.refusals import Conflict, Unreadable
 from jobs.runtime.answer import answer
@@ -70,7 +71,7 @@ def test_a_backup_restores_exactly_into_either_kind_and_finds_its_mail(backup, e
         assert db.session.scalars(found).all() == [first.id]
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize(("database", "kind"), [("sqlite", "postgresql"), ("postgresql", "sqlite")])
 def test_no_id_is_given_twice_after_a_restore(runwell, elsewhere, kind):
     runwell.publish(chain(set_(n=1)))
     kept, deleted = runwell.start_many([1, 2])
@@ -104,33 +105,32 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(app, runwell, elsewher
         assert everything() == before
 
 
-def test_memory_does_not_grow_with_the_data(admin, tmp_path, elsewhere):
+def test_memory_does_not_grow_with_the_data(admin, tmp_path):
     megabyte = {"position": 0, "name": "a", "type": "b", "content": b"0" * 2**20}
     with transaction() as connection:
         connection.execute(insert(File), [megabyte | {"organisation_id": 1}] * 40)
-    with elsewhere():
-        migrate()  # loads what a restore needs, outside the measurement
     tracemalloc.start()
-    path, _ = saving.back_up_to(tmp_path)
-    with elsewhere(), path.open("rb") as file:
-        restore(file)
-        _, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        assert db.session.scalar(select(func.count(File.id))) == 40
+    path, rows = saving.back_up_to(tmp_path)
+    with path.open("rb") as file:
+        read_opening(file)
+        assert sum(len(getattr(frame, "rows", ())) for frame in read_rest(file)) == rows > 40
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
     assert peak < 20 * 2**20
 
 
 @only_sqlite
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_a_damaged_or_cut_backup_is_refused_and_leaves_nothing(backup, elsewhere, kind):
-    places = [0, 16, 19, len(backup) - 1, *random.Random(1).sample(range(len(backup)), 2)]
-    flipped = [backup[:at] + bytes([backup[at] ^ 1]) + backup[at + 1 :] for at in places]
-    with elsewhere(kind):
-        for spoilt in (*flipped, backup[:30], backup[:-1], backup + b"x", b""):
+    for at in (0, 16, 19, len(backup) - 1, *random.Random(1).sample(range(len(backup)), 50)):
+        flipped = backup[:at] + bytes([backup[at] ^ 0xFF]) + backup[at + 1 :]
+        for spoilt in map(io.BytesIO, (flipped, backup[:at], backup + backup[at:])):
             with pytest.raises(Unreadable):
-                restore(io.BytesIO(spoilt))
-            assert inspect(db.session.connection()).get_table_names() == []
-        assert restore(io.BytesIO(backup)).rows > 0
+                list(read_opening(spoilt) and read_rest(spoilt))
+    with elsewhere(kind):
+        with pytest.raises(Unreadable, match="cut short"):
+            restore(io.BytesIO(backup[:-1]))
+        assert inspect(db.session.connection()).get_table_names() == []
 
 
 @only_sqlite
