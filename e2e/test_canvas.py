@@ -58,7 +58,7 @@ def test_by_mouse_it_is_built_tested_on_a_past_email_and_published(editor):
     page.get_by_role("button", name="Run test").click()
     expect(page.locator("#output")).to_contain_text("tomas@bergroofing.example")
 
-    add(page, "Add after arrived", "If")
+    add(page, "Add after An email arrives", "If")
     page.get_by_role("button", name="Close the panel").click()
     node(page, "arrived").hover()
     add(page, "Insert between arrived and if", "Set values")
@@ -121,6 +121,11 @@ def test_by_keyboard_it_is_built_rearranged_and_published(editor):
         for name in names:
             keys.press(name)
 
+    def tab_through(*texts):
+        for number, text in enumerate(texts):
+            press(*["Tab"] * bool(number))
+            keys.type(text)
+
     def choose(typed, focused):
         expect(page.get_by_role("combobox", name="Search nodes")).to_be_focused()
         keys.type(typed)
@@ -137,27 +142,28 @@ def test_by_keyboard_it_is_built_rearranged_and_published(editor):
     press("a")
     audit(page)
     choose("set", "Values: name 1")
-    keys.type("total\t")
+    tab_through("total", "")
     complete("{{ subj", "trigger.email.subject")
     press(*["ArrowLeft"] * 3)
     keys.insert_text(TOTAL)
     press("Escape", "a")
     choose("if", "Field of condition 1")
     complete("tot", "data.set.total")
-    keys.type("\tis at least\t5000")
+    tab_through("", "is at least", "5000")
     press("Escape", "a")
     choose("approval", "Title")
-    keys.type("Pay it?\t\tfinance")
+    tab_through("Pay it?", "", "finance")
     press("Escape", "a")
     choose("reply", "Subject")
-    keys.type("\tThank you.")
+    tab_through("", "Thank you.")
     press("Escape", "ArrowUp", "ArrowUp", "a")
-    choose("connect to reply", "Add after If, false")
+    keys.type("connect to reply\n")
+    expect(node(page, "if")).to_be_focused()
     assert wiring(page) == BUILT
 
     node(page, "set").press("F2")
     expect(page.get_by_label("Label")).to_be_focused()
-    keys.type("Read the total\tinvoice\n")
+    tab_through("Read the total", "invoice\n")
     expect(node(page, "if")).to_contain_text("data.invoice.total >= 5000")
     press("Escape", "d")
     expect(node(page, "invoice")).to_contain_text("Disabled")

@@ -66,6 +66,8 @@ function addLanes(links) {
       link.stops.push(link.to.lanes[rank]);
     }
     link.stops.push(link.to);
+    // What follows a loop's body stands under the loop, and not under the lane beside the body.
+    if (link.span > 1) link.to.before.push({ box: link.from, side: 0 });
     link.stops.slice(1).forEach((box, index) => {
       box.before.push({ box: link.stops[index], side: index ? 0 : link.side });
       link.stops[index].after.push({ box });

@@ -26,6 +26,15 @@ class Canvas:
     test: Run | None
     is_current: bool  # whether what was tested is still as it was
 
+    @property
+    def about_the_test(self) -> str:
+        if not (self.test and self.is_current):
+            return "The draft has changed since."
+        if self.test.error:
+            return self.test.error["message"]
+        unmet = self.test.trial and self.test.trial["unmet"]
+        return f"Live, it would not have started: {unmet}" if unmet else "Nothing was sent."
+
 
 def canvas_of(checked: Checked, sample: Sample) -> Canvas:
     drawing, test = draw(checked.graph, faults=checked.faults), sample.test
@@ -38,6 +47,8 @@ def canvas_of(checked: Checked, sample: Sample) -> Canvas:
             show_step(box, sample.step_of(name), bool(body and sample.run_of(body[0])))
         if box.node.spec.pinned and not box.node.type.is_trigger:
             box.look = FROZEN
+        elif box.look is FROZEN:  # it was pinned for that test, and no longer is
+            box.look = None
     return Canvas(drawing, test, is_current)
 
 

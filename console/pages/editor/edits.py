@@ -92,9 +92,12 @@ def duplicate(edit: Edit) -> Edited:
 
 
 def remove(edit: Edit) -> Edited:
-    names, sources = edit.names, edit.sample().graph.sources
-    before = [source for name in names for source in sources.get(name, ()) if source not in names]
-    return Edited(nodes.remove_nodes(edit.document, names, CATALOGUE), before[:1])
+    """What led to them is selected, so that the keyboard keeps its place."""
+    document = nodes.remove_nodes(edit.document, edit.names, CATALOGUE)
+    rewired = [
+        name for name, node in document["nodes"].items() if node != edit.document["nodes"][name]
+    ]
+    return Edited(document, rewired[:1])
 
 
 def disable(edit: Edit) -> Edited:

@@ -84,6 +84,10 @@ def _part(path: Path, holder: Schema, whole: Schema, written: Written, takes: st
         places = [(*path, number) for number in range(len(rows))] if repeats else [path]
         parts = [[_part((*at, k), row, whole, written, takes) for k in _keys(row)] for at in places]
         return Group(bound.control, parts, repeats, dict.fromkeys(row.get("required", ()), ""))
+    if "properties" in row and isinstance(value, list) and all(isinstance(r, str) for r in value):
+        bound.control.widget = Widget.NAMES  # each is short for a row with that name
+    elif repeats and bound.control.widget is Widget.DATA and isinstance(value, list | None):
+        bound.control.widget = Widget.LIST
     bound.takes = kind.get("x-kind", takes)
     return bound
 

@@ -27,6 +27,8 @@ from models.values import dumps
 _UNFOLDED = 3
 # Longer data reads better over several lines.
 _LONGEST_LINE = 48
+# There is always one to fill in, under the rest.
+_BLANK_ROWS = {Widget.MAP: ["", ""], Widget.LIST: [""]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,9 +142,9 @@ def _fill(setting: Setting, node: Node, scope: Scope, posted: Posted | None) -> 
             setting.clauses = clauses_of(control, scope)
         elif control.name not in posted and pressed != "show expression":
             setting.clauses = posted_clauses(control, posted, scope)
-    elif posted and control.widget is Widget.MAP:
-        typed = posted.getlist(control.name)
-        control.typed = typed + ["", ""] * any(typed[-2:])
+    elif posted and control.widget in _BLANK_ROWS:
+        typed, blank = posted.getlist(control.name), _BLANK_ROWS[control.widget]
+        control.typed = typed + blank * any(typed[-len(blank) :])
     if control.widget is Widget.DATA:
         _show_data(control)
 

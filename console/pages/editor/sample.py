@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from jobs.engine.history import RunFilter, list_runs, whole_data
-from jobs.flow.expressions import Scope
+from jobs.flow.editing.places import value_at
+from jobs.flow.expressions import Scope, as_text
 from jobs.flow.failures import StepError
 from jobs.flow.graph import Graph, Node
 from jobs.trials.starting import latest_test
@@ -20,6 +21,9 @@ from models.settings import settings
 from models.step import Step
 from models.workflow import Workflow
 
+# The outputs that hold the answers to a form, each with the setting that asks its questions.
+_ANSWERS = {"input": "form", "fields": "fields"}
+
 
 @dataclass
 class Sample:
@@ -27,6 +31,7 @@ class Sample:
     workflow: Workflow
     graph: Graph
     _iterations: dict[str, Run | None] = field(default_factory=dict)
+    _steps: dict[int, dict[str, Step]] = field(default_factory=dict)
 
     @cached_property
     def test(self) -> Run | None:
@@ -59,8 +64,11 @@ class Sample:
         return self._iterations.get(loop)
 
     def step_of(self, name: str) -> Step | None:
-        run = self.run_of(name)
-        return next((step for step in run.steps if step.node == name), None) if run else None
+        if (run := self.run_of(name)) is None:
+            return None
+        if run.id not in self._steps:
+            self._steps[run.id] = {step.node: step for step in run.steps}
+        return self._steps[run.id].get(name)
 
     def produced_by(self, name: str) -> Any:
         """In the run, whatever is pinned."""
@@ -84,11 +92,11 @@ class Sample:
 
     def earlier_than(self, name: str) -> list[Node]:
         """The nodes whose data it may read, the nearest first."""
-        found = [name]
+        found, seen = [name], {name}
         for later in found:
-            found += [
-                each for each in dict.fromkeys(self.graph.sources[later]) if each not in found
-            ]
+            fresh = [each for each in dict.fromkeys(self.graph.sources[later]) if each not in seen]
+            found += fresh
+            seen.update(fresh)
         nodes = (self.graph.nodes[each] for each in found[1:])
         return [
             node
@@ -140,6 +148,7 @@ def outline_of(*nodes: Node) -> dict[str, Any]:
             # A description that opens with a key is a list of the keys.
             listed = re.findall(r"`(\w+)`", meaning.partition("each with")[0])
             outline[key] = dict.fromkeys(listed) if meaning.startswith("`") else None
-        if form := getattr(node.settings.fixed, "form", None) if node.type.is_trigger else None:
-            outline["input"] = dict.fromkeys(question.name for question in form)
+        for key, setting in _ANSWERS.items():
+            if key in node.type.outputs and isinstance(form := written.get(setting), list):
+                outline[key] = dict.fromkeys(as_text(value_at(each, ("name",))) for each in form)
     return outline

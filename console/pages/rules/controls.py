@@ -23,9 +23,9 @@ Schema = dict[str, Any]
 # A setting that may be longer than this is prose, and gets a box of several lines.
 _LONGEST_LINE = 1000
 _BODIES = ("text", "html")  # of a message, which has no stated length
-_USUAL = ("subject", "text", "method", "approvers", "condition", "label", "type")
+_USUAL = ("subject", "text", "method", "approvers", "condition", "connection", "label", "type")
 _INITIALS = ("html", "url", "json", "id")
-_SPACED_NAMES = ("options", "match")  # only a comma separates these
+_SPACED_NAMES = ("options", "match", "categories")  # only a comma separates these
 _YES_OR_NO = {"true": "Yes", "false": "No"}
 _NAME = re.compile(r"(?:\{\{[^{}]*\}\}|[^,\s])+")
 
@@ -37,6 +37,7 @@ class Widget(StrEnum):
     NAMES = auto()  # a list, with commas between its items
     DATA = auto()  # any value
     MAP = auto()  # a row for each key
+    LIST = auto()  # a row for each item
     CHOICE = auto()
     SEVERAL = auto()
     TICK = auto()
@@ -83,6 +84,8 @@ class Control:
             case Widget.MAP:
                 pairs = (written or {}).items()
                 return [*(text for key, item in pairs for text in (key, _show(item))), "", ""]
+            case Widget.LIST:
+                return [*("null" if item is None else _show(item) for item in written or ()), ""]
             case Widget.NAMES if isinstance(written, list):
                 return [", ".join(map(as_text, written))]
             case Widget.DATA:
@@ -138,6 +141,8 @@ class Control:
                 return [name for name in typed if name]
             case Widget.MAP:
                 return self._read_rows(typed)
+            case Widget.LIST:
+                return [read_value(item.strip()) for item in typed if item.strip()]
             case Widget.NAMES if self.path[-1] in _SPACED_NAMES:
                 return [name.strip() for name in text.split(",") if name.strip()]
             case Widget.NAMES if "{%" not in text:

@@ -20,7 +20,7 @@ from jobs.records.kinds import kinds_of
 from jobs.refusals import Conflict
 from jobs.workflows.drafts import NEW, check_source, save_draft
 from jobs.workflows.library import get_workflow
-from jobs.workflows.publishing import FaultyWorkflow, publish
+from jobs.workflows.publishing import MAX_NOTE, FaultyWorkflow, publish
 from jobs.workflows.rules import copy_workflow, switch
 from models.role import Permission
 from models.workflow import Workflow
@@ -69,7 +69,8 @@ def submit(slug: str) -> ResponseReturnValue:
         if "publish" in form:
             if _faulty_clauses(_sheet(source, known)):
                 raise FaultyWorkflow([])
-            flash(f"Version {publish(member, slug, revision=revision).number} is published.")
+            version = publish(member, slug, revision=revision, note=form.get("note", ""))
+            flash(f"Version {version.number} is published.")
         elif "source" in form:
             flash("Draft saved.")
     except Conflict as conflict:
@@ -127,6 +128,7 @@ def _render(
         sheet=sheet,
         checked=checked,
         faults=faults,
+        longest_note=MAX_NOTE,
         fault_count=len(faults) + (_faulty_clauses(sheet) if checked else 0),
         action_types=action_types(),
     )

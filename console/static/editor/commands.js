@@ -29,9 +29,11 @@ export function showSource(shown) {
   history.replaceState(null, "", place());
 }
 
-// At the port that has the focus, or else at the selected node's first that is free.
+// At the port that has the focus, or else after the selected node, or the only last one.
 function placeAtHand() {
-  const spot = selection.size === 1 ? cardOf([...selection][0]).parentElement : null;
+  const ends = cards().filter((card) => !card.parentElement.querySelector(".joint"));
+  const candidates = selection.size ? [...selection].map(cardOf) : ends;
+  const spot = candidates.length === 1 ? candidates[0].parentElement : null;
   const port = spot?.querySelector(".port.free") ?? spot?.querySelector(".port");
   return placeOf(document.activeElement) ?? placeOf(port);
 }
@@ -59,8 +61,7 @@ function copyByEvent(text) {
 }
 
 export const commands = {
-  add: () => isDrawn() && openPalette(placeAtHand()),
-  addAlone: () => openPalette(null),
+  add: () => isDrawn() && openPalette(placeAtHand(), !placeOf(document.activeElement)),
   remove() {
     const at = placeOf(document.activeElement);
     if (at?.target) send({ do: "disconnect", ...at });
@@ -80,7 +81,6 @@ export const commands = {
   redo: () => draft.editable && send({}, { travel: "forth" }),
   pin: () => send({ do: "pin", node: draft.open }),
   unpin: () => send({ do: "unpin", node: draft.open }),
-  publish: (note = "") => send({ publish: "", note }),
   overwrite: () => send({ overwrite: draft.theirs }),
   takeTheirs: () => send({}, { fresh: true }),
   toggleSource() {

@@ -22,6 +22,7 @@ export const draft = {
 };
 let saved = draft.source;
 let [timer, sending, lastTyping] = [0, false, null];
+let isKeeping = false; // what another tab has kept is not this one's to remove
 
 function state(page) {
   const { source, revision, theirs } = page.querySelector("#state").dataset;
@@ -29,8 +30,10 @@ function state(page) {
 }
 
 const tell = (name, detail) => bench.dispatchEvent(new CustomEvent(name, { detail }));
-const changes = ({ fields, text, travel }) => fields.some(([key]) => key === "do") || travel || text !== undefined;
+export const verbOf = (edit) => edit.fields.find(([key]) => key === "do")?.[1];
+const changes = (edit) => Boolean(verbOf(edit) || edit.travel || edit.text !== undefined);
 export const isUnsaved = () => draft.source !== saved || draft.queue.some(changes);
+const isStored = () => !isUnsaved() && !draft.theirs;
 
 export function send(fields = {}, options = {}) {
   const entries = Array.isArray(fields) ? fields : Object.entries(fields);
@@ -45,10 +48,10 @@ export function send(fields = {}, options = {}) {
 
 // Resolves once nothing is on its way, to whether the server has the draft as it stands.
 export function settled() {
-  if (!draft.queue.length) return Promise.resolve(!isUnsaved());
+  if (!draft.queue.length) return Promise.resolve(isStored());
   work();
   return new Promise((resolve) => {
-    bench.addEventListener("rested", () => resolve(!isUnsaved()), { once: true });
+    bench.addEventListener("rested", () => resolve(isStored()), { once: true });
   });
 }
 
@@ -108,7 +111,10 @@ function begin(edit) {
   if (edit.travel) {
     const { past, future } = draft;
     const [from, to] = edit.travel === "back" ? [past, future] : [future, past];
-    if (from.length) [to[to.length], draft.source] = [draft.source, from.pop()];
+    if (from.length) {
+      to.push(draft.source);
+      draft.source = from.pop();
+    }
     lastTyping = null;
   }
   keep();
@@ -120,7 +126,7 @@ function accept(edit, page) {
   Object.assign(draft, rest);
   if (!draft.theirs) saved = source;
   const opened = page.querySelector("#panel").dataset.node ?? "";
-  if (new Map(edit.fields).get("do") === "rename") followRename(edit, opened);
+  if (verbOf(edit) === "rename") followRename(edit, opened);
   draft.open = opened;
   tell("answered", { edit, page });
 }
@@ -151,8 +157,10 @@ async function renewToken() {
 function keep() {
   const { source, revision, queue } = draft;
   try {
-    if (!isUnsaved()) localStorage.removeItem(KEPT_AS);
-    else localStorage.setItem(KEPT_AS, JSON.stringify({ source, revision, queue: queue.filter(changes) }));
+    const kept = isUnsaved() && JSON.stringify({ source, revision, queue: queue.filter(changes) });
+    if (kept) localStorage.setItem(KEPT_AS, kept);
+    else if (isKeeping) localStorage.removeItem(KEPT_AS);
+    isKeeping = Boolean(kept);
   } catch {
     // The storage is full or forbidden. Leaving the page still warns.
   }
@@ -162,7 +170,8 @@ function keep() {
 // Takes up what an earlier visit could not save.
 export function resume() {
   const kept = draft.editable && localStorage.getItem(KEPT_AS);
-  if (!kept) return;
+  if (!kept || new URLSearchParams(location.search).has("theirs")) return;
+  isKeeping = true;
   const { source, revision, queue } = JSON.parse(kept);
   become(source);
   Object.assign(draft, { revision, queue: queue.filter(({ travel }) => !travel) });

@@ -4,7 +4,7 @@ import { viewportOf } from "../graph.js";
 import { jump } from "../source.js";
 import { commands, open, showSource, showsSource } from "./commands.js";
 import "./completing.js";
-import { draft, isUnsaved, resume, send, settled } from "./draft.js";
+import { draft, isUnsaved, resume, send, settled, verbOf } from "./draft.js";
 import "./panel.js";
 import { place, show, showAlerts, showStanding } from "./screen.js";
 import { cardOf, goTo, graph, selection } from "./selection.js";
@@ -33,7 +33,7 @@ let due = {};
 
 bench.addEventListener("answered", ({ detail: { edit, page } }) => {
   const { chosen, focus } = page.querySelector("#state").dataset;
-  const isNew = ["add", "paste"].includes(new Map(edit.fields).get("do"));
+  const isNew = ["add", "paste"].includes(verbOf(edit));
   due = { ...due, edit, page, ...(chosen && { chosen: JSON.parse(chosen) }) };
   if (focus || edit.focus !== undefined) due.focus = focus || edit.focus;
   if (chosen && isNew && draft.open === due.chosen[0]) due.focus = "";
@@ -75,9 +75,8 @@ bench.addEventListener("refused", ({ detail: page }) => {
 bench.addEventListener("changed", showStanding);
 
 $("#source").addEventListener("input", ({ target }) => send({}, { text: target.value, typing: "source" }));
-$("#note-form")?.addEventListener("submit", ({ target }) => {
-  commands.publish(target.note.value);
-  target.reset();
+$("#publishing").addEventListener("submit", ({ target }) => {
+  send({ publish: "", note: target.note.value });
 });
 
 document.addEventListener("click", (event) => {
@@ -137,6 +136,9 @@ document.addEventListener("click", async (event) => {
   await settled();
   location.assign(link.href);
 });
+
+// What a fault asks for, such as a connection, may have been made in another tab.
+document.addEventListener("visibilitychange", () => !document.hidden && $(".fault") && send());
 
 addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
 addEventListener("popstate", () => {

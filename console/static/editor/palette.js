@@ -12,10 +12,12 @@ const triggers = dialog.querySelector("[data-triggers]");
 // A whole command or some nodes, and not a word to search for.
 const PASTED = /^\s*(\$ *)?curl\s|\n.*\S|^\s*\{/;
 
-let place = null;
+let [place, offersTriggers] = [null, false];
 
-export function openPalette(at) {
+// A trigger goes at no place, so it is offered only where the place was not asked for.
+export function openPalette(at, withTriggers = false) {
   place = at;
+  offersTriggers = withTriggers;
   const others = place && !place.target ? cards().filter(({ dataset }) => dataset.node !== place.node) : [];
   existing.replaceChildren(...others.map(optionFor));
   box.value = "";
@@ -47,7 +49,7 @@ function filter() {
     ranked.sort(([a, one], [b, other]) => a - b || label(one).localeCompare(label(other)));
     ranked.forEach(([rank, option]) => group.append(Object.assign(option, { hidden: rank < 0 })));
     best.set(group, ranked.find(([rank]) => rank >= 0)?.[0] ?? Infinity);
-    group.hidden = best.get(group) === Infinity || Boolean(place && group === triggers);
+    group.hidden = best.get(group) === Infinity || (group === triggers && !offersTriggers);
   }
   const usual = cards().length ? groups : [triggers, ...groups.filter((each) => each !== triggers)];
   list.append(...usual.toSorted((a, b) => best.get(a) - best.get(b) || 0));

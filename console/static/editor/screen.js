@@ -2,11 +2,11 @@
 
 import { draw } from "../graph.js";
 import { markFaults, showSource } from "../source.js";
-import { draft, isUnsaved } from "./draft.js";
+import { draft, isUnsaved, verbOf } from "./draft.js";
 import { graph, selection } from "./selection.js";
 
 const $ = (selector) => document.querySelector(selector);
-const TYPED_IN = "input, textarea";
+const TYPED_IN = "input, select, textarea";
 // For each element, the HTML that the server sent for it.
 const received = new WeakMap();
 
@@ -49,11 +49,10 @@ function reconcile(parent, fresh) {
 
 function showPanel(fresh, edit) {
   const panel = $("#panel");
-  const isRenamed = edit.fields.some(([key, value]) => key === "do" && value === "rename");
   // Data that was unfolded, or a pin that is half typed, stays until the server's part changes.
   const lasting = [...fresh.querySelectorAll("#input, #given, #pin-form")];
   const sent = lasting.map((part) => [part.id, part.outerHTML]);
-  if (panel.dataset.node !== fresh.dataset.node && !isRenamed) {
+  if (panel.dataset.node !== fresh.dataset.node && verbOf(edit) !== "rename") {
     panel.replaceWith(fresh);
   } else {
     const same = sent.filter(([id, html]) => received.get(document.getElementById(id)) === html);
@@ -61,7 +60,7 @@ function showPanel(fresh, edit) {
     const left = new Set(same.map(([id]) => document.getElementById(id)));
     // Only its own edit brings back a row that is still being filled in.
     const form = document.activeElement.closest("form");
-    if (busy && !new Map(edit.fields).has("do")) left.add(form);
+    if (busy && !verbOf(edit)) left.add(form);
     Idiomorph.morph(panel, fresh, {
       ignoreActiveValue: busy,
       callbacks: { beforeNodeMorphed: (old) => !left.has(old) },
@@ -103,5 +102,5 @@ export function showStanding() {
   if ($("#saving").textContent !== words) $("#saving").textContent = words;
   $("#saving").classList.toggle("stuck", Boolean(stuck));
   // Typing there would replace the text that the waiting edits are yet to change.
-  $("#source").readOnly = Boolean(draft.trouble) && draft.queue.some(({ fields }) => new Map(fields).has("do"));
+  $("#source").readOnly = Boolean(draft.trouble) && draft.queue.some(verbOf);
 }

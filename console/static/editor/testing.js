@@ -3,17 +3,17 @@
 import { draft, send, settled } from "./draft.js";
 
 const bench = document.querySelector("#workbench");
-// In milliseconds. A test waits only for its iterations or a call, and may do so for long.
-const LOOKS_EVERY = { testing: 400, waiting: 1000 };
+// In milliseconds. Most tests end at once, and one that waits for a worker may do so for long.
+const PAUSE = { first: 200, growth: 1.3, longest: 5000 };
 
-let timer = 0;
+let [timer, pause] = [0, PAUSE.first];
 
 export function follow() {
   clearTimeout(timer);
-  const { dataset } = document.querySelector("#state");
-  const pause = Object.entries(LOOKS_EVERY).find(([name]) => name in dataset)?.[1];
+  if (!("testing" in document.querySelector("#state").dataset)) return;
   const look = () => (draft.queue.length || document.hidden ? follow() : send());
-  if (pause) timer = setTimeout(look, pause);
+  timer = setTimeout(look, pause);
+  pause = Math.min(pause * PAUSE.growth, PAUSE.longest);
 }
 
 document.addEventListener("click", async ({ target }) => {
@@ -29,5 +29,6 @@ document.addEventListener("click", async ({ target }) => {
 
 document.body.addEventListener("testStarted", (event) => {
   event.preventDefault();
+  pause = PAUSE.first;
   send();
 });

@@ -33,7 +33,7 @@ graph.addEventListener("pointerdown", (start) => {
     graph.querySelector(".arrows").append(wire);
     over?.classList.remove("aimed");
     const under = document.elementFromPoint(event.clientX, event.clientY);
-    over = under?.closest(".spot")?.querySelector(".node");
+    over = under?.closest(".node, .port")?.parentElement.querySelector(".node");
     over?.classList.add("aimed");
   };
   followDrag(start, graph, stretch, ({ type }) => {

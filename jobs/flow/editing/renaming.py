@@ -9,6 +9,7 @@ from jobs.flow.fields import NAME_PATTERN, NAME_RULE
 from jobs.refusals import Invalid
 
 _BARE_EXPRESSIONS = ("only_when", "condition", "items")
+_FILES = ("attachments", "file", "files")  # settings that name the nodes that made them
 _QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
 _IN_BRACES = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.S)
 # A node's data, and the same in one of a loop's results.
@@ -40,7 +41,7 @@ def renamed(document: Written, names: Mapping[str, str]) -> Written:
 
     def named(value: Any) -> Any:
         if isinstance(value, dict):
-            return {port: named(targets) for port, targets in value.items()}
+            return {key: named(each) for key, each in value.items()}
         if isinstance(value, list):
             return [named(each) for each in value]
         return names.get(value, value) if isinstance(value, str) else value
@@ -52,8 +53,8 @@ def renamed(document: Written, names: Mapping[str, str]) -> Written:
         changed |= {key: node[key] for key in ("label", "pinned") if key in node}
         if "next" in node:
             changed["next"] = named(node["next"])
-        if isinstance(settings := changed.get("with"), dict) and "attachments" in settings:
-            settings["attachments"] = named(settings["attachments"])
+        if isinstance(settings := changed.get("with"), dict):
+            settings |= {key: named(settings[key]) for key in _FILES if key in settings}
         return changed
 
     nodes = nodes_of(document).items()

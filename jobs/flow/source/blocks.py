@@ -26,22 +26,27 @@ def cut_block(lines: list[str]) -> Block:
     """The first line that says anything sets the margin, and whether it is a list or a map."""
     first = next((line for line in lines if not _is_silent(line)), "")
     block, is_list = Block([], [], indent_of(first)), bool(_ITEM.match(first))
+    deeper = " " * (block.margin + 1)
     for line in lines:
-        inner = bool(block.entries) and indent_of(line) > block.margin
-        if not line.strip() or (_is_silent(line) and not inner):
+        inner = block.entries and line.startswith(deeper) and not line.isspace()
+        if not inner and _is_silent(line):
             block.tail.append(line)
             continue
-        opens = bool(_ITEM.match(line)) == is_list and line.lstrip()[0] not in "]}"
-        if (opens and not inner) or not block.entries:
-            block.entries.append(Entry(block.tail, [line]))
-        else:
+        if block.entries and (inner or not _opens_entry(line, is_list)):
             block.entries[-1].lines += [*block.tail, line]
+        else:
+            block.entries.append(Entry(block.tail, [line]))
         block.tail = []
     return block
 
 
 def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
+
+
+def _opens_entry(line: str, is_list: bool) -> bool:
+    """A list may stand at its key's margin, and so may a closing bracket."""
+    return bool(_ITEM.match(line)) == is_list and line.lstrip()[0] not in "]}"
 
 
 def _is_silent(line: str) -> bool:

@@ -2,70 +2,83 @@
 
 import re
 from collections.abc import Callable
-from copy import deepcopy
+from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 from jobs.flow.source.blocks import cut_block
 from jobs.flow.source.building import MAX_VALUES, BadSource, Lines, Source
 
-# With these, one piece means something only beside another.
-_ANCHOR_OR_DIRECTIVE = re.compile(r"(?<![^\s\[{,:?])&\S|^%", re.M)
-# YAML ends a line at these too, and the pieces are cut only at \n.
-_OTHER_BREAKS = re.compile("[\x85\u2028\u2029]")
+# An anchor or a directive reaches into other pieces, and YAML also ends a line at these three.
+_UNCUTTABLE = re.compile(r"&(?<![^\s\[{,:?]&)\S|^%|[\x85\u2028\u2029]", re.M)
 _NODES = re.compile(r"^nodes: *\n((?:(?:[ #].*)?\n)+)", re.M)
-# Ten of the largest workflows that are usual. With the length below, under 10 MB of text.
-_CACHED = 2048
+# The nodes of ten large workflows. With the length below, that is under 10 MB of text.
+_CACHED_PIECES = 2048
 _LONGEST_CACHED = 4000
+# An edit reads the text before and after it, several times each.
+_CACHED_TEXTS = 8
 
 Reader = Callable[[str], Source]
 
 
 def read_piecewise(text: str, read: Reader) -> Source | None:
     """None unless it is sure to give what `read` would. Faults are left to that."""
-    found = _NODES.search(text)
     # A text has more characters than values, so one this short is within every limit.
-    if not found or len(text) > MAX_VALUES:
+    if len(text) <= MAX_VALUES:
+        with suppress(BadSource):
+            if shared := _assembled(text, read):
+                return Source(_copied(shared.document), shared.lines)
+    return None
+
+
+@lru_cache(_CACHED_TEXTS)
+def _assembled(text: str, read: Reader) -> Source | None:
+    if not (found := _NODES.search(text)) or _UNCUTTABLE.search(text):
         return None
-    if _ANCHOR_OR_DIRECTIVE.search(text) or _OTHER_BREAKS.search(text):
+    lines, line = found[1].split("\n")[:-1], text.count("\n", 0, found.start()) + 1
+    before, after = text[: found.start(1)], text[found.end() :]
+    outline = _piece(before + ("\n" * len(lines) + after if after else ""), read)
+    if outline.lines.get("nodes") != (line, {}) or outline.document["nodes"] is not None:
         return None
-    lines = found[1].split("\n")[:-1]
-    block, line = cut_block(lines), text.count("\n", 0, found.start()) + 1
-    try:
-        blanked = "\n" * len(lines) if text[found.end() :] else ""  # later keys keep their lines
-        outline = _piece(text[: found.start(1)] + blanked + text[found.end() :], read)
-        if not isinstance(outline.document, dict) or outline.lines.get("nodes") != (line, {}):
+    nodes = _nodes(lines, line, read)
+    return nodes and Source(
+        outline.document | {"nodes": nodes.document}, outline.lines | {"nodes": (line, nodes.lines)}
+    )
+
+
+def _nodes(lines: list[str], line: int, read: Reader) -> Source | None:
+    block, nodes = cut_block(lines), Source({})
+    following = [*(entry.lead for entry in block.entries[1:]), block.tail]
+    for entry, below in zip(block.entries, following, strict=False):
+        if not entry.lines[0].startswith(" " * block.margin) or "<<" in entry.lines[0]:
             return None
-        whole = Source(deepcopy(outline.document), dict(outline.lines))
-        nodes, places = Source({}), line
-        following = [*(entry.lead for entry in block.entries[1:]), block.tail]
-        for entry, below in zip(block.entries, following, strict=False):
-            above = [] if nodes.document else entry.lead
-            own = [*above, *entry.lines, *below]  # a block of text may keep the blank lines below
-            piece = _piece("\n".join(["nodes:", *own, ""]), read)
-            node = piece.document["nodes"]
-            if not isinstance(node, dict) or len(node) != 1 or node.keys() & nodes.document.keys():
-                return None
-            if not entry.lines[0].startswith(" " * block.margin) or "<<" in entry.lines[0]:
-                return None
-            nodes.document.update(deepcopy(node))
-            nodes.lines.update(_moved(piece.lines["nodes"][1], places - 1))
-            places += len(own)
-    except BadSource:
-        return None
-    if whole.document["nodes"] is not None or not nodes.document:
-        return None
-    whole.document["nodes"], whole.lines["nodes"] = nodes.document, (line, nodes.lines)
-    return whole
+        # A block of text may keep the blank lines below it, so they go with it.
+        own = [*(() if nodes.document else entry.lead), *entry.lines, *below]
+        piece = _piece("\n".join(["nodes:", *own, ""]), read)
+        node = piece.document["nodes"]
+        if not isinstance(node, dict) or len(node) != 1 or next(iter(node)) in nodes.document:
+            return None
+        nodes.document.update(node)
+        nodes.lines.update(_moved(piece.lines["nodes"][1], line - 1))
+        line += len(own)
+    return nodes if nodes.document else None
 
 
 def _piece(text: str, read: Reader) -> Source:
     return _remembered(text, read) if len(text) <= _LONGEST_CACHED else read(text)
 
 
-@lru_cache(_CACHED)
+@lru_cache(_CACHED_PIECES)
 def _remembered(text: str, read: Reader) -> Source:
     return read(text)
 
 
 def _moved(lines: Lines, by: int) -> Lines:
-    return {key: (line + by, _moved(inner, by)) for key, (line, inner) in lines.items()}
+    return {key: (line + by, inner and _moved(inner, by)) for key, (line, inner) in lines.items()}
+
+
+def _copied(value: Any) -> Any:
+    """Several times quicker than `deepcopy`, since nothing else in a document can be changed."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if type(value) is list else value

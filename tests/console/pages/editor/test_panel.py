@@ -85,6 +85,8 @@ def test_every_form_opens_on_settings_of_the_wrong_shape(editor, odd):
         ("http", "with.json", '{"id": "{{ run.id }}"}', {"id": "{{ run.id }}"}),
         ("http", "with.idempotent", [""], False),
         ("http", "attempts", "3", 3),
+        ("http", "with.paging.items", "body.rows", "body.rows"),
+        ("sql", "with.parameters", ["{{ run.id }}", "5", "null", ""], ["{{ run.id }}", 5, None]),
         ("email.file", "with.flag", "false", False),
         ("approval", "with.approvers", "admin, ada@example.com", ["admin", "ada@example.com"]),
         ("email.reply", "with.text", "Hello,\r\n\r\nThanks", "Hello,\n\nThanks"),
