@@ -25,8 +25,11 @@ class DutyState:
 
 
 @dataclass
-class MailboxState:
-    """The card is named by the mailbox's slug. `checked_at` is its last good check."""
+class SourceState:
+    """Named by a mailbox's slug, WORKFLOW/NODE or CONNECTION/TABLE.
+
+    `checked_at` is its last good check.
+    """
 
     name: str
     status: Condition
@@ -46,7 +49,8 @@ class HealthReport:
     oldest_due_step: Time | None
     workers: list[WorkerState]
     duties: list[DutyState]
-    mailboxes: list[MailboxState]
+    mailboxes: list[SourceState]
+    pollers: list[SourceState]
 
 
 @routes("GET", "/health")
@@ -68,7 +72,11 @@ def get_health(member: Member) -> HealthReport:
         ],
         duties=[DutyState(duty.name, time_of(duty.ran_at)) for duty in found.duties],
         mailboxes=[
-            MailboxState(**asdict(each.card), checked_at=time_of(each.checked_at))
+            SourceState(**asdict(each.card), checked_at=time_of(each.checked_at))
             for each in found.mailboxes
+        ],
+        pollers=[
+            SourceState(**asdict(each.card), checked_at=time_of(each.poller.checked_at))
+            for each in found.pollers
         ],
     )
