@@ -6,6 +6,7 @@ import psycopg
 
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import PermanentError, StepError, UnsentError
+from models.settings import MAX_BODY_BYTES
 
 # By the start of their SQLSTATE: connection, rollback, resources, lock, shutdown, system.
 _TEMPORARY = ("08", "25P03", "40", "53", "55P03", "57P", "58")
@@ -43,6 +44,11 @@ def failure_of(error: psycopg.Error, *, timed_out: bool = False) -> StepError:
     failure = UnsentError if state.startswith(_TEMPORARY) else PermanentError
     code = f"sql_{state.lower()}" if state else "sql_refused"
     return failure(code, message, hint=_HINTS.get(state) or found.message_hint)
+
+
+def too_large() -> StepError:
+    message = f"The statement gives more than {MAX_BODY_BYTES >> 20} MB."
+    return PermanentError("response_too_large", message, hint="Ask for fewer rows or columns.")
 
 
 def unreachable(credentials: Credentials, error: Exception) -> StepError:

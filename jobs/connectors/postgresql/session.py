@@ -1,19 +1,21 @@
 """A session with the user's database: made through the guard, and bound by a total deadline."""
 
+import math
 import os
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
-from threading import Timer
+from threading import Event, Thread
 from typing import Any
 
 import psycopg
 
 from jobs.connectors import guard
-from jobs.connectors.postgresql.errors import failure_of, unreachable
+from jobs.connectors.postgresql.errors import failure_of, too_large, unreachable
 from jobs.connectors.postgresql.values import ADAPTERS
 from jobs.flow.declaration import Credentials
 
@@ -25,20 +27,30 @@ _GRACE_SECONDS = 1
 # A server that is up answers sooner, and one that is not should not cost a whole step's time.
 _CONNECT_SECONDS = 10
 _NO_FILE = "/nonexistent"
+# The fastest network brings about 25 MB in this time.
+_WATCH_SECONDS = 0.02
+# With only a deadline to keep. The outbox table's session is open all day.
+_IDLE_WATCH_SECONDS = 0.5
+# Where Linux's `struct tcp_info` has `tcpi_bytes_received`.
+_BYTES_RECEIVED = slice(128, 136)
 
 
 @contextmanager
-def opened(credentials: Credentials, timeout: timedelta) -> Iterator[Session]:
+def opened(
+    credentials: Credentials, timeout: timedelta, most_bytes: float = math.inf
+) -> Iterator[Session]:
     """Whatever is not committed inside it is rolled back, so each failure here had no effect."""
     deadline = time.monotonic() + timeout.total_seconds()
     try:
         session = _connect(credentials, deadline)
     except (OSError, psycopg.Error) as error:
         raise unreachable(credentials, error) from None
-    with closing(session), _cut_off(session, deadline + _GRACE_SECONDS):
+    with closing(session), _cut_off(session, deadline + _GRACE_SECONDS, most_bytes) as flooded:
         try:
             yield session
         except psycopg.Error as error:
+            if flooded.is_set():
+                raise too_large() from None
             raise failure_of(error, timed_out=time.monotonic() > deadline) from None
 
 
@@ -84,19 +96,34 @@ def _authorities() -> str:
 
 
 @contextmanager
-def _cut_off(session: Session, deadline: float) -> Iterator[None]:
-    """psycopg waits for an answer without limit, so the socket is shut under it."""
+def _cut_off(session: Session, deadline: float, most_bytes: float) -> Iterator[Event]:
+    """libpq waits without limit, and takes in a row of any size, so the socket is shut under it.
 
-    def shut() -> None:
+    Gives a flag that is set if it was for the bytes.
+    """
+    ended, flooded = Event(), Event()
+
+    def watch() -> None:
         with suppress(OSError):
+            while time.monotonic() < deadline and not flooded.is_set():
+                if ended.wait(_WATCH_SECONDS if most_bytes < math.inf else _IDLE_WATCH_SECONDS):
+                    return
+                if _bytes_received(wire) > most_bytes:
+                    flooded.set()
             wire.shutdown(socket.SHUT_RDWR)
 
     with socket.socket(fileno=os.dup(session.fileno())) as wire:
-        timer = Timer(deadline - time.monotonic(), shut)
-        timer.daemon = True
-        timer.start()
+        watcher = Thread(target=watch, daemon=True)
+        watcher.start()
         try:
-            yield
+            yield flooded
         finally:
-            timer.cancel()
-            timer.join()
+            ended.set()
+            watcher.join()
+
+
+def _bytes_received(wire: socket.socket) -> int:
+    if sys.platform != "linux":
+        return 0
+    info = wire.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_RECEIVED.stop)
+    return int.from_bytes(info[_BYTES_RECEIVED], sys.byteorder)

@@ -11,6 +11,7 @@ import psycopg
 from psycopg import generators, pq
 from psycopg.errors import error_from_result
 
+from jobs.connectors.postgresql.errors import too_large
 from jobs.connectors.postgresql.session import Session, begin, opened
 from jobs.connectors.postgresql.values import as_parameter
 from jobs.flow.declaration import Credentials
@@ -26,6 +27,8 @@ _FATE = "SELECT pg_xact_status($1) WHERE extract(epoch FROM pg_postmaster_start_
 # How long to ask what became of a commit. One that is under way ends in milliseconds.
 _INQUIRY = timedelta(seconds=5)
 _ASK_AGAIN_SECONDS = 0.1
+# Rows can be measured only once they are whole. They are seldom larger on the wire than as JSON.
+_MOST_ON_THE_WIRE = 2 * MAX_BODY_BYTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +47,7 @@ class Answer:
 
 def run_statement(credentials: Credentials, statement: Statement, timeout: timedelta) -> Answer:
     """A read is always rolled back. Only the error `commit_lost` leaves a write in doubt."""
-    with opened(credentials, timeout) as session:
+    with opened(credentials, timeout, _MOST_ON_THE_WIRE) as session:
         begin(session, timeout, writes=statement.writes)
         answer = _execute(session, statement)
         if statement.writes:
@@ -103,10 +106,7 @@ def _past_a_limit(rows: int, size: int, max_rows: int) -> StepError | None:
     if rows > max_rows:
         message = f"The statement gives more than {max_rows:,} rows."
         return PermanentError("too_many_rows", message, hint="Add a LIMIT, or raise 'max_rows'.")
-    if size > MAX_BODY_BYTES:
-        message = f"The statement gives more than {MAX_BODY_BYTES >> 20} MB."
-        return PermanentError("response_too_large", message, hint="Ask for fewer rows or columns.")
-    return None
+    return too_large() if size > MAX_BODY_BYTES else None
 
 
 def _commit(session: Session, credentials: Credentials) -> None:

@@ -1,12 +1,13 @@
 import shutil
 import socket
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 
 import pytest
 
-from jobs.connectors.postgresql import session
+from jobs.connectors.postgresql import session, statements
 from jobs.connectors.trying import try_connection
 from jobs.refusals import Invalid
 from jobs.workflows.publishing import FaultyWorkflow
@@ -122,6 +123,19 @@ def test_a_lasting_fault_fails_at_once_and_changes_nothing(runwell, own, documen
     step = step_of(runwell, document)
     assert (step.status, step.attempt, step.error["code"], names(own)) == ("failed", 1, code, [])
     assert words in f"{step.error['message']} {step.error.get('hint')}"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux counts a socket's bytes.")
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT FROM (SELECT generate_series(1, 1e12::bigint)) AS endless",
+        "DO $$ BEGIN LOOP RAISE NOTICE '%', repeat('x', 10000); END LOOP; END $$",
+    ],
+)
+def test_what_comes_in_no_row_that_could_be_measured_is_cut_off(runwell, own, monkeypatch, query):
+    monkeypatch.setattr(statements, "_MOST_ON_THE_WIRE", 100_000)
+    assert step_of(runwell, sql(query)).error["code"] == "response_too_large"
 
 
 def test_a_write_that_ran_out_of_time_was_rolled_back_and_is_tried_again(runwell, own):
