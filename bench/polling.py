@@ -30,7 +30,8 @@ def poll(items: int) -> None:
             runwell.call("PUT", "/connections/shop", airtable.settings())
             table = {"connection": "shop", "base": BASE, "table": airtable.table, "every": "1h"}
             _listen(runwell, "trigger.airtable", table)
-            _watch(runwell, lambda: airtable.requests)
+            _watch(runwell, lambda: len(airtable.requests) > 1)  # the survey, and a first check
+            time.sleep(1)
             for number in range(items):
                 airtable.add(Number=str(number), Note="x" * 400)
             airtable.requests.clear()

@@ -61,6 +61,7 @@ class SeenItem(OwnedInBulk, Base):
     )
     item: Mapped[str] = mapped_column(primary_key=True)
     digests: Mapped[dict[str, str]] = mapped_column(Json)  # of its values, by field id
+    surveyed: Mapped[bool]  # it is known only from the survey, and has had no event
 
 
 class OwnWrite(OwnedInBulk, Base):

@@ -3,10 +3,19 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from jobs.flow.failures import StepError
 from models.values import dumps
+
+
+class Stage(StrEnum):
+    """What a listing holds. A new trigger goes through these in turn, and stays in the last."""
+
+    SURVEY = "survey"  # what has not changed since it began, for later edits to be compared with
+    CATCH_UP = "catch_up"  # what has; the survey may have read some of it after the change
+    FOLLOW = "follow"  # what has changed since the listing before
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +30,7 @@ class Page:
     """It may repeat items. Only those whose values differ from the last time count as changed."""
 
     cursor: dict[str, Any]
+    stage: Stage
     is_last: bool
     items: Sequence[Item] = ()
     # The name of each field that counts, by an id that outlasts a renaming.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import ColumnElement, delete, false, insert, select, true
 
 from jobs.connectors.feeds import digest_of
 from jobs.flow.declaration import Context
@@ -36,23 +36,25 @@ def noting(context: Context, realm: str, write: Callable[[], Written]) -> Writte
     if not is_watched:
         return write()
 
-    def note(*notes: dict[str, Any], answered: bool = True) -> None:
-        step = {"run_id": context.run_id, "step_key": context.idempotency_key}
+    step = {"run_id": context.run_id, "step_key": context.idempotency_key}
+
+    def note(*notes: dict[str, Any], settling: ColumnElement[bool]) -> None:
+        """`settling` says which of this step's announcements need be waited for no longer."""
         with transaction() as connection:
             for poller in connection.execute(watching.add_columns(Poller.organisation_id)).all():
                 own = step | {"poller_id": poller.id, "organisation_id": poller.organisation_id}
-                if answered:  # as are this step's earlier attempts
-                    connection.execute(delete(OwnWrite).filter_by(**own, item=None))
+                connection.execute(delete(OwnWrite).filter_by(**own, item=None).where(settling))
                 for each in notes:
                     connection.execute(insert(OwnWrite), own | each | {"noted_at": clock.now()})
 
-    note({}, answered=False)
+    began_at = clock.now()
+    note({}, settling=false())
     try:
         written = write()
     except (PermanentError, QuotaError, UnsentError):
-        note()
+        note(settling=OwnWrite.noted_at >= began_at)  # an earlier attempt may still have written
         raise
     digests = {name: digest_of(value) for name, value in written.values.items()}
     links = ({"item": each, "linked_from": written.item} for each in written.linked)
-    note({"item": written.item, "digests": digests}, *links)
+    note({"item": written.item, "digests": digests}, *links, settling=true())
     return written

@@ -38,7 +38,7 @@ node = NodeType(
     connection_types=("airtable",),
     outputs={
         "item": "The record: `id`, `created_at` and `fields`, of which empty ones are left out.",
-        "changed": "The names of the fields that changed; the first time, all that are filled.",
+        "changed": "The names of the fields that changed; of a new record, all that are filled.",
         "caused_by": "The workflows whose writes led to this change. Empty if a person made it.",
     },
     gist=lambda written: as_text(written.get("table")),

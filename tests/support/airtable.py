@@ -121,12 +121,14 @@ class Airtable(Remote):
         size = int(query.get("pageSize", 100))
         if not 0 < size <= 100:
             return error(422, "INVALID_PAGE_SIZE_ARGUMENT")
-        if not (formula := _FORMULA.fullmatch(query.get("filterByFormula", ""))):
+        written = query.get("filterByFormula", "")
+        negated = re.fullmatch(r"NOT\((.*)\)", written)
+        if not (formula := _FORMULA.fullmatch(negated[1] if negated else written)):
             return error(422, "INVALID_FILTER_BY_FORMULA")
         if "offset" in query:
             name, _, first = query["offset"].partition("/")
             asked, listed = self.listings.get(name, (None, None))
-            if asked != formula[0]:
+            if asked != written:
                 return error(422, "LIST_RECORDS_ITERATOR_NOT_AVAILABLE")
             listed = listed[listed.index(first) :]
         else:
@@ -137,9 +139,10 @@ class Airtable(Remote):
             }
             # In no order that a client could lean on.
             listed = sorted(
-                (k for k, at in times.items() if at and at > after), key=lambda k: k[::-1]
+                (k for k, at in times.items() if bool(at and at > after) != bool(negated)),
+                key=lambda k: k[::-1],
             )
-            self.listings[name] = formula[0], listed
+            self.listings[name] = written, listed
         records = [self._shown(self.rows[each]) for each in listed[:size] if each in self.rows]
         more = {"offset": f"{name}/{listed[size]}"} if len(listed) > size else {}
         return Reply(json={"records": records, **more})

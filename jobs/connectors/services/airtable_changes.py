@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 from werkzeug.http import parse_date
 
-from jobs.connectors.feeds import Item, Page, Rewound
+from jobs.connectors.feeds import Item, Page, Rewound, Stage
 from jobs.connectors.http.session import Session
 from jobs.connectors.services.airtable import EXPIRED_OFFSET, Record, call, path_of, read
 from jobs.flow.declaration import Credentials
@@ -35,8 +35,8 @@ _COMPUTED = frozenset(
 
 class _Cursor(msgspec.Struct):
     table: str
-    not_before: datetime  # what happened earlier is none of this trigger's business
     read_up_to: datetime
+    stage: Stage = Stage.SURVEY
     # Of the listing under way, if there is one.
     began_at: datetime | None = None
     offset: str | None = None
@@ -67,34 +67,31 @@ class _Schema(msgspec.Struct):
 def changed_records(
     connection: Credentials, base: str, table: str, stored: dict[str, Any] | None, since: datetime
 ) -> Iterator[Page]:
-    """One listing, or what is left of one. With no `stored` cursor it starts at `since`."""
+    """Up to the end of one listing of changes. With no `stored` cursor it starts at `since`."""
     path, fields = path_of(base, table), None
-    cursor = msgspec.convert(stored, _Cursor) if stored else _Cursor(path, since, since)
+    cursor = msgspec.convert(stored, _Cursor) if stored else _Cursor(path, since)
     if cursor.table != path:  # it may be another table, none of whose records has been seen
-        cursor = _Cursor(path, cursor.read_up_to, cursor.read_up_to)
+        cursor = _Cursor(path, cursor.read_up_to)
     while True:
-        session = Session(connection, _TIMEOUT, patient=True)
+        session, stage = Session(connection, _TIMEOUT, patient=True), cursor.stage
         try:
             records, cursor = _next_page(session, base, cursor)
         except StepError as error:
             if error.code in (EXPIRED_OFFSET, "endless_listing"):
-                afresh = _Cursor(path, cursor.not_before, cursor.read_up_to)
+                afresh = _Cursor(path, cursor.read_up_to, stage)
                 raise Rewound(error, msgspec.to_builtins(afresh)) from None
             raise
         if records and fields is None:
             fields = _edited_fields(session, base, table)
         items = [Item(record.id, record.shown, record.values) for record in records]
-        yield Page(msgspec.to_builtins(cursor), not cursor.offset, items, fields or {})
-        if not cursor.offset:
+        is_last = not cursor.offset and stage is not Stage.SURVEY
+        yield Page(msgspec.to_builtins(cursor), stage, is_last, items, fields or {})
+        if is_last:
             return
 
 
 def _next_page(session: Session, base: str, cursor: _Cursor) -> tuple[list[Record], _Cursor]:
-    # Times may be kept to the second, and the comparison is strict.
-    start = max(cursor.not_before, cursor.read_up_to - OVERLAP).replace(microsecond=0)
-    after = (start - timedelta(milliseconds=1)).astimezone(UTC).isoformat(timespec="milliseconds")
-    formula = _CHANGED_AFTER.format(after.replace("+00:00", "Z"))
-    asked_at, query = clock.now(), {"filterByFormula": formula, "offset": cursor.offset}
+    asked_at, query = clock.now(), {"filterByFormula": _formula(cursor), "offset": cursor.offset}
     response = call(session, "GET", cursor.table, base, query=query)
     listing = read(response, _Listing)
     # The earlier of two clocks, so that it does not matter which of them is wrong.
@@ -102,12 +99,22 @@ def _next_page(session: Session, base: str, cursor: _Cursor) -> tuple[list[Recor
         asked_at, parse_date(response.headers.get("date")) or asked_at
     )
     if not listing.offset:
-        return listing.records, _Cursor(cursor.table, cursor.not_before, began_at)
+        if cursor.stage is Stage.SURVEY:
+            return listing.records, _Cursor(cursor.table, cursor.read_up_to, Stage.CATCH_UP)
+        return listing.records, _Cursor(cursor.table, began_at, Stage.FOLLOW)
     if listing.offset == cursor.offset or cursor.pages >= MAX_PAGES:
         message = "Airtable's listing never comes to an end."
         raise TemporaryError("endless_listing", message, hint="It is read again from its start.")
     following = replace(cursor, began_at=began_at, offset=listing.offset, pages=cursor.pages + 1)
     return listing.records, following
+
+
+def _formula(cursor: _Cursor) -> str:
+    start = cursor.read_up_to - OVERLAP if cursor.stage is Stage.FOLLOW else cursor.read_up_to
+    # Times may be kept to the second, and the comparison is strict.
+    after = start.replace(microsecond=0).astimezone(UTC) - timedelta(milliseconds=1)
+    changed = _CHANGED_AFTER.format(after.isoformat(timespec="milliseconds").replace("+00:00", "Z"))
+    return f"NOT({changed})" if cursor.stage is Stage.SURVEY else changed
 
 
 def _edited_fields(session: Session, base: str, table: str) -> dict[str, str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection, select
 
-from jobs.connectors.feeds import Item, Page, digest_of
+from jobs.connectors.feeds import Item, Page, Stage, digest_of
 from jobs.engine.dispatch import Delivery, dispatch
 from jobs.engine.listeners import Listener, listeners_of
 from jobs.triggers.polling.echoes import Echoes, await_answers
@@ -18,8 +19,8 @@ from models.poller import SeenItem
 from models.tables import metadata
 
 _seen = metadata.tables[SeenItem.__tablename__]
-_insert_seen = bulk_insert(_seen, ["organisation_id", "poller_id", "item", "digests"])
-_update_seen = bulk_update(_seen, ["poller_id", "item"], ["digests"])
+_insert_seen = bulk_insert(_seen, ["organisation_id", "poller_id", "item", "digests", "surveyed"])
+_update_seen = bulk_update(_seen, ["poller_id", "item"], ["digests", "surveyed"])
 
 
 def listener_of(turn: Turn) -> Listener:
@@ -34,36 +35,59 @@ def follow(turn: Turn, pages: Iterable[Page], every: timedelta) -> timedelta:
     db.session.rollback()
     for page in pages:
         fetched_at = clock.now()
-        if page.items:
+        if page.items and page.stage is not Stage.SURVEY:
             await_answers(turn, fetched_at)
         with turn.advancing(cursor=page.cursor) as connection:
-            _deliver(connection, turn, page, fetched_at)
+            if page.stage is Stage.SURVEY:
+                _survey(connection, turn, page)
+            else:
+                _deliver(connection, turn, page, fetched_at)
         if turn.is_over and not page.is_last:
             return timedelta()
     return every
 
 
+def _survey(connection: Connection, turn: Turn, page: Page) -> None:
+    seen = _last_seen(connection, turn, page)
+    new = {item.id: item for item in page.items if item.id not in seen}
+    _insert_seen(connection, (_row(turn, page, item) for item in new.values()))
+
+
 def _deliver(connection: Connection, turn: Turn, page: Page, fetched_at: datetime) -> None:
-    poller, listener = turn.poller, listener_of(turn)
+    listener, seen = listener_of(turn), _last_seen(connection, turn, page)
+    trusts_survey = page.stage is Stage.FOLLOW
+    known = {key: row.digests for key, row in seen.items() if trusts_survey or not row.surveyed}
     items = {item.id: item for item in page.items}
-    stored = select(_seen.c.item, _seen.c.digests).filter_by(poller_id=poller.id)
-    seen = dict(connection.execute(stored.where(_seen.c.item.in_(items))).all())
-    echoes = Echoes(connection, poller.id, items)
+    echoes = Echoes(connection, turn.poller.id, items)
     deliveries, rows = [], []
     for item in items.values():
-        before = seen.get(item.id, {})
-        digests = {key: digest_of(item.values.get(name)) for key, name in page.fields.items()}
-        changed = [key for key, digest in digests.items() if digest != before.get(key)]
-        if changed or item.id not in seen:
+        row, before = _row(turn, page, item), known.get(item.id, {})
+        changed = [key for key in page.fields if row["digests"].get(key) != before.get(key)]
+        if changed or item.id not in known:
             was = {page.fields[key]: before.get(key) for key in changed}
             deliveries.append(_delivery(turn, listener, item, was, echoes))
-            filled = {key: digest for key, digest in digests.items() if digest}
-            own = {"organisation_id": poller.organisation_id, "poller_id": poller.id}
-            rows.append(own | {"item": item.id, "digests": filled})
+            rows.append(row)
     _insert_seen(connection, (row for row in rows if row["item"] not in seen))
     _update_seen(connection, (row for row in rows if row["item"] in seen))
     echoes.forget(fetched_at, all_read=page.is_last)
     dispatch(connection, deliveries)
+
+
+def _last_seen(connection: Connection, turn: Turn, page: Page) -> dict[str, Any]:
+    stored = select(_seen).filter_by(poller_id=turn.poller.id)
+    found = connection.execute(stored.where(_seen.c.item.in_([item.id for item in page.items])))
+    return {row.item: row for row in found}
+
+
+def _row(turn: Turn, page: Page, item: Item) -> dict[str, Any]:
+    digests = {key: digest_of(item.values.get(name)) for key, name in page.fields.items()}
+    return {
+        "organisation_id": turn.poller.organisation_id,
+        "poller_id": turn.poller.id,
+        "item": item.id,
+        "digests": {key: digest for key, digest in digests.items() if digest},
+        "surveyed": page.stage is Stage.SURVEY,
+    }
 
 
 def _delivery(

@@ -16,8 +16,9 @@ from models.database import db
 from models.poller import OwnWrite, SourceKind
 from models.tables import events, runs, workflows
 
-# A write is answered well within this, even if its worker dies and another has to send it again.
-_ANSWERED_WITHIN = timedelta(seconds=30)
+# A write is answered within this, even if its worker dies and another has to send it again once
+# the dead one's lock on the record has lapsed, after the usual timeout of 30 s.
+_ANSWERED_WITHIN = timedelta(minutes=1)
 _ASK_AGAIN_SECONDS = 0.05
 # A page fetched this long after a write either shows it, or shows what has replaced it.
 _SHOWN_WITHIN = timedelta(seconds=10)

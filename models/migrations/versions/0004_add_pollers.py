@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("poller_id", BigId, nullable=False),
         sa.Column("item", Prose(), nullable=False),
         sa.Column("digests", Json(), nullable=False),
+        sa.Column("surveyed", sa.Boolean(), nullable=False),
         sa.Column("organisation_id", BigId, nullable=False),
         _goes_with("seen_items", "poller_id", "pollers"),
         sa.PrimaryKeyConstraint("poller_id", "item", name="pk_seen_items"),

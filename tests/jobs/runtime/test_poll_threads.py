@@ -32,12 +32,12 @@ def test_a_stuck_source_delays_no_other_and_a_killed_poll_is_taken_over(
         paid = node("trigger.record", {"when": "event", "event": "paid"})
         runwell.publish(chain(set_(a=1), trigger=paid), "paid")
         added = [airtable.add(Number=str(number)) for number in range(101)]
-        airtable.coming = [None, None, hang]
+        airtable.coming = [None, None, None, hang]
         worker = spawn("worker")
         assert stuck.wait(60)
         own.run("INSERT INTO runwell_outbox (event) VALUES ('paid')")
         eventually(lambda: stored(Run, trigger_kind="record", status="succeeded"))
-        assert len(airtable.requests) == 3  # its lease was kept meanwhile
+        assert len(airtable.requests) == 4  # its lease was kept meanwhile
         worker.kill()
         freed.set()
         spawn("worker")

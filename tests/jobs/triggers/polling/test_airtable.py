@@ -37,11 +37,23 @@ def write_back(**fields):
 
 
 @pytest.fixture
-def airtable(runwell):
+def unpolled(runwell):
     with Airtable(calls_a_second=10_000) as server:
         runwell.connect("shop", **server.settings(rate_limit="5000/s"))
         runwell.publish(watching())
         yield server
+
+
+@pytest.fixture
+def airtable(unpolled):
+    poll()
+    unpolled.requests.clear()
+    return unpolled
+
+
+def add_old(airtable, count):
+    at = airtable.now() - timedelta(days=9)
+    return [airtable.add(at, Number=str(number), Status="Paid") for number in range(count)]
 
 
 def started():
@@ -69,13 +81,48 @@ def test_rows_that_share_a_timestamp_each_run_once_across_pages_and_publishing(r
 
 
 @on_sqlite
-def test_the_first_poll_starts_from_publishing(runwell, airtable):
-    airtable.add(airtable.now() - timedelta(seconds=30), Number="before")
-    edited = airtable.add(airtable.now() - timedelta(days=9), Number="old")
-    airtable.edit(edited, Status="Paid")
-    runwell.travel(hours=1)
+@pytest.mark.parametrize("later", [0, 3600])
+def test_the_first_poll_starts_from_publishing(runwell, unpolled, later):
+    unpolled.add(unpolled.now() - timedelta(seconds=30), Number="before")
+    [edited] = add_old(unpolled, 1)
+    unpolled.edit(edited, Status="Late")
+    runwell.travel(seconds=later)
+    poll()
     poll()
     assert started() == [edited]
+
+
+def test_the_first_edit_of_an_old_record_names_only_its_own_field(unpolled):
+    [row] = add_old(unpolled, 1)
+    poll()
+    unpolled.edit(row, Note="Call back")
+    poll()
+    assert [event.payload["changed"] for event in stored(Event)] == [["Note"]]
+
+
+@on_sqlite
+@pytest.mark.parametrize("offsets_expire", [False, True])
+def test_edits_made_while_the_table_is_first_read_each_run_once(unpolled, offsets_expire):
+    rows = add_old(unpolled, 150)
+    poll(timedelta())
+    for row in rows:  # some have been read, and the rest will be read as they are now
+        unpolled.edit(row, Status="Late")
+    for _ in range(2):
+        poll(timedelta())
+    if offsets_expire:
+        unpolled.listings.clear()
+    for _ in range(3):
+        poll()
+    assert sorted(started()) == rows
+
+
+@on_sqlite
+def test_a_slow_clock_at_airtable_hides_no_edit_that_follows_publishing(unpolled):
+    unpolled.skew = timedelta(minutes=-10)
+    poll()
+    row = unpolled.add(Number="1")
+    poll()
+    assert started() == [row]
 
 
 @on_sqlite
@@ -296,8 +343,8 @@ def test_health_says_when_nothing_polls(runwell, airtable):
 
 @on_sqlite
 @pytest.mark.parametrize("seed", range(2))
-def test_whatever_happens_each_record_ends_up_reported_and_no_value_twice(runwell, airtable, seed):
-    chance, values = random.Random(seed), iter(range(10**6))
+def test_whatever_happens_each_record_ends_up_reported_and_no_value_twice(runwell, unpolled, seed):
+    airtable, chance, values = unpolled, random.Random(seed), iter(range(10**6))
     runwell.publish(watching(condition="false"))
     add_many(airtable, 150)
     happenings = [
@@ -337,6 +384,16 @@ def test_writing_back_does_not_set_its_own_workflow_off(runwell, airtable):
     settle(runwell)
     assert [each.kind for each in stored(Verdict)] == ["started", "own_change"]
     assert (started(), stored(OwnWrite)) == ([row], [])
+
+
+@on_sqlite
+def test_a_write_to_an_old_record_does_not_set_its_own_workflow_off(runwell, unpolled):
+    [old] = add_old(unpolled, 1)
+    tally = {"id": old, "fields": {"Note": "Run {{ run.id }}"}}
+    runwell.publish(watching(node("airtable.upsert", TABLE | tally)))
+    row = unpolled.add(Number="new")
+    settle(runwell)
+    assert started() == [row]
 
 
 @on_sqlite
@@ -399,11 +456,14 @@ def test_two_workflows_hear_each_others_writes_once(runwell, airtable):
 
 
 @on_sqlite
-def test_a_poll_that_overtakes_the_answer_to_a_write_waits_for_it(runwell, airtable, monkeypatch):
+@pytest.mark.parametrize("meanwhile", [[], [Reply(429)]], ids=["at once", "after a lock-out"])
+def test_a_poll_that_overtakes_the_answer_to_a_write_waits_for_it(
+    runwell, airtable, monkeypatch, meanwhile
+):
     runwell.publish(watching(write_back(Note="{{ run.id }}")))
     row = airtable.add(Number="1")
     poll()
-    airtable.coming = [lambda written: Reply(502)]
+    airtable.coming = [lambda written: Reply(502), None, None, *meanwhile]
     runwell.work()
     monkeypatch.setattr(turn.Turn, "rest", lambda *_: runwell.pass_time(seconds=3))
     poll()
