@@ -50,7 +50,9 @@ function describe(spot) {
 }
 
 function place(element, where) {
-  const style = Object.entries(where).map(([name, pixels]) => `${name}:${pixels}px`).join(";");
+  const style = Object.entries(where)
+    .map(([name, pixels]) => `${name}:${pixels}px`)
+    .join(";");
   if (placed.get(element) !== style) element.style.cssText = style;
   placed.set(element, style);
 }

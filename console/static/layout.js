@@ -27,7 +27,12 @@ export function arrange(nodes, arrows, direction) {
     const [across, along] = upright ? [0, BODY.heading] : [BODY.heading, 0];
     const room = (before) => (group === whole ? [0, 0] : [before || BODY.padding, BODY.padding]);
     const [[left, right], [top, bottom]] = [room(across), room(along)];
-    Object.assign(group, { left, top, breadth: left + breadth + right, depth: top + depth + bottom });
+    Object.assign(group, {
+      left,
+      top,
+      breadth: left + breadth + right,
+      depth: top + depth + bottom,
+    });
   })(whole);
 
   const originOf = (group) => {
@@ -84,7 +89,10 @@ function linkOf(arrow, boxes, bodies) {
   const from = holders(source).find(beside);
   const port = source.ports.find(({ name }) => name === arrow.port);
   const followsBody = bodies.has(source.name) && arrow.port !== source.bodyPort;
-  const exit = { side: port?.side ?? 0, reach: port ? port.start + port.depth / 2 : source.card.depth };
+  const exit = {
+    side: port?.side ?? 0,
+    reach: port ? port.start + port.depth / 2 : source.card.depth,
+  };
   return { source, target, from, to: beside(from), span: followsBody ? 2 : 1, ...exit };
 }
 
@@ -103,7 +111,10 @@ function route({ source, target, from, to, side, reach, stops }, at, point) {
   const bends = points.slice(1).map((next, index) => {
     const last = points[index];
     const pull = Math.abs(next.v - last.v) * 0.6;
-    const handles = [{ u: last.u, v: last.v + pull }, { u: next.u, v: next.v - pull }];
+    const handles = [
+      { u: last.u, v: last.v + pull },
+      { u: next.u, v: next.v - pull },
+    ];
     return `C${[...handles, next].map(spelled).join(" ")}`;
   });
   const middle = { u: (points[1].u + points[2].u) / 2, v: (points[1].v + points[2].v) / 2 };

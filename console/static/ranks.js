@@ -14,7 +14,9 @@ export function rank(boxes, links) {
   const forward = numberRanks(boxes, links);
   const ranks = Object.values(Object.groupBy([...boxes, ...addLanes(forward)], (box) => box.rank));
   for (const row of ranks) {
-    const keys = new Map(row.map((box) => [box, mean(box.before, ({ box, side }) => box.u + side)]));
+    const keys = new Map(
+      row.map((box) => [box, mean(box.before, ({ box, side }) => box.u + side)]),
+    );
     row.sort((a, b) => keys.get(a) - keys.get(b));
     spread(row, "before");
   }

@@ -7,7 +7,8 @@ from typing import Any
 
 from console.pages.editor.conditions import Clauses
 from console.pages.editor.previews import Preview
-from console.pages.rules.controls import Control, Schema, Widget, control_for, resolved
+from console.pages.rules.controls import Control, Widget
+from console.pages.rules.declared import Schema, control_for, resolved
 from jobs.flow.complaints import Path
 from jobs.flow.document import NodeSpec, OnError
 from jobs.flow.editing.places import Written, value_at

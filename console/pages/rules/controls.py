@@ -1,13 +1,12 @@
 """A control shows one place in the document, and writes there only if what it shows was changed."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
-from pydantic import BaseModel
 from werkzeug.datastructures import MultiDict
 
 from jobs.flow.complaints import Path, dotted
@@ -18,15 +17,9 @@ from jobs.flow.source.scalars import unquoted_value
 from models.values import dumps
 
 Posted = MultiDict[str, str]
-Schema = dict[str, Any]
 
-# A setting that may be longer than this is prose, and gets a box of several lines.
-_LONGEST_LINE = 1000
-_BODIES = ("text", "html")  # of a message, which has no stated length
-_USUAL = ("subject", "text", "method", "approvers", "condition", "connection", "label", "type")
-_INITIALS = ("html", "url", "json", "id")
 _SPACED_NAMES = ("options", "match", "categories")  # only a comma separates these
-_YES_OR_NO = {"true": "Yes", "false": "No"}
+YES_OR_NO = {"true": "Yes", "false": "No"}
 _NAME = re.compile(r"(?:\{\{[^{}]*\}\}|[^,\s])+")
 
 
@@ -147,7 +140,7 @@ class Control:
                 return [name.strip() for name in text.split(",") if name.strip()]
             case Widget.NAMES if "{%" not in text:
                 return _NAME.findall(text)
-            case Widget.CHOICE if self.options is _YES_OR_NO:
+            case Widget.CHOICE if self.options is YES_OR_NO:
                 return read_value(text)
             case Widget.NUMBER | Widget.DATA:
                 return read_value(text)
@@ -162,51 +155,6 @@ class Control:
             elif key or text.strip():
                 rows[f"{key} ({number})" if key in rows else key] = read_value(text.strip())
         return rows
-
-
-def declared_controls(model: type[BaseModel], path: Path) -> Iterator[Control]:
-    """One for each setting of a node, the required ones first."""
-    schema = model.model_json_schema()
-    required = schema.get("required", ())
-    for key, setting in sorted(schema["properties"].items(), key=lambda s: s[0] not in required):
-        yield control_for((*path, key), setting, schema, required=key in required)
-
-
-def control_for(path: Path, setting: Schema, whole: Schema, *, required: bool) -> Control:
-    key, kind = str(path[-1]), resolved(setting, whole)
-    control = Control(
-        path,
-        key.upper() if key in _INITIALS else key.replace("_", " ").capitalize(),
-        Widget.PROSE if key in _BODIES or setting.get("multiline") else _widget_for(kind),
-        setting.get("description", ""),
-        {option: option for option in map(as_text, kind.get("enum", ()))},
-        required=required,
-        usual=key in _USUAL,
-        default=setting.get("default"),
-    )
-    if control.widget is Widget.TICK and control.default is None:  # no answer is a third one
-        control.widget, control.options = Widget.CHOICE, _YES_OR_NO
-    return control
-
-
-def resolved(setting: Schema, whole: Schema) -> Schema:
-    """What it is when it is not null, looked up if it is a reference."""
-    kinds = (each for each in setting.get("anyOf", ()) if each.get("type") != "null")
-    kind: Schema = next(kinds, setting)
-    reference = kind.get("$ref")
-    return whole["$defs"][reference.rpartition("/")[2]] if reference else kind
-
-
-def _widget_for(kind: dict[str, Any]) -> Widget:
-    match kind:
-        case {"enum": _}:
-            return Widget.CHOICE
-        case {"type": "string"}:
-            return Widget.PROSE if kind.get("maxLength", 0) > _LONGEST_LINE else Widget.LINE
-        case {"type": "array", "items": {"type": "string"}}:
-            return Widget.NAMES
-    by_type = {"integer": Widget.NUMBER, "boolean": Widget.TICK, "object": Widget.MAP}
-    return by_type.get(kind.get("type", ""), Widget.DATA)
 
 
 def _names(written: Any) -> list[str]:

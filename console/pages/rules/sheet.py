@@ -6,7 +6,8 @@ from typing import Any
 
 from console.pages.rules.actions import names_of
 from console.pages.rules.builder import Builder, builder_for
-from console.pages.rules.controls import Control, Widget, declared_controls
+from console.pages.rules.controls import Control, Widget
+from console.pages.rules.declared import declared_controls
 from console.pages.rules.vocabulary import Vocabulary
 from jobs.flow.complaints import Path
 from jobs.flow.declaration import NodeType

@@ -90,7 +90,8 @@ export const commands = {
   close() {
     const name = $("#panel").dataset.node;
     if (!name) return selection.become([]);
-    if ($("#panel").contains(document.activeElement)) cardOf(name) ? goTo(cardOf(name)) : graph.focus();
+    if ($("#panel").contains(document.activeElement))
+      cardOf(name) ? goTo(cardOf(name)) : graph.focus();
     send({}, { opens: "" });
   },
   showKeys: () => $("#keys").showModal(),

@@ -25,12 +25,20 @@ async function complete(box, wanted) {
   if (!takenBy(box) || !isInCode(box)) return close();
   const before = box.value.slice(0, box.selectionStart).slice(-LOOKS_BACK);
   const { bar, typed } = before.match(PATH_AT_THE_END).groups;
-  const inQuotes = /["']/.test(before.split(/\{[{%]/).at(-1).replaceAll(/"[^"]*"|'[^']*'/g, ""));
+  const inQuotes = /["']/.test(
+    before
+      .split(/\{[{%]/)
+      .at(-1)
+      .replaceAll(/"[^"]*"|'[^']*'/g, ""),
+  );
   const invites = bar || /^\p{L}/u.test(typed) || /(^|\{\{)\s*$/.test(before);
   if (!wanted && (inQuotes || !invites)) return close();
   const query = new URLSearchParams({ node: draft.open, typed, ...(bar && { filter: "" }) });
   const turn = ++asked;
-  const html = await ask(`/completions?${query}`).then((answer) => (answer.ok ? answer.text() : ""), () => "");
+  const html = await ask(`/completions?${query}`).then(
+    (answer) => (answer.ok ? answer.text() : ""),
+    () => "",
+  );
   if (turn !== asked || document.activeElement !== box) return;
   menu.innerHTML = html;
   const options = [...menu.querySelectorAll("[role=option]")];
@@ -77,7 +85,8 @@ menu.addEventListener("click", ({ target }) => {
   const text = target.closest("[role=option]")?.dataset.text;
   if (!text) return;
   const { box, start } = offer;
-  const isOpen = takenBy(box) === "template" && !/^[^{]*[}%]\}/.test(box.value.slice(box.selectionEnd));
+  const isOpen =
+    takenBy(box) === "template" && !/^[^{]*[}%]\}/.test(box.value.slice(box.selectionEnd));
   const ending = isOpen ? " }}" : "";
   choosing = true;
   write(box, (box.value[start - 1] === "{" ? " " : "") + text + ending, start);

@@ -17,7 +17,8 @@ export const draft = {
   future: [],
   trouble: null, // "offline" or "signedOut"
   // {fields}, and any of: `text` to replace the source with, `travel` through history, `opens` a
-  // node, `typing` in a control, and `fresh` to take the server's text.
+  // node, `typing` in a control, `fresh` to take the server's text, and `now` for what must not
+  // happen later by surprise.
   queue: [],
 };
 let saved = draft.source;
@@ -98,7 +99,10 @@ async function deliver(edit) {
   const answered = page?.querySelector("#state");
   if (trouble !== draft.trouble || !(trouble || answered)) tell("refused", page);
   draft.trouble = trouble;
-  if (trouble) return false;
+  if (trouble) {
+    draft.queue = draft.queue.filter(({ now }) => !now);
+    return false;
+  }
   draft.queue.shift();
   if (answered) accept(edit, page);
   return true;

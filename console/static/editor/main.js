@@ -45,7 +45,10 @@ bench.addEventListener("rested", () => due.page && !draft.queue.length && catchU
 
 function catchUp() {
   const { page, edit, chosen, focus } = due;
-  const [wasOpen, wasInPanel] = [$("#panel").dataset.node ?? "", $("#panel").contains(document.activeElement)];
+  const [wasOpen, wasInPanel] = [
+    $("#panel").dataset.node ?? "",
+    $("#panel").contains(document.activeElement),
+  ];
   due = {};
   if (draft.open) showSource(false);
   show(page, edit);
@@ -60,7 +63,9 @@ function catchUp() {
 }
 
 function enter(id) {
-  const places = [id, `form-${id}`, "own-settings", "settings"].map((each) => document.getElementById(each));
+  const places = [id, `form-${id}`, "own-settings", "settings"].map((each) =>
+    document.getElementById(each),
+  );
   const within = (holder) => (holder?.matches(ENTRIES) ? holder : holder?.querySelector(ENTRIES));
   const box = places.map(within).find(Boolean) ?? $("#close-panel");
   box.closest("details")?.toggleAttribute("open", true);
@@ -74,25 +79,34 @@ bench.addEventListener("refused", ({ detail: page }) => {
 });
 bench.addEventListener("changed", showStanding);
 
-$("#source").addEventListener("input", ({ target }) => send({}, { text: target.value, typing: "source" }));
+$("#source").addEventListener("input", ({ target }) =>
+  send({}, { text: target.value, typing: "source" }),
+);
 $("#publishing").addEventListener("submit", ({ target }) => {
-  send({ publish: "", note: target.note.value });
+  send({ publish: "", note: target.note.value }, { now: true });
 });
 
-document.addEventListener("click", (event) => {
-  const { target } = event;
-  const [button, card, fault] = ["[data-command]", ".node", ".fault"].map((each) => target.closest(each));
-  if (button && button.ariaDisabled !== "true") commands[button.dataset.command]();
-  if (card || fault) event.preventDefault();
-  if (card) press(card, event);
-  if (fault) goToFault(fault);
-}, { capture: true });
+document.addEventListener(
+  "click",
+  (event) => {
+    const { target } = event;
+    const [button, card, fault] = ["[data-command]", ".node", ".fault"].map((each) =>
+      target.closest(each),
+    );
+    if (button && button.ariaDisabled !== "true") commands[button.dataset.command]();
+    if (card || fault) event.preventDefault();
+    if (card) press(card, event);
+    if (fault) goToFault(fault);
+  },
+  { capture: true },
+);
 
 function press(card, { shiftKey, ctrlKey, metaKey, detail: clicks }) {
   const name = card.dataset.node;
   if (shiftKey || ctrlKey || metaKey) return selection.toggle(name);
   selection.become([name]);
-  if (!showsSource() || !jump(`#node-${encodeURIComponent(name)}`)) open(name, clicks ? undefined : "");
+  if (!showsSource() || !jump(`#node-${encodeURIComponent(name)}`))
+    open(name, clicks ? undefined : "");
 }
 
 function goToFault({ dataset, hash }) {
@@ -116,8 +130,13 @@ document.addEventListener("keydown", (event) => {
   const { target, key, ctrlKey, metaKey, shiftKey, altKey } = event;
   if (event.defaultPrevented || altKey || event.isComposing || target.closest("dialog")) return;
   const name = ctrlKey || metaKey ? `mod+${shiftKey ? "shift+" : ""}${key.toLowerCase()}` : key;
-  const onCanvas = target.closest("#graph, #tools") || (target.matches("body, main") && getSelection().isCollapsed);
-  const command = ANYWHERE[name] ?? (!target.matches("input, textarea") && OUTSIDE_BOXES[name] || onCanvas && ON_THE_CANVAS[name]);
+  const onCanvas =
+    target.closest("#graph, #tools") ||
+    (target.matches("body, main") && getSelection().isCollapsed);
+  const command =
+    ANYWHERE[name] ??
+    ((!target.matches("input, textarea") && OUTSIDE_BOXES[name]) ||
+      (onCanvas && ON_THE_CANVAS[name]));
   if (!command) return;
   event.preventDefault();
   commands[command]();

@@ -1,6 +1,7 @@
 // A list of options that is steered from a text box, which keeps the focus.
 
-const shownIn = (list) => [...list.querySelectorAll("[role=option]")].filter((each) => each.checkVisibility());
+const shownIn = (list) =>
+  [...list.querySelectorAll("[role=option]")].filter((each) => each.checkVisibility());
 
 export const currentIn = (list) => list.querySelector("[aria-selected=true]");
 
@@ -16,7 +17,8 @@ export function highlight(box, list, option = shownIn(list)[0]) {
 export function steer(event, box, list) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const options = shownIn(list);
-  if (step) highlight(box, list, options.at((options.indexOf(currentIn(list)) + step) % options.length));
+  if (step)
+    highlight(box, list, options.at((options.indexOf(currentIn(list)) + step) % options.length));
   else if (event.key === "Enter" && currentIn(list)) currentIn(list).click();
   else return false;
   event.preventDefault();

@@ -18,7 +18,8 @@ let [place, offersTriggers] = [null, false];
 export function openPalette(at, withTriggers = false) {
   place = at;
   offersTriggers = withTriggers;
-  const others = place && !place.target ? cards().filter(({ dataset }) => dataset.node !== place.node) : [];
+  const others =
+    place && !place.target ? cards().filter(({ dataset }) => dataset.node !== place.node) : [];
   existing.replaceChildren(...others.map(optionFor));
   box.value = "";
   dialog.showModal();

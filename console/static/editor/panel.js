@@ -7,7 +7,12 @@ const openNode = () => document.querySelector("#panel").dataset.node;
 const entriesOf = (form) => (form.matches("form") ? [...new FormData(form)] : []);
 
 function sendControl(holder, more, options) {
-  const about = Object.entries({ do: "set", node: openNode(), control: holder.dataset.control, ...more });
+  const about = Object.entries({
+    do: "set",
+    node: openNode(),
+    control: holder.dataset.control,
+    ...more,
+  });
   send([...about, ...entriesOf(holder)], options);
 }
 

@@ -33,7 +33,8 @@ function insert(box, path) {
   if (isInCode(box)) return write(box, path);
   // In JSON, a template needs quotes around it.
   const before = box.value.slice(0, box.selectionStart);
-  const isBare = /^\s*(\[|\{(?![{%]))/.test(before) && !/"/.test(before.replaceAll(/"(\\.|[^"\\])*"/g, ""));
+  const isBare =
+    /^\s*(\[|\{(?![{%]))/.test(before) && !/"/.test(before.replaceAll(/"(\\.|[^"\\])*"/g, ""));
   const template = `{{ ${path} }}`;
   write(box, isBare && box.closest("[data-widget=data]") ? JSON.stringify(template) : template);
 }

@@ -20,7 +20,8 @@ export function show(page, edit) {
   showPanel(page.querySelector("#panel"), edit);
   showSource(draft.source);
   markFaults();
-  if (!focused.isConnected) (document.getElementById(focused.id) ?? graph).focus({ preventScroll: true });
+  if (!focused.isConnected)
+    (document.getElementById(focused.id) ?? graph).focus({ preventScroll: true });
 }
 
 // Of hundreds of nodes, an edit changes one or two. A morph would visit them all.
@@ -80,7 +81,9 @@ export function place() {
   draw(graph);
   const address = new URL(location);
   const view = $("#workbench").classList.contains("with-source") ? "source" : "";
-  address.search = new URLSearchParams(Object.entries({ node: draft.open, view }).filter(([, v]) => v));
+  address.search = new URLSearchParams(
+    Object.entries({ node: draft.open, view }).filter(([, v]) => v),
+  );
   return address;
 }
 

@@ -82,7 +82,9 @@ graph.addEventListener("pointerdown", (start) => {
     graph.append(band);
     const touched = cards().filter((card) => {
       const box = card.getBoundingClientRect();
-      return box.right > left && box.left < left + width && box.bottom > top && box.top < top + height;
+      return (
+        box.right > left && box.left < left + width && box.bottom > top && box.top < top + height
+      );
     });
     selection.become(touched.map((card) => card.dataset.node));
   };

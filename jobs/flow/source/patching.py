@@ -15,6 +15,7 @@ from models.values import dumps
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
 _KEY = re.compile(rf" *(?:{_QUOTED}|[^#{{\[].*?) *:(?= |$)")
 _COMMENT = re.compile(rf"(?:{_QUOTED}|\S| ++(?!#))*+( +#.*)")
+_FLOW = re.compile(r" *[{\[](?! *[}\]])")  # an empty one has no other spelling
 _NOTHING_FOLLOWS = re.compile(r"(?: +&\S+)?(?: +#.*)? *")
 # A map in braces stays on its one line until it would no longer fit an editor's window.
 _LONGEST_FLOW = 120
@@ -96,7 +97,7 @@ def _patch_entry(lines: list[str], old: Any, new: Any) -> list[str]:
             return [named + opening, *inner]
     else:
         opening = ""
-    written = _written(new, margin, flow=opening.lstrip().startswith(("{", "[")))
+    written = _written(new, margin, flow=bool(_FLOW.match(opening)))
     comment = _COMMENT.fullmatch(opening)
     return [written[0] + (comment[1] if comment else ""), *written[1:]]
 

@@ -68,6 +68,10 @@ def test_a_removed_node_takes_its_comments_along():
     assert patched(("nodes", "pick"), None) == SOURCE[:start] + SOURCE[end:]
 
 
+def test_an_empty_map_grows_into_a_block():
+    assert patched(("nodes", "a", "type"), "set", "nodes: {}\n") == "nodes:\n  a:\n    type: set\n"
+
+
 def test_changing_an_anchor_leaves_its_alias_as_it_was():
     source = "a: &shared\n  x: 1  # one\nb: *shared\n"
     assert patched(("a", "x"), 2, source) == "a: &shared\n  x: 2  # one\nb:\n  x: 1\n"

@@ -9,6 +9,7 @@ from jobs.flow.editing.places import read_node, value_at
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.trials.samples import Sample
 from jobs.trials.starting import start_tests
+from jobs.workflows.drafts import save_document
 from models.role import Permission
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
@@ -210,3 +211,26 @@ def test_an_edit_that_is_sent_twice_is_made_once(editor):
     assert [editor.send(again).status_code for _ in range(2)] == [200, 200]
     assert list(editor.nodes)[4:] == ["fail"]
     assert editor.send(again | {"type": "set"}).status_code == 409
+
+
+def test_a_draft_that_is_only_looked_at_or_pushed_back_does_not_change(editor):
+    editor.do("add", type="http", node="large", port="true")
+    revision = editor.workflow.draft_revision
+    editor.open("lines")
+    editor.set("price", "with.values", ["total", "{{ item.count * 2 }}", "", ""])
+    save_document(editor.visitor.member, "flow", editor.workflow.draft)
+    assert editor.workflow.draft_revision == revision
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "name: R\nrule: {when: event, event: e, actions: [{id: a, type: set, only_when: x > 1}]}",
+        "name: L\nnodes: {a: {type: loop, with: {items: item}, next: {each: a}}}",
+        "name: U\nnodes: {a: {type: unheard_of, with: {x: 1}, pinned: 3, next: 4}}",
+    ],
+    ids=["a rule", "a loop inside itself", "an unknown type"],
+)
+def test_a_node_that_the_canvas_could_not_have_made_opens_too(editor, source):
+    editor.write(source)
+    assert 'data-node="a"' in editor.open("a").text.partition('id="panel"')[2]
