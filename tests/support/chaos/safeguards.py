@@ -1,0 +1,55 @@
+"""Takes a safeguard out of the calling process, to show that the judge would notice its loss."""
+
+import uuid
+
+from sqlalchemy import func, literal, select, update
+
+from jobs.engine import execute, record, slots
+from jobs.mail import delivering
+from jobs.triggers import webhook
+from models import database
+from models.bulk import Bulk, matching
+from models.tables import steps
+
+
+def _lease_token():
+    """A result is written whoever holds the step."""
+
+    def statement(rows):
+        changes = {name: rows.c[name] for name in record._WRITTEN}
+        any_step = update(steps).where(matching(steps, rows, "run_id", "node"))
+        return any_step.values(lease=None, **changes).returning(steps.c.run_id, steps.c.node)
+
+    record._write_results = Bulk(steps, ["run_id", "node", *record._WRITTEN], statement)
+
+
+def _delivery_key():
+    webhook.delivery_key = lambda listener, identifier: None
+
+
+def _stable_key():
+    execute.idempotency_key = lambda claim, request: str(uuid.uuid4())
+
+
+def _last_line():
+    """Nothing records that a message may have gone."""
+    delivering._commit_to = lambda parcel, accepted: None
+
+
+def _slots():
+    slots._TAKEN = select(func.min(literal(0)))
+
+
+def _durable_commit():
+    """PostgreSQL answers before it has written its log."""
+    database._POSTGRESQL["options"] = "-c synchronous_commit=off"
+
+
+SAFEGUARDS = {
+    "lease-token": _lease_token,
+    "delivery-key": _delivery_key,
+    "stable-key": _stable_key,
+    "last-line": _last_line,
+    "slots": _slots,
+    "durable-commit": _durable_commit,
+}
