@@ -59,6 +59,8 @@ class Receivers:
             gate.release()
 
     def _answer(self, request):
+        if len(request.body) < int(request.headers["Content-Length"]):  # its worker was killed
+            return Reply(raw=[])
         said, key = request.json, request.headers["Idempotency-Key"]
         ref, step = said["ref"], said["step"]
         with self._lock:
