@@ -101,7 +101,7 @@ def show(batch_id: int) -> ResponseReturnValue:
         found=control.items_of(
             current_member(), batch, choice_argument("outcome", ItemOutcome), cursor()
         ),
-        time_left=control.time_for(batch.left, batch.per_minute),
+        ends_at=clock.now() + control.time_for(batch.left, batch.per_minute),
     )
 
 
