@@ -70,7 +70,7 @@ def test_any_one_permission_gives_pages_that_open_or_refuse(pages, caller):
 def test_an_absurd_path_is_refused(app, world, caller, admin):
     ada, names = caller(admin), {name for call in world.calls(app) for name in call.arguments}
     for odd in ("a%00b", "%ED%A0%80", "9" * 18, "9" * 19, "9" * 5000, "-1", "²"):
-        for name in sorted(names):
+        for name in sorted(names - {"path"}):  # an expression, which may well find nothing
             for call in [c for c in world.calls(app, **{name: odd}) if name in c.arguments]:
                 if not (call.method == "PUT" and odd.isdecimal() and len(odd) < 80):
                     assert ada(call).status_code in (404, 422), call
