@@ -6,11 +6,13 @@ it nothing can tell, so the sending becomes `unknown` and waits for a person.
 """
 
 import secrets
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import Select, or_, select, update
+from sqlalchemy.exc import SQLAlchemyError
 
 from jobs.accounts.sealing import unseal
 from jobs.connectors.smtp import Answer, Courier, OutcomeUnknown
@@ -18,7 +20,7 @@ from jobs.flow.failures import StepError, UnsentError
 from jobs.mail.mailboxes import Account, lock_mailbox
 from jobs.mail.switch import is_stopped
 from models import clock
-from models.database import db, transaction
+from models.database import db, is_away, transaction
 from models.mailbox import Mailbox
 from models.organisation import Organisation
 from models.sending import Fate, Sending, SendingStatus
@@ -29,6 +31,7 @@ _FIRST_WAIT = timedelta(seconds=5)
 _LONGEST_WAIT = timedelta(minutes=30)
 MAX_ATTEMPTS = 200
 _MINUTE = timedelta(minutes=1)
+_AWAY_PAUSE_SECONDS = 0.5  # well within the time that others leave a lease alone after an outage
 _FATES = {"sent": "sent", "temporary": "queued", "permanent": "failed"}
 
 
@@ -93,7 +96,7 @@ def deliver(account: Account, courier: Courier | None, parcel: Parcel) -> None:
             parcel.raw,
             lambda accepted: _commit_to(parcel, accepted),
         )
-    except _CalledOff:
+    except (_CalledOff, SQLAlchemyError):  # either way the last line was never written
         _settle(parcel, {})
         raise
     except OutcomeUnknown as error:
@@ -161,9 +164,17 @@ def _commit_to(parcel: Parcel, accepted: Sequence[str]) -> None:
 
 
 def _settle(parcel: Parcel, answers: Mapping[str, Answer], doubt: str | None = None) -> None:
-    with transaction():
-        if sending := _still_ours(parcel):
-            _apply(sending, answers, doubt)
+    """Outlasts an outage of the database, since only this thread knows what the server said."""
+    while True:
+        try:
+            with transaction():
+                if sending := _still_ours(parcel):
+                    _apply(sending, answers, doubt)
+            return
+        except SQLAlchemyError as error:
+            if not is_away(error):
+                raise
+            time.sleep(_AWAY_PAUSE_SECONDS)
 
 
 def _apply(sending: Sending, answers: Mapping[str, Answer], doubt: str | None) -> None:
