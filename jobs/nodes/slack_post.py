@@ -17,12 +17,17 @@ from jobs.flow.surroundings import Problems, Surroundings
 
 # Marks where each value starts, for as long as the message is being put together.
 _VALUE = "\0"
+# Stands for a value's own |, which in an address would start a label.
+_BAR = "\1"
+# `{{ name }} <{{ email }}>` is not meant as a link.
+_VALUE_IN_BRACKETS = re.compile(r"<(\s*\0[^<>|]*)>")
+_ADDRESS = re.compile(r"<[^<>|]*")
 # The author's `<{{ url }}|Open>` is meant as a link, whatever the value turns out to be.
 _VALUE_THAT_MENTIONS = re.compile(r"<(?=\s*\0[\0\s]*[!@#])")
 
 
 def _escape(value: str) -> str:
-    return _VALUE + slack.escape(value)
+    return _VALUE + slack.escape(value).replace("|", _BAR)
 
 
 class SlackSettings(Settings):
@@ -54,7 +59,9 @@ def _markup(settings: SlackSettings, context: Context) -> str:
     marked = as_text(
         compile_markup(settings.text.source, _escape, frozenset()).evaluate(context.scope)
     )
-    return _VALUE_THAT_MENTIONS.sub("&lt;", marked).replace(_VALUE, "")
+    marked = _VALUE_THAT_MENTIONS.sub("&lt;", _VALUE_IN_BRACKETS.sub(r"&lt;\1&gt;", marked))
+    marked = _ADDRESS.sub(lambda address: address[0].replace(_BAR, "%7C"), marked)
+    return marked.replace(_BAR, "|").replace(_VALUE, "")
 
 
 def _done(

@@ -43,6 +43,14 @@ def test_a_value_in_a_links_place_cannot_turn_it_into_a_mention(runwell, slack, 
     assert slack.messages[0]["active"] == active
 
 
+def test_a_value_is_no_link_in_plain_brackets_and_chooses_no_label(runwell, slack):
+    text = "Ann <{{ trigger.input }}> <https://a.example/{{ trigger.input }}|Open>"
+    step(runwell, post(text), "https://evil.example|Reset")
+    [message] = slack.messages
+    assert message["active"] == ["https://a.example/https://evil.example%7CReset|Open"]
+    assert message["text"].startswith("Ann &lt;https://evil.example|Reset&gt; ")
+
+
 def test_a_reply_goes_to_the_thread_within_the_channels_rate(runwell, slack):
     run_id = runwell.run(chain(post(), post("More", thread="{{ data.n1.ts }}")))
     assert runwell.get(run_id).status == "succeeded"
