@@ -8,8 +8,8 @@ from jobs.triggers.polling.turn import Turn
 
 
 def poll_airtable(turn: Turn) -> timedelta:
-    poller, every = turn.poller, listener_of(turn).node.settings.fixed.every
+    poller, turn.every = turn.poller, listener_of(turn).node.settings.fixed.every
     pages = changed_records(
         turn.credentials("airtable"), poller.realm, poller.subject, poller.cursor, poller.created_at
     )
-    return follow(turn, pages, every)
+    return follow(turn, pages)

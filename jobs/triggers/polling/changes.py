@@ -30,7 +30,7 @@ def listener_of(turn: Turn) -> Listener:
     return listener
 
 
-def follow(turn: Turn, pages: Iterable[Page], every: timedelta) -> timedelta:
+def follow(turn: Turn, pages: Iterable[Page]) -> timedelta:
     """Holds one page at a time. Returns how long to rest."""
     db.session.rollback()
     for page in pages:
@@ -44,7 +44,7 @@ def follow(turn: Turn, pages: Iterable[Page], every: timedelta) -> timedelta:
                 _deliver(connection, turn, page, fetched_at)
         if turn.is_over and not page.is_last:
             return timedelta()
-    return every
+    return turn.every
 
 
 def _survey(connection: Connection, turn: Turn, page: Page) -> None:

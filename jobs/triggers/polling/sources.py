@@ -26,10 +26,11 @@ SOURCES: dict[SourceKind, Callable[[Turn], timedelta]] = {
     SourceKind.AIRTABLE: poll_airtable,
     SourceKind.OUTBOX_TABLE: drain_outbox_table,
 }
-# Whoever has mended a fault sees Health clear within this time.
+# Whoever has mended a fault sees Health clear within this time, or the trigger's own interval:
+# a long one is chosen to spare a monthly allowance of calls, which failed checks would use up.
 _LONGEST_REST = timedelta(minutes=1)
-# By then the backoff has passed that.
-_DOUBLINGS = 7
+# By then the backoff has stopped growing.
+_DOUBLINGS = 12
 
 
 def take_turn(hold: Hold, stopping: Event, length: timedelta = TURN) -> None:
@@ -50,7 +51,7 @@ def take_turn(hold: Hold, stopping: Event, length: timedelta = TURN) -> None:
 
 
 def _give_up(turn: Turn, error: StepError) -> None:
-    rest = min(backoff(min(turn.failures + 1, _DOUBLINGS)), _LONGEST_REST)
+    rest = min(backoff(min(turn.failures + 1, _DOUBLINGS)), max(_LONGEST_REST, turn.every))
     if isinstance(error, QuotaError) and turn.used:
         rest = quota_delay(error.delay)
         hold_back(turn.used, error)

@@ -32,6 +32,7 @@ class Turn:
         self._ends_at = time.monotonic() + length.total_seconds()
         self._stopping = stopping
         self.used: Credentials | None = None  # whose secrets an error must not show
+        self.every = timedelta()  # between good checks, if its source has an interval
         self.poller = self._read(select(Poller.__table__).where(self._ours))
         if self.poller is None:
             raise TurnLost

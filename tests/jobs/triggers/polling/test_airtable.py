@@ -295,6 +295,20 @@ def test_too_many_calls_hold_the_whole_connection_for_thirty_seconds(runwell, ai
 
 
 @on_sqlite
+@pytest.mark.parametrize(("every", "rests"), [("10s", 60), ("10m", 600)])
+def test_checks_that_keep_failing_slow_down_to_the_triggers_interval(
+    runwell, airtable, every, rests
+):
+    runwell.publish(watching(every=every, table="Mistyped"))
+    for _ in range(10):
+        poll()
+    runwell.travel(seconds=rests - 10)
+    assert claim_due(1) == []
+    runwell.travel(seconds=10)
+    assert claim_due(1)
+
+
+@on_sqlite
 def test_a_pause_holds_changes_and_the_cursor_goes_on(runwell, airtable):
     pause(runwell.member, "flow")
     row = airtable.add(Number="1")
