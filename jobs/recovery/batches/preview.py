@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Executable, Subquery, func, select
@@ -44,10 +45,10 @@ class Preview:
 def preview_batch(member: Member, selection: Selection) -> Preview:
     selection = selection.pinned()
     selected = select_runs(member, selection)
-    rows = _AFFECTED[selection.action](
-        db.session.connection(),
-        ({"id": run_id} for run_id in selected.run_ids),
-    )
+    connection, action = db.session.connection(), selection.action
+    # In two statements, or PostgreSQL overrates the size of the trees and reads every step.
+    family = _FAMILY[action](connection, ({"id": run_id} for run_id in selected.run_ids))
+    rows = _AFFECTED[action](connection, ({"id": run.id} for run in family))
     newest = select(Run).where(Run.id.in_(selected.run_ids[-_SAMPLE:])).order_by(Run.id.desc())
     return Preview(
         selection,
@@ -68,25 +69,23 @@ def _affected(row: Any) -> Affected:
     return Affected(program.slug, row.node, node.label, row.times, acts_outside, example)
 
 
-def _grouped(action: BatchAction) -> Bulk:
-    def build(chosen: Subquery) -> Executable:
-        found = select(runs.c.id)
-        tree = found.where(runs.c.id == chosen.c.id).cte("tree", recursive=True)
-        below = found.where(runs.c.parent_id == tree.c.id)
-        if action is not BatchAction.REPLAY:
-            below = below.where(runs.c.status != RunStatus.SUCCEEDED)
-        tree = tree.union_all(below)
-        told = steps.c.effects if action is BatchAction.REPLAY else steps.c.error
-        return (
-            select(steps.c.node, func.max(steps.c.version_id).label("version_id"))
-            .add_columns(func.count().label("times"))
-            .add_columns(func.max(told).label("example"))
-            .where(steps.c.run_id == tree.c.id, _STEPS[action])
-            .group_by(steps.c.workflow_id, steps.c.node)
-            .order_by(func.count().desc(), steps.c.node)
-        )
+def _with_descendants(action: BatchAction, chosen: Subquery) -> Executable:
+    tree = select(chosen.c.id).cte("tree", recursive=True)
+    below = select(runs.c.id).where(runs.c.parent_id == tree.c.id)
+    if action is not BatchAction.REPLAY:
+        below = below.where(runs.c.status != RunStatus.SUCCEEDED)
+    return select(tree.union_all(below))
 
-    return Bulk(runs, ["id"], build)
+
+def _by_node(action: BatchAction, family: Subquery) -> Executable:
+    told = steps.c.effects if action is BatchAction.REPLAY else steps.c.error
+    return (
+        select(steps.c.node, func.max(steps.c.version_id).label("version_id"))
+        .add_columns(func.count().label("times"), func.max(told).label("example"))
+        .where(steps.c.run_id == family.c.id, _STEPS[action])
+        .group_by(steps.c.workflow_id, steps.c.node)
+        .order_by(func.count().desc(), steps.c.node)
+    )
 
 
 _STEPS = {
@@ -95,4 +94,5 @@ _STEPS = {
     BatchAction.REPLAY: steps.c.effects.is_not(None) | (steps.c.status == StepStatus.FAILED),
     BatchAction.CANCEL: steps.c.status.in_([each for each in StepStatus if not each.is_settled]),
 }
-_AFFECTED = {action: _grouped(action) for action in BatchAction}
+_FAMILY = {each: Bulk(runs, ["id"], partial(_with_descendants, each)) for each in BatchAction}
+_AFFECTED = {each: Bulk(runs, ["id"], partial(_by_node, each)) for each in BatchAction}
