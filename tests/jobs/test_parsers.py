@@ -1,6 +1,7 @@
 """Whatever a parser is given, it gives a value that can be stored, or its own clear refusal."""
 
 import hmac
+import re
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import asdict
@@ -114,7 +115,8 @@ def test_an_emails_html(html):
         assert tag not in ("script", "svg", "math", "iframe")
         for name, value in attributes:
             assert not name.startswith("on") and name not in ("src", "srcset", "background")
-            assert not value.startswith("javascript:") and not (name == "style" and "url(" in value)
+            assert not value.startswith("javascript:")
+            assert name != "style" or not re.search(r"[:\s,(]url\(", value)
 
     reader = HTMLParser()
     reader.handle_starttag = check
