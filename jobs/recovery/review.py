@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Select, func, select, type_coerce, update
+from sqlalchemy import Select, func, literal, select, type_coerce, update
 from sqlalchemy.orm import aliased, selectinload
 
 from jobs.accounts.permissions import require
@@ -15,7 +15,7 @@ from jobs.flow.graph import ERROR_PORT
 from jobs.mail.privacy import open_to
 from models import clock
 from models.approval import ApprovalStatus
-from models.columns import Prose
+from models.columns import Moment, Prose
 from models.database import db, transaction
 from models.member import Member
 from models.paging import (
@@ -61,9 +61,11 @@ def failure_groups(member: Member, limit: int = _MOST_GROUPS) -> list[FailureGro
     shown = heads.order_by(latest.finished_at.desc()).limit(limit).subquery()
     of_workflow = _to_review(member).where(Run.workflow_id == shown.c.workflow_id).correlate(shown)
     alike = Along(Run.failure_to_review, shown.c.cause).newest(of_workflow, Run.id)
+    # For the least of a bare column, both databases would walk all failures in order of time.
+    ended = func.coalesce(Run.finished_at, literal(clock.now(), Moment))
     count, since = (
         alike.with_only_columns(each).order_by(None).scalar_subquery()
-        for each in (func.count(), func.min(Run.finished_at))
+        for each in (func.count(), func.min(ended))
     )
     sample = ids_of_each(alike.with_only_columns(Run.id).limit(_SAMPLE))
     rows = db.session.execute(select(shown.c.cause, count, since, sample)).all()
