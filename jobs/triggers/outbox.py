@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import bindparam, select, tuple_, update
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from jobs import bell
 from jobs.accounts.permissions import require
@@ -81,9 +81,10 @@ def process(taken: Sequence[Handover]) -> None:
     if not taken:
         return
     try:
-        with transaction() as connection:
-            ours = _move(taken, EventStatus.PROCESSED, processed_at=clock.now(), lease_until=None)
-            give_verdicts(connection, sorted(event_id for event_id, _ in ours))
+        try:
+            _judge(taken)
+        except IntegrityError:  # another worker judged the same email first, as will now be seen
+            _judge(taken)
     except Exception as error:
         if is_away(error):
             raise
@@ -109,6 +110,12 @@ def requeue(member: Member, event_id: int) -> Event:
             raise Conflict("not_failed", "Only failed events can be requeued.")
         bell.ring(bell.OUTBOX)
     return event
+
+
+def _judge(taken: Sequence[Handover]) -> None:
+    with transaction() as connection:
+        ours = _move(taken, EventStatus.PROCESSED, processed_at=clock.now(), lease_until=None)
+        give_verdicts(connection, sorted(event_id for event_id, _ in ours))
 
 
 def _move(handovers: Sequence[Handover], status: EventStatus, **columns: Any) -> list[Handover]:

@@ -2,10 +2,12 @@ import pytest
 
 from jobs.accounts.members import add_member
 from jobs.accounts.roles import add_role
+from jobs.engine import dispatch
 from jobs.mail.connecting import save_mailbox
 from jobs.mail.webmail import events_of, get_email
 from jobs.recovery.replay import replay
 from jobs.refusals import Forbidden
+from jobs.triggers import outbox
 from jobs.triggers.email import push_email
 from jobs.triggers.manual import start_on_email
 from tests.support.driver import Driver, chain, node, set_
@@ -249,3 +251,25 @@ def test_a_slow_responder_trips_the_breaker_too(post, runwell):
 def test_a_quoted_sign_in_link_is_not_stored(post):
     post.push(email(text="> https://runwell.example/set-password/rw_abc-DEF_123"))
     assert "rw_abc" not in post.emails()[0].text + post.emails()[0].words
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
+def test_an_email_that_two_workers_judge_at_once_is_a_duplicate_to_the_slower(
+    app, post, runwell, monkeypatch
+):
+    runwell.publish(on_email())
+    raw, start_runs = email(), dispatch.start_runs
+    pushed, _ = (push_email(post.member, "inbox", raw) for _ in range(2))
+    slower, quicker = sorted(outbox.take_up(outbox.hand_over()))
+
+    def be_overtaken(*arguments):
+        monkeypatch.setattr(dispatch, "start_runs", start_runs)
+        with app.app_context():  # and so in a transaction of its own
+            outbox.process([quicker])
+        return start_runs(*arguments)
+
+    monkeypatch.setattr(dispatch, "start_runs", be_overtaken)
+    outbox.process([slower])
+
+    assert sorted(kind for _, kind in why(post, pushed)) == ["duplicate", "started"]
+    assert len(post.runs()) == 1
