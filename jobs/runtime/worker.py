@@ -9,7 +9,7 @@ from datetime import timedelta
 from flask import Flask
 from redis import RedisError
 from rq import Queue, SimpleWorker
-from rq.exceptions import DequeueTimeout
+from rq.exceptions import DequeueTimeout, InvalidJobOperation
 from rq.job import Job
 
 from jobs import bell
@@ -100,6 +100,8 @@ def _report(error: BaseException) -> None:
     if is_away(error):
         note_outage()
         log.warning("The database is away: %s", str(error).splitlines()[0])
+    elif isinstance(error, InvalidJobOperation):  # RQ tidying up after a job that has ended
+        log.warning("Redis was emptied during a job, which loses no work.")
     else:
         log.error("A job failed, and will be rung again.", exc_info=error)
 
