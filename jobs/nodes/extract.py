@@ -14,6 +14,7 @@ from jobs.flow.failures import PermanentError
 from jobs.flow.fields import VERBATIM
 from jobs.flow.forms import FieldType, Form, FormField, read_answer
 from jobs.flow.outcomes import Done
+from jobs.nodes.evidence import is_written_in
 from jobs.nodes.model_question import OUTPUTS, SAFEGUARD, Material, ModelSettings, ask
 from jobs.nodes.run_files import FileList, files_named
 
@@ -41,6 +42,12 @@ class ExtractSettings(ModelSettings):
         description="What to find, written as a form's fields. The model reads each `description`.",
     )
 
+    as_written: Annotated[bool, VERBATIM] = Field(
+        True,
+        description="An amount, date or email address that is not written in the text counts as "
+        "not found. Set to false to let the model work one out, such as from “in 30 days”.",
+    )
+
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
         if not self.model_fields_set & {"text", "files"}:
@@ -54,22 +61,41 @@ def extract(settings: ExtractSettings, context: Context) -> Done:
     # The model may always say that a field is absent. Forced to answer, it would make one up.
     form = [field.model_copy(update={"required": False}) for field in settings.fields]
     answer = ask(settings, session, _task(form), form, text)
+    unwritten = _unwritten(settings, answer.values, text, context.scope.now.year)
+    found = {k: v for k, v in answer.values.items() if v is not None and k not in unwritten}
     fields = {
-        it.name: read_answer(it, it.default)
-        if answer.values[it.name] is None
-        else answer.values[it.name]
-        for it in form
+        it.name: found[it.name] if it.name in found else read_answer(it, it.default) for it in form
     }
+    data = {"fields": fields, "unwritten": unwritten}
     if lacking := [it.name for it in settings.fields if it.required and fields[it.name] is None]:
         message = f"{answer.completion.model} found no {', '.join(lacking)} in the text."
         hint = "Describe the field more closely, or give the step an error branch for such text."
-        data = answer.done(None, {"fields": fields}).data
-        raise PermanentError("field_not_found", message, hint=hint, data=data)
-    found, asked = sum(value is not None for value in answer.values.values()), len(form)
+        if unwritten.keys() & lacking:
+            hint = "It gave a value that is not written there. See 'as_written'."
+        raise PermanentError(
+            "field_not_found", message, hint=hint, data=answer.done(None, data).data
+        )
     summary = context.say(
-        en=f"Fields found: {found} of {asked}.", fr=f"Champs trouvés : {found} sur {asked}."
+        en=f"Fields found: {len(found)} of {len(form)}.",
+        fr=f"Champs trouvés : {len(found)} sur {len(form)}.",
     )
-    return answer.done("out", {"fields": fields, "summary": summary})
+    if names := ", ".join(unwritten):
+        summary += context.say(
+            en=f" Left out, as not written in the text: {names}.",
+            fr=f" Écartés, car absents du texte : {names}.",
+        )
+    return answer.done("out", data | {"summary": summary})
+
+
+def _unwritten(
+    settings: ExtractSettings, values: Mapping[str, Any], text: str, this_year: int
+) -> dict[str, Any]:
+    given = [it for it in settings.fields if settings.as_written and values[it.name] is not None]
+    return {
+        it.name: values[it.name]
+        for it in given
+        if not is_written_in(text, it.type, values[it.name], this_year)
+    }
 
 
 def _whole_text(settings: ExtractSettings, context: Context, session: Session) -> str:
@@ -124,6 +150,10 @@ node = NodeType(
     only_reads=lambda settings: True,
     safeguard=SAFEGUARD,
     connection_types=(LanguageModel.kind,),
-    outputs={"fields": "Each field's value by its name, or null if it was not found.", **OUTPUTS},
+    outputs={
+        "fields": "Each field's value by its name, or null if it was not found.",
+        "unwritten": "The model's values that `as_written` left out, by name.",
+        **OUTPUTS,
+    },
     gist=_gist,
 )

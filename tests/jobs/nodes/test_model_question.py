@@ -17,6 +17,7 @@ from tests.support.post import email, on_email
 from tests.support.remote import Reply
 
 CATEGORIES = [{"port": "invoice", "description": "A bill to pay"}, "complaint"]
+BILL = "Item 1: 9,007,199,254,740,993.10, due 15 February 2027"
 FIELDS = [
     {"name": "total", "type": "money", "required": True},
     {"name": "due", "type": "date"},
@@ -42,7 +43,7 @@ def categorize(**more):
 
 
 def extract(**more):
-    return node("extract", {"connection": "ai", "text": "A bill", "fields": FIELDS, **more})
+    return node("extract", {"connection": "ai", "text": BILL, "fields": FIELDS, **more})
 
 
 def step(runwell, written, given="Please pay"):
@@ -172,6 +173,7 @@ def test_fields_are_typed_and_exact(runwell, model):
     ("answer", "code"),
     [
         ({"total": None}, "field_not_found"),
+        ({"total": 10_000}, "field_not_found"),
         ({"total": "lots"}, "bad_answer"),
         ({"due": "2027-02-30"}, "bad_answer"),
         ({"due": "01/02/2027"}, "bad_answer"),
@@ -181,6 +183,15 @@ def test_fields_are_typed_and_exact(runwell, model):
 def test_a_field_that_is_missing_or_of_another_type_is_an_error(runwell, model, answer, code):
     model.says({"total": 1, "due": None, "currency": None} | answer)
     assert step(runwell, extract()).error["code"] == code
+
+
+@pytest.mark.parametrize("as_written", [True, False])
+def test_a_value_that_the_text_lacks_is_left_out_and_named(runwell, model, as_written):
+    model.says({"total": 1, "due": "2023-01-01", "currency": None})
+    data = step(runwell, extract(as_written=as_written)).data
+    expected = (None, {"due": "2023-01-01"}) if as_written else ("2023-01-01", {})
+    assert (data["fields"]["due"], data["unwritten"]) == expected
+    assert ("not written in the text: due" in data["summary"]) is as_written
 
 
 def test_an_email_is_read_with_its_pdfs(runwell, post, model):

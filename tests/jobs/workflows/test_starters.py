@@ -144,7 +144,7 @@ def test_an_answer_stays_one_value_whatever_it_holds(admin):
 def test_answer_invoices_asks_only_about_large_ones(trial, model):
     def arrive(number, total):
         model.says({"supplier": "Alder", "number": number, "total": total, "currency": "EUR"})
-        trial.post.push(email(f"Invoice {number}", files=[("a.txt", b"To pay")]))
+        trial.post.push(email(f"Invoice {number}", files=[("a.txt", f"To pay: {total}".encode())]))
 
     trial.begin("answer-invoices")
     arrive("A1", 480)
