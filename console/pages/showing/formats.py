@@ -1,5 +1,6 @@
 """Times, spans and counts, as people read them."""
 
+import re
 from datetime import datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
@@ -27,7 +28,7 @@ def exact(moment: datetime) -> str:
     """In the member's language and zone."""
     member = current_member()
     local = moment.astimezone(ZoneInfo(member.timezone))
-    written = format_datetime(local, "medium", locale=_locale(member.language.value))
+    written = format_datetime(local, "d MMM y, HH:mm:ss", locale=_locale(member.language.value))
     return f"{written} {local.tzname()}"
 
 
@@ -51,8 +52,8 @@ def duration(span: timedelta) -> str:
 
 
 def with_code(text: str) -> Markup:
-    """For our own sentences, in which backticks mark code."""
-    parts = enumerate(text.split("`"))
+    """A pair of backticks marks code."""
+    parts = enumerate(re.split(r"`([^`\n]+)`", text))
     return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in parts)
 
 
