@@ -178,5 +178,11 @@ def test_by_keyboard_it_is_built_rearranged_and_published(editor):
     expect(node(page, "if_2")).to_contain_text("data.invoice_2.total >= 5000")
     press("Control+z")
     expect(page.locator(".node")).to_have_count(5)
+    page.evaluate("navigator.clipboard.writeText('curl https://erp.example/paid -d total=5')")
+    node(page, "email_reply").press("a")
+    press("Control+v")
+    expect(node(page, "http")).to_contain_text("POST erp.example/paid")
+    assert len(wiring(page)) == len(BUILT) + 1
+    expect(page.locator(".node")).to_have_count(6)
     page.get_by_role("button", name="Publish").press("Enter")
     expect(page.get_by_text("Version 1 is published")).to_be_visible()

@@ -15,7 +15,7 @@ export function draw(graph) {
   const all = (selector) => [...graph.querySelectorAll(selector)];
   const [spots, groups] = [all(".spot"), all(".arrow")];
   if (!spots.length) return;
-  const arrows = groups.map(({ dataset }) => ({ ...dataset }));
+  const arrows = groups.map(({ dataset: { source, port, target } }) => ({ source, port, target }));
   const isLevel = graph.dataset.direction === "LR" && graph.clientWidth >= NARROW;
   const given = [spots.map(describe), arrows, isLevel ? "LR" : "TB"];
   const shape = JSON.stringify(given);
@@ -46,7 +46,8 @@ function describe(spot) {
     name: port.dataset.port,
     letters: port.textContent.length,
   }));
-  return { ...spot.dataset, ports };
+  const { name, loop, bodyPort } = spot.dataset;
+  return { name, loop, bodyPort, ports };
 }
 
 function place(element, where) {

@@ -38,7 +38,7 @@ function repaint() {
   painted = lines;
 }
 
-export function showSource(text) {
+export function showText(text) {
   if (box.value !== text) box.value = text;
   repaint();
 }

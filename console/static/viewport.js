@@ -11,6 +11,7 @@ export class Viewport {
   x = 0;
   y = 0;
   scale = 1;
+  whole = false; // whether all of it was last shown
   steered = false; // once the reader has moved it, it stays where they put it
 
   constructor(frame) {
@@ -31,14 +32,20 @@ export class Viewport {
   // A graph that fits is shown whole. A larger one opens on the node that matters, and stays put.
   show(size) {
     if (!size || !this.frame.clientWidth) return;
-    const [isFirst, widened] = [!this.size, this.frame.clientWidth - this.width];
-    Object.assign(this, { size, width: this.frame.clientWidth });
     const wanted = ["[aria-current]", ".bad", ".busy", ".warn", ""].map((kind) => `.node${kind}`);
     const node = wanted.map((selector) => this.frame.querySelector(selector)).find(Boolean);
-    if (!this.steered && this.room() >= READABLE) this.fit();
-    else if (isFirst) this.open(node);
-    else this.move(this.x + widened / 2, this.y, this.steered ? this.scale : READABLE);
-    if (node?.matches("[aria-current]") && (widened || !this.steered)) this.reveal(node);
+    if (!node) return;
+    const before = { whole: this.whole, width: this.width, anchor: this.anchor };
+    // The first node holds still when a new branch widens the graph on its left.
+    const anchor = this.frame.querySelector(".node").offsetLeft;
+    Object.assign(this, { size, anchor, width: this.frame.clientWidth });
+    this.whole = !this.steered && this.room() >= READABLE;
+    if (this.whole) return this.fit();
+    if (!before.width || (before.whole && !this.steered)) return this.open(node);
+    const widened = this.width - before.width;
+    this.move(this.x + widened / 2 - (anchor - before.anchor) * this.scale, this.y);
+    if (this.y + size.height * this.scale < MARGIN) this.open(node); // it has shrunk out of sight
+    if (widened && node.matches("[aria-current]")) this.reveal(node);
   }
 
   open(node) {
@@ -67,6 +74,7 @@ export class Viewport {
   }
 
   reveal(node) {
+    if (!this.frame.clientWidth) return;
     const [box, view] = [node.getBoundingClientRect(), this.frame.getBoundingClientRect()];
     const dx = clamp(0, view.left + MARGIN - box.left, view.right - MARGIN - box.right);
     const dy = clamp(0, view.top + MARGIN - box.top, view.bottom - MARGIN - box.bottom);

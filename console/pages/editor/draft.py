@@ -120,6 +120,7 @@ def _render(
         drawn=_is_drawn(checked.document),
         faults=checked.faults,
         canvas=canvas_of(checked, sample),
+        held=set(request.form.get("held", "").split()),
         panel=node and panel_for(node, checked, sample, request.form),
         palette=palette,
         longest_note=MAX_NOTE,

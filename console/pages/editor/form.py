@@ -61,7 +61,8 @@ class NodeForm:
 
 
 def form_of(node: Node, written: Written) -> NodeForm:
-    schema, verbatim = _schema_of(node.type.settings), verbatim_keys(node.type.settings)
+    model: type[Settings] = node.type.settings
+    schema, verbatim = _schema_of(model), verbatim_keys(model)
     settings = [
         _part(("with", key), schema, schema, written, "" if key in verbatim else "template")
         for key in _keys(schema)

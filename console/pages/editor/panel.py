@@ -159,7 +159,7 @@ def _show_data(control: Control) -> None:
 
 def _place_faults(node: Node, checked: Checked, form: NodeForm) -> list[str]:
     """Each goes to the innermost control around it. Returns those that have none."""
-    parts, unplaced = form.parts, []
+    parts, unplaced = form.parts, list[str]()
     for fault in (each for each in checked.faults if each.node == node.name):
         around = (dotted(fault.path[2:end]) for end in range(len(fault.path), 2, -1))
         part = next((parts[name] for name in around if name in parts), None)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from sqlalchemy import select
+
 from jobs.engine.history import RunFilter, list_runs, whole_data
 from jobs.flow.editing.places import value_at
 from jobs.flow.expressions import Scope, as_text
@@ -16,7 +18,7 @@ from models import clock
 from models.database import db
 from models.member import Member
 from models.role import Permission
-from models.run import Run
+from models.run import Run, RunStatus
 from models.settings import settings
 from models.step import Step
 from models.workflow import Workflow
@@ -53,14 +55,14 @@ class Sample:
         return self.run.event.payload if self.run else None
 
     def run_of(self, name: str) -> Run | None:
-        """In a loop's body, the first iteration."""
+        """In a loop's body, the first iteration that failed, or else the first."""
         if (loop := self._loop_around(name)) is None:
             return self.run
         if loop not in self._iterations and (parent := self.run_of(loop)):
-            first = Run.within(parent.organisation_id).filter_by(
-                parent_id=parent.id, parent_node=loop, position=0
-            )
-            self._iterations[loop] = db.session.scalar(first)
+            iterations = select(Run).filter_by(parent_id=parent.id, parent_node=loop)
+            first = iterations.order_by(Run.position).limit(1)
+            failed = iterations.filter_by(status=RunStatus.FAILED).order_by(Run.position).limit(1)
+            self._iterations[loop] = db.session.scalar(failed) or db.session.scalar(first)
         return self._iterations.get(loop)
 
     def step_of(self, name: str) -> Step | None:
@@ -87,7 +89,7 @@ class Sample:
             for _, expression in node.settings.expressions[-1:]:
                 with suppress(StepError):
                     items = expression.evaluate(self.scope_for(node))
-                    return items[0] if items and isinstance(items, list) else None
+                    return value_at(items, (self._index_for(name),))
         return None
 
     def earlier_than(self, name: str) -> list[Node]:
@@ -117,13 +119,18 @@ class Sample:
         if self.graph.actions:
             values["actions"] = [data.get(name, {}) for name in self.graph.actions]
         if node.name in self.graph.loop_of:
-            values |= {"item": self.item_for(node.name), "index": 0}
+            values |= {"item": self.item_for(node.name), "index": self._index_for(node.name)}
         known = {name: value for name, value in values.items() if value is not None}
         return Scope(known, clock.now(), self.member.language, self.member.timezone)
 
+    def _index_for(self, name: str) -> int:
+        run = self.run_of(name)
+        return (run.position or 0) if run else 0
+
     def _about_the_run(self) -> dict[str, Any] | None:
-        run = self.run
-        return run and {
+        if (run := self.run) is None:
+            return None
+        return {
             "id": run.id,
             "workflow": self.workflow.slug,
             "version": run.version.number,

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
+from hashlib import blake2b
 
 from console.pages.showing.looks import ITERATED, Look, look
 from jobs.engine.program import program_of
@@ -58,6 +59,14 @@ class Box:
     faults: int = 0
     changed: bool = False
     step: str | None = None  # the one that a click opens
+
+    def stamp(self, *more: object) -> str:
+        """The same for as long as it looks the same, so that the editor need not send it again."""
+        node, look = self.node, self.look and self.look.label
+        ports = [(p.name, p.lit, [arrow.target for arrow in p.arrows]) for p in self.ports]
+        own = node.name, node.label, node.type.name, node.spec.disabled, self.gist, self.loop
+        shown = own, ports, look, self.dimmed, self.faults, more
+        return blake2b(ascii(shown).encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

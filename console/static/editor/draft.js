@@ -30,6 +30,8 @@ function state(page) {
   return { source, revision, theirs };
 }
 
+const stamps = () =>
+  [...bench.querySelectorAll(".spot")].map(({ dataset }) => dataset.stamp).join(" ");
 const tell = (name, detail) => bench.dispatchEvent(new CustomEvent(name, { detail }));
 export const verbOf = (edit) => edit.fields.find(([key]) => key === "do")?.[1];
 const changes = (edit) => Boolean(verbOf(edit) || edit.travel || edit.text !== undefined);
@@ -85,7 +87,7 @@ async function deliver(edit) {
   let status, page;
   try {
     const own = draft.editable && !edit.fresh ? [["source", draft.source]] : [];
-    const about = [...own, ["revision", draft.revision], ["open", draft.open]];
+    const about = [...own, ["revision", draft.revision], ["open", draft.open], ["held", stamps()]];
     let response = await post("", [...about, ...edit.fields]);
     if (response.status === 400 && (await renewToken())) {
       response = await post("", [...about, ...edit.fields]);

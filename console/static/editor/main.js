@@ -143,7 +143,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("paste", (event) => {
-  if (document.activeElement.closest("input, textarea, dialog")) return;
+  if (event.defaultPrevented || document.activeElement.closest("input, textarea, dialog")) return;
   commands.paste(event.clipboardData.getData("text/plain"));
 });
 

@@ -22,7 +22,7 @@ export function openPalette(at, withTriggers = false) {
     place && !place.target ? cards().filter(({ dataset }) => dataset.node !== place.node) : [];
   existing.replaceChildren(...others.map(optionFor));
   box.value = "";
-  dialog.showModal();
+  dialog.show(); // a modal one would restyle every node of the canvas, as it opens and as it closes
   filter();
 }
 
@@ -66,7 +66,15 @@ function choose(fields) {
 }
 
 box.addEventListener("input", filter);
-dialog.addEventListener("keydown", (event) => steer(event, box, list));
+dialog.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") dialog.close();
+  else steer(event, box, list);
+});
+
+// Going to another window, to copy something, leaves it open.
+dialog.addEventListener("focusout", ({ relatedTarget }) => {
+  if (document.hasFocus() && !dialog.contains(relatedTarget)) dialog.close();
+});
 
 box.addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text/plain");
@@ -79,5 +87,4 @@ dialog.addEventListener("click", ({ target }) => {
   const { type, target: node } = target.closest("[role=option]")?.dataset ?? {};
   if (type) choose({ do: "add", type });
   else if (node) choose({ do: "connect", target: node });
-  else if (target === dialog) dialog.close();
 });

@@ -1,7 +1,7 @@
 // Puts the server's answer on the page, and leaves alone what the reader is in the middle of.
 
 import { draw } from "../graph.js";
-import { markFaults, showSource } from "../source.js";
+import { markFaults, showText } from "../source.js";
 import { draft, isUnsaved, verbOf } from "./draft.js";
 import { graph, selection } from "./selection.js";
 
@@ -16,28 +16,19 @@ export function show(page, edit) {
   $("#state").replaceWith(page.querySelector("#state"));
   ["#conflict", "#shelves"].forEach(morph);
   (page.querySelector("#top") ? ["#top", "#banners"] : ["#standing"]).forEach(morph);
-  showGraph(page.querySelector("#graph"));
+  reconcile("#graph .arrows", page);
+  reconcile("#graph .canvas", page);
   showPanel(page.querySelector("#panel"), edit);
-  showSource(draft.source);
-  markFaults();
   if (!focused.isConnected)
     (document.getElementById(focused.id) ?? graph).focus({ preventScroll: true });
 }
 
-// Of hundreds of nodes, an edit changes one or two. A morph would visit them all.
-function showGraph(fresh) {
-  const arrows = fresh.querySelector(".arrows");
-  reconcile(graph.querySelector(".arrows"), arrows);
-  arrows.replaceChildren();
-  reconcile(graph.querySelector(".canvas"), fresh.querySelector(".canvas"));
-}
-
-function reconcile(parent, fresh) {
+// Of hundreds of nodes, an edit changes one or two, and their stamps say which.
+function reconcile(selector, page) {
+  const [parent, fresh] = [$(selector), page.querySelector(selector)];
   const wanted = [...fresh.children].map((child) => {
-    const [old, html] = [document.getElementById(child.id), child.outerHTML];
-    if (old && (old.matches(".arrows") || received.get(old) === html)) return old;
-    received.set(child, html);
-    return child;
+    const old = document.getElementById(child.id);
+    return old && old.dataset.stamp === child.dataset.stamp ? old : child;
   });
   const staying = new Set(wanted);
   [...parent.children].forEach((child) => staying.has(child) || child.remove());
@@ -77,10 +68,13 @@ export function showAlerts(page) {
 }
 
 export function place() {
+  const view = $("#workbench").classList.contains("with-source") ? "source" : "";
+  // What is being typed there is newer than the draft.
+  if (view && !draft.queue.some(({ text }) => text !== undefined)) showText(draft.source);
+  if (view) markFaults();
   selection.paint();
   draw(graph);
   const address = new URL(location);
-  const view = $("#workbench").classList.contains("with-source") ? "source" : "";
   address.search = new URLSearchParams(
     Object.entries({ node: draft.open, view }).filter(([, v]) => v),
   );

@@ -24,7 +24,7 @@ def wiring_faults(shape: Shape) -> Iterator[Fault]:
     reached = graph.reachable_from(trigger.name for trigger in graph.triggers)
     for name in graph.nodes:
         if name not in reached:
-            message = "No trigger leads to this node. Name it in another node's 'next'."
+            message = "No trigger leads to this node. Connect it to a port of another node."
             yield Fault("unreachable", message, ("nodes", name))
 
 

@@ -150,6 +150,16 @@ def test_the_panes_show_the_first_iteration_until_the_draft_changes(editor, test
     assert "The draft has changed since" in changed
 
 
+def test_an_iteration_that_failed_is_the_one_that_is_shown(editor, tested, runwell):
+    start_tests(
+        runwell.member, editor.workflow, [Sample(input={"lines": [{"count": 1}, {"n": 2}]})]
+    )
+    runwell.work()
+    shown = editor.open("price").words
+    assert "The item item n 2" in shown
+    assert "Failed item.count is missing" in shown
+
+
 def test_a_pin_is_taken_from_a_run_or_typed_and_feeds_later_nodes(editor, tested):
     assert "Frozen" in editor.do("pin", node="price").words
     assert editor.nodes["price"]["pinned"] == {"port": "out", "data": {"total": 42}}
@@ -234,3 +244,9 @@ def test_a_draft_that_is_only_looked_at_or_pushed_back_does_not_change(editor):
 def test_a_node_that_the_canvas_could_not_have_made_opens_too(editor, source):
     editor.write(source)
     assert 'data-node="a"' in editor.open("a").text.partition('id="panel"')[2]
+
+
+def test_only_the_nodes_that_look_different_are_sent_again(editor):
+    held = " ".join(re.findall(r'class="spot" data-stamp="(\w+)"', editor.open("").text))
+    answer = editor.do("disable", node="price", held=held)
+    assert re.findall(r'class="spot".*data-name="(\w+)"', answer.text) == ["price"]
