@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass
 
 from console.api.answers import Time, time_of
 from console.api.routing import Routes
-from jobs.health.cards import Card, Condition, health, is_alive
+from jobs.health.cards import Card, Condition, is_alive
+from jobs.health.report import health
 from models.member import Member
 
 routes = Routes()

@@ -8,7 +8,7 @@ from flask import Flask
 
 from console.cli.access import as_member
 from console.cli.lists import echo_row, plain
-from jobs.health import cards
+from jobs.health import cards, report
 from jobs.health.doctor import examine
 from jobs.health.triggers import trigger_cards
 from models.member import Member
@@ -20,7 +20,7 @@ _COLOURS = {"ok": "green", "degraded": "yellow", "down": "red"}
 @as_member
 def health(member: Member) -> None:
     """Print the Health cards, and exit 1 if one is down."""
-    found = [*cards.health(member).cards, *trigger_cards(member.organisation_id)]
+    found = [*report.health(member).cards, *trigger_cards(member.organisation_id)]
     for card in found:
         echo_row(card.name, card.status, card.summary, card.advice or "")
     if any(card.status is cards.Condition.DOWN for card in found):

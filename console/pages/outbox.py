@@ -10,8 +10,9 @@ from console.pages.showing.charts import Span, charts_of
 from console.pages.showing.happenings import emails_behind, records_behind
 from console.pages.showing.looks import choices
 from jobs.connectors.postgresql.outbox import creation_sql
-from jobs.health.cards import health, is_alive
+from jobs.health.cards import is_alive
 from jobs.health.pulses import pulses_of
+from jobs.health.report import health
 from jobs.mail.mailboxes import mailboxes_of
 from jobs.triggers import outbox
 from jobs.triggers.event_types import list_event_types

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from jobs.accounts.rotation import unreadable
 from jobs.engine.program import program_of
-from jobs.health import cards
+from jobs.health import report
 from jobs.health.cards import Card, Condition
 from jobs.health.triggers import trigger_cards
 from jobs.mail.switch import is_stopped
@@ -162,7 +162,7 @@ def _organisation(organisation: Organisation) -> Iterator[Card]:
         advice = f"Run `runwell user add EMAIL --role admin --org {organisation.slug}`."
         yield Card("admin", DOWN, "There is none", advice)
         return
-    yield from cards.health(admin).cards
+    yield from report.health(admin).cards
     yield from trigger_cards(organisation.id)
     if is_stopped(organisation.id) and not is_held():
         advice = "Run `runwell sending status` to see why. Mail is held meanwhile."

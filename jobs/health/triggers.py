@@ -1,13 +1,88 @@
-"""The cards of everything that fetches input, each named by what it is."""
+"""The cards of everything that fetches input: mailboxes and pollers."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
-from jobs.health.cards import Card, mailbox_cards, poller_cards
+from jobs.health.beats import SILENT_AFTER
+from jobs.health.cards import Card, Condition
+from jobs.mail.mailboxes import mailboxes_of
+from jobs.triggers.polling.pollers import pollers_of
+from models import clock
+from models.mailbox import Mailbox
+from models.poller import Poller
+from models.settings import settings
+
+# With its backoff, a poller that has failed this often has been failing for about a minute.
+_FAILURES_OF_AN_OUTAGE = 6
+
+
+@dataclass(frozen=True, slots=True)
+class MailboxHealth:
+    card: Card  # named by its slug
+    checked_at: datetime | None  # its last good check
+
+
+@dataclass(frozen=True, slots=True)
+class PollerHealth:
+    card: Card  # named WORKFLOW/NODE for a trigger, and CONNECTION/TABLE for an outbox table
+    poller: Poller
 
 
 def trigger_cards(organisation_id: int) -> list[Card]:
+    """Each is named by what it is."""
     return [
         replace(card, name=f"{what} {card.name}")
         for what, cards_of in (("mailbox", mailbox_cards), ("poller", poller_cards))
         for card in cards_of(organisation_id)
     ]
+
+
+def mailbox_cards(organisation_id: int) -> list[Card]:
+    return [mailbox_health(each).card for each in mailboxes_of(organisation_id)]
+
+
+def poller_cards(organisation_id: int) -> list[Card]:
+    """Less those of paused workflows, which are polled but start nothing."""
+    pollers = pollers_of(organisation_id)
+    return [
+        poller_card(each) for each in pollers if not (each.workflow and each.workflow.paused_at)
+    ]
+
+
+def mailbox_health(mailbox: Mailbox) -> MailboxHealth:
+    silent_for = timedelta(seconds=4 * settings().mail_check_seconds) + SILENT_AFTER
+    if mailbox.read_error or mailbox.send_error:
+        summary = "It cannot be read" if mailbox.read_error else "It cannot send"
+        advice = (
+            f"{mailbox.read_error or mailbox.send_error} Mail waits meanwhile; nothing is lost."
+        )
+        card = Card(mailbox.slug, Condition.DOWN, summary, advice)
+    elif mailbox.source and clock.now() - (mailbox.checked_at or mailbox.connected_at) > silent_for:
+        card = Card(
+            mailbox.slug,
+            Condition.DOWN,
+            "Nothing is reading it",
+            "Start `runwell worker`, or read its log.",
+        )
+    else:
+        card = Card(mailbox.slug, Condition.OK, "Sandbox" if mailbox.sandbox else "Working")
+    return MailboxHealth(card, mailbox.checked_at)
+
+
+def poller_card(poller: Poller) -> Card:
+    name = (
+        f"{poller.workflow.slug}/{poller.node}"
+        if poller.workflow
+        else f"{poller.connection_slug}/{poller.subject}"
+    )
+    if clock.now() - poller.due_at > SILENT_AFTER:
+        advice = "Start `runwell worker`, or read its log. It then goes on from where it was."
+        return Card(name, Condition.DOWN, "Nothing is polling it", advice)
+    if poller.error:
+        is_down = poller.needs_a_person or poller.failures >= _FAILURES_OF_AN_OUTAGE
+        advice = f"{poller.error} Runwell keeps trying; nothing is lost."
+        status = Condition.DOWN if is_down else Condition.DEGRADED
+        return Card(name, status, "Its last check failed", advice)
+    if poller.warning:
+        return Card(name, Condition.DEGRADED, "Some of it cannot be read", poller.warning)
+    return Card(name, Condition.OK, "Working" if poller.checked_at else "Starting")

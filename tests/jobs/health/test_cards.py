@@ -1,6 +1,6 @@
 from jobs.health.beats import beat
-from jobs.health.cards import health
 from jobs.health.pulses import pulses_of, take_pulse
+from jobs.health.report import health
 from models import clock
 from models.database import db
 from tests.support.driver import chain, node

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs.health.cards import health
+from jobs.health.report import health
 from jobs.mail.parsing import parse_email
 from models.database import db
 from tests.support.certificates import ca_file

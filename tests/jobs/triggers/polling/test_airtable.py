@@ -8,7 +8,7 @@ from threading import Event as Flag
 import pytest
 
 from jobs.connectors.services import airtable_changes
-from jobs.health.cards import health
+from jobs.health.report import health
 from jobs.triggers.outbox import process_outbox
 from jobs.triggers.polling import changes, turn
 from jobs.triggers.polling.pollers import claim_due

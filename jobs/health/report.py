@@ -1,0 +1,72 @@
+"""All that Health shows: the cards, and the figures behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+
+from jobs.accounts.permissions import require
+from jobs.engine.history import count_live_runs
+from jobs.health.cards import Card, all_workers, broker_card, engine_card_of, processing_card
+from jobs.health.pulses import oldest_due_step, oldest_pending_event
+from jobs.health.triggers import MailboxHealth, PollerHealth, mailbox_health, poller_card
+from jobs.mail.mailboxes import mailboxes_of
+from jobs.triggers.polling.pollers import pollers_of
+from models.database import db
+from models.duty import DutyRecord
+from models.event import Event, EventStatus
+from models.health import WorkerBeat
+from models.member import Member
+from models.paging import capped_count
+from models.role import Permission
+from models.run import RunStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    cards: list[Card]
+    events: dict[EventStatus, int]  # each count stops just past `COUNT_CAP`
+    runs: dict[RunStatus, int]
+    oldest_pending_event: datetime | None
+    oldest_due_step: datetime | None
+    workers: Sequence[WorkerBeat]
+    duties: Sequence[DutyRecord]
+    mailboxes: list[MailboxHealth]
+    pollers: list[PollerHealth]
+
+
+def health(member: Member) -> Health:
+    require(member, Permission.PUBLISH_WORKFLOWS)
+    organisation_id, workers = member.organisation_id, all_workers()
+    duties = db.session.scalars(select(DutyRecord).order_by(DutyRecord.name)).all()
+    event_since, step_since = (
+        oldest_pending_event(organisation_id),
+        oldest_due_step(organisation_id),
+    )
+    all_events = Event.within(organisation_id).where(Event.test.is_(None))
+    events = {
+        status: capped_count(
+            (
+                all_events
+                if status is EventStatus.PROCESSED
+                else all_events.where(Event.unprocessed())
+            ).filter_by(status=status)
+        )
+        for status in EventStatus
+    }
+    return Health(
+        cards=[
+            engine_card_of(workers),
+            broker_card(duties),
+            processing_card(event_since, step_since, events[EventStatus.FAILED]),
+        ],
+        events=events,
+        runs=count_live_runs(organisation_id),
+        oldest_pending_event=event_since,
+        oldest_due_step=step_since,
+        workers=workers,
+        duties=duties,
+        mailboxes=[mailbox_health(each) for each in mailboxes_of(organisation_id)],
+        pollers=[PollerHealth(poller_card(each), each) for each in pollers_of(organisation_id)],
+    )
