@@ -1,11 +1,13 @@
 """Reads each organisation's work minute by minute, so that charts need not count runs."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import case, delete, func, select, update
+from sqlalchemy import ColumnElement, case, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 
+from jobs.engine.claim import due_lanes
 from jobs.engine.turns import WITH_HEAD_START, without_head_start
 from models import clock
 from models.database import db, transaction
@@ -13,10 +15,12 @@ from models.event import Event, EventStatus
 from models.health import Pulse
 from models.organisation import Organisation
 from models.run import Run, RunStatus
-from models.tables import steps, workflows
+from models.tables import steps
 
 KEPT = timedelta(hours=24)
 _MINUTE = timedelta(minutes=1)
+# Steps that are dated back are claimed first, so few stand before the one that has waited longest.
+_FRONT_OF_THE_QUEUE = 200
 
 
 def take_pulse() -> bool:
@@ -71,18 +75,29 @@ def take_pulse() -> bool:
 
 
 def oldest_due_step(organisation_id: int) -> datetime | None:
-    earliest = select(func.min(steps.c.due_at)).where(
-        steps.c.workflow_id == workflows.c.id, steps.c.due_at.is_not(None)
-    )
+    """When it began to wait for a worker."""
     # A step with a head start sorts before all others, and would hide an older one behind it.
-    earliest_plain = earliest.where(steps.c.due_at >= WITH_HEAD_START)
-    each = (
-        select(earliest.scalar_subquery(), earliest_plain.scalar_subquery())
-        .select_from(workflows)
-        .where(workflows.c.organisation_id == organisation_id)
+    spans = steps.c.due_at < WITH_HEAD_START, steps.c.due_at.between(WITH_HEAD_START, clock.now())
+    ready = (
+        since
+        for lane in due_lanes(db.session.connection())
+        if lane.organisation_id == organisation_id
+        for span in spans
+        for since in _ready_since(lane.workflow_id, span)
     )
-    found = (without_head_start(due) for both in db.session.execute(each) for due in both if due)
-    return min((due for due in found if due <= clock.now()), default=None)
+    return min(ready, default=None)
+
+
+def _ready_since(workflow_id: int, span: ColumnElement[bool]) -> Iterator[datetime]:
+    """A new step is queued as of its run's creation, but was ready only once the run last moved."""
+    settled = steps.alias()
+    moved_at = select(func.max(settled.c.finished_at)).where(
+        settled.c.run_id == steps.c.run_id, steps.c.attempt == 0
+    )
+    front = select(steps.c.due_at, moved_at.scalar_subquery()).order_by(steps.c.due_at)
+    front = front.where(steps.c.workflow_id == workflow_id, span).limit(_FRONT_OF_THE_QUEUE)
+    for due_at, moved in db.session.execute(front):
+        yield max(filter(None, [without_head_start(due_at), moved]))
 
 
 def oldest_pending_event(organisation_id: int) -> datetime | None:
