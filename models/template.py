@@ -1,3 +1,4 @@
+import hashlib
 from datetime import datetime
 
 from sqlalchemy import UniqueConstraint
@@ -21,3 +22,8 @@ class Template(Owned, Base):
     demo: Mapped[bool] = mapped_column(default=False)
     updated_at: Mapped[CreatedAt]
     published_at: Mapped[datetime | None]
+
+    @property
+    def revision(self) -> str:
+        """Changes whenever the draft or its name does."""
+        return hashlib.sha256(f"{len(self.name)} {self.name}{self.draft}".encode()).hexdigest()[:16]

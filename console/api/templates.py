@@ -7,7 +7,7 @@ from flask import Response
 from pydantic import Field
 
 from console.api.answers import Time, time_of
-from console.api.inputs import Body, Id, Nothing, Query
+from console.api.inputs import Body, Id, Query
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from console.pages.downloads import download
@@ -18,7 +18,11 @@ from models.template import Template
 routes = Routes()
 
 
-class TemplateDraft(Body):
+class AsRead(Body):
+    revision: str | None = Field(None, description="409 if the draft has changed since this one.")
+
+
+class TemplateDraft(AsRead):
     name: str
     text: str
 
@@ -53,6 +57,7 @@ class TemplateSummary:
 class TemplateDetail(TemplateSummary):
     """`text` and `faults` are the draft's. Steps fill in `published`."""
 
+    revision: str
     text: str
     faults: list[str]
     published: str | None
@@ -67,7 +72,7 @@ def list_templates(member: Member, query: Paging) -> Listing[TemplateSummary]:
 @routes("PUT", "/templates/<slug>")
 def save_template(member: Member, slug: str, body: TemplateDraft) -> TemplateDetail:
     """Save a template's draft, even if it has `faults`"""
-    return _detail(templates.save_template(member, slug, body.name, body.text))
+    return _detail(templates.save_template(member, slug, body.name, body.text, body.revision))
 
 
 @routes("GET", "/templates/<slug>")
@@ -83,9 +88,9 @@ def delete_template(member: Member, slug: str) -> None:
 
 
 @routes("POST", "/templates/<slug>/publish")
-def publish_template(member: Member, slug: str, body: Nothing) -> TemplateDetail:
+def publish_template(member: Member, slug: str, body: AsRead) -> TemplateDetail:
     """Publish a template's draft"""
-    return _detail(templates.publish_template(member, slug))
+    return _detail(templates.publish_template(member, slug, body.revision))
 
 
 @routes("GET", "/templates/<slug>/preview")
@@ -97,5 +102,9 @@ def preview_template(member: Member, slug: str, query: PreviewOptions) -> Respon
 def _detail(template: Template) -> TemplateDetail:
     faults = templates.template_faults(template.draft)
     return TemplateDetail.of(
-        template, text=template.draft, faults=faults, published=template.published
+        template,
+        revision=template.revision,
+        text=template.draft,
+        faults=faults,
+        published=template.published,
     )

@@ -16,7 +16,7 @@ from jobs.records.pdf import render_pdf
 from jobs.records.pdf.filling import compile_document
 from jobs.records.pdf.font import printable
 from jobs.records.views import view_of
-from jobs.refusals import Invalid, NotFound, TooLarge
+from jobs.refusals import Conflict, Invalid, NotFound, TooLarge
 from models import clock
 from models.database import db, transaction
 from models.member import Member
@@ -36,22 +36,23 @@ def get_template(member: Member, slug: str) -> Template:
     return _existing(member, slug)
 
 
-def save_template(member: Member, slug: str, name: str, text: str) -> Template:
-    """A draft is saved whatever its faults."""
+def save_template(
+    member: Member, slug: str, name: str, text: str, revision: str | None = None
+) -> Template:
+    """A draft is saved whatever its faults. With the `revision` last read, it overwrites nobody."""
     require(member, Permission.MANAGE_TEMPLATES)
     check_slug(slug)
     if not 0 < len(name := name.strip()) <= 100:
         raise Invalid("invalid_input", "A template's name has 1 to 100 characters.", field="name")
-    if len(text) > MAX_LENGTH:
-        message = f"A template has {MAX_LENGTH:,} characters at most."
-        raise TooLarge("too_large", message, field="text")
+    text = _as_stored(text)
     with transaction():
         lock_organisation(member.organisation_id)
-        template = _find(member, slug) or Template(
-            organisation_id=member.organisation_id, slug=slug
-        )
+        found = _find(member, slug)
+        if found:
+            _check_revision(found, revision)
+        template = found or Template(organisation_id=member.organisation_id, slug=slug)
         template.name, template.updated_at = name, clock.now()
-        template.draft = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        template.draft = text
         db.session.add(template)
     return template
 
@@ -78,11 +79,12 @@ def template_faults(text: str) -> list[str]:
     return faults
 
 
-def publish_template(member: Member, slug: str) -> Template:
+def publish_template(member: Member, slug: str, revision: str | None = None) -> Template:
     require(member, Permission.MANAGE_TEMPLATES)
     with transaction():
         lock_organisation(member.organisation_id)
         template = _existing(member, slug)
+        _check_revision(template, revision)
         if faults := template_faults(template.draft):
             raise Invalid("bad_template", " ".join(faults), field="text")
         if template.published != template.draft:
@@ -98,18 +100,33 @@ def delete_template(member: Member, slug: str) -> None:
         db.session.delete(_existing(member, slug))
 
 
-def preview_pdf(member: Member, slug: str, record_id: int | None) -> bytes:
-    """The draft, filled from a record. A value that only a run would know shows its path."""
+def preview_pdf(member: Member, slug: str, record_id: int | None, text: str | None = None) -> bytes:
+    """The draft or `text`, filled from a record. A value that only a run knows shows its path."""
     template = get_template(member, slug)
+    if text is not None:
+        require(member, Permission.MANAGE_TEMPLATES)
+    source = template.draft if text is None else _as_stored(text)
     values: dict[str, Any] = {}
     if record_id is not None:
         values["record"] = view_of(record_with_id(member, record_id))
     scope = Scope(values, clock.now(), member.language, member.timezone)
     unknown = frozenset(_IN_SCOPE).difference(values)
     try:
-        return render_pdf(template.draft, scope, template.name, unknown).content
+        return render_pdf(source, scope, template.name, unknown).content
     except StepError as error:
         raise Invalid(error.code, error.message, field="text") from None
+
+
+def _as_stored(text: str) -> str:
+    if len(text) > MAX_LENGTH:
+        message = f"A template has {MAX_LENGTH:,} characters at most."
+        raise TooLarge("too_large", message, field="text")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _check_revision(template: Template, revision: str | None) -> None:
+    if revision not in (None, template.revision):
+        raise Conflict("stale_draft", "Someone else has changed this draft since you opened it.")
 
 
 def _find(member: Member, slug: str) -> Template | None:

@@ -58,25 +58,30 @@ def new() -> ResponseReturnValue:
 
 @page.route("/templates/<slug>", methods=["GET", "POST"])
 def edit(slug: str) -> ResponseReturnValue:
-    """Publishing and previewing save the draft first."""
+    """Publishing saves the draft first. A preview saves nothing."""
     member, deed = current_member(), request.form.get("deed")
     template = templates.get_template(member, slug)
     form = DraftForm.read(name=template.name, text=template.draft)
+    revision = request.form.get("revision") or template.revision
     if submitted(form):
         with marking(form):
-            if deed != "preview" or member.can(Permission.MANAGE_TEMPLATES):
-                templates.save_template(member, slug, form.data["name"], form.data["text"])
             if deed == "preview":
                 record_id = picked_id(request.form.get("type", ""), form.data["record"], "record")
-                return download(f"{slug}.pdf", templates.preview_pdf(member, slug, record_id))
+                typed = form.data["text"] if member.can(Permission.MANAGE_TEMPLATES) else None
+                return download(
+                    f"{slug}.pdf", templates.preview_pdf(member, slug, record_id, typed)
+                )
+            name, text = form.data["name"], form.data["text"]
+            revision = templates.save_template(member, slug, name, text, revision).revision
             if deed == "publish":
-                templates.publish_template(member, slug)
+                templates.publish_template(member, slug, revision)
             flash(f"Version {template.version} is published." if deed else "Draft saved.")
             return redirect(url_for(".edit", slug=slug))
     return render_forms(
         "records/template.html",
         template=template,
         form=form,
+        overtaken=revision != template.revision,
         faults=templates.template_faults(form.data["text"]),
         kinds=list_kinds(member) if member.can(Permission.VIEW_RECORDS) else [],
     )

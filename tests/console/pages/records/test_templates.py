@@ -30,3 +30,15 @@ def test_a_preview_is_filled_from_a_record_and_a_reader_changes_nothing(
     pdf = reader.client.post(LETTER, data=typed | {"record": "A-1", "csrf_token": token}).data
     assert "BK-00001" in PdfReader(BytesIO(pdf)).pages[0].extract_text()
     assert reader.post(LETTER, typed | {"deed": "publish"}).status_code == 403
+
+
+def test_saving_over_an_edit_that_one_has_not_seen_stops_and_shows_both(ada, filled):
+    ada.post("/new-template", {"name": "Letter"})
+    opened = filled(ada.get(LETTER))
+    ada.post(LETTER, opened | {"text": "Theirs"})
+    refused = ada.post(LETTER, opened | {"text": "Mine", "deed": "publish"})
+    assert "Someone else has changed" in refused.words
+    assert "Theirs" in refused.text
+    assert filled(ada.get(LETTER))["text"] == "Theirs"
+    ada.post(LETTER, filled(refused))
+    assert filled(ada.get(LETTER))["text"] == "Mine"
