@@ -104,6 +104,7 @@ def made_up_email(given: Mapping[str, Any]) -> dict[str, Any]:
     texts = dict.fromkeys(("mailbox", "subject", "from_name", "text", "url"), "")
     lists: dict[str, Any] = {"to": [], "cc": [], "attachments": []}
     rest = {"from": _STAND_IN, "html": None, "automatic": False}
+    rest["reply_to"] = given.get("from", _STAND_IN)
     return {**texts, **lists, **rest, **given, "id": None}
 
 

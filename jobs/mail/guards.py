@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from jobs.mail.outgoing import Letter
+from jobs.mail.parsing.automatic import NO_REPLY_SENDER, is_a_program
 from models.email import Email
 
 OUR_OWN = "our own mail"
@@ -16,11 +17,24 @@ def writes_back(letter: Letter, email: Email) -> bool:
     return letter.answers or bool(answers_to(email) & {each.lower() for each in letter.addresses})
 
 
-def guarded(letter: Letter, email: Email) -> Letter:
-    """The letter that `email` set off, less the recipients whom it must not reach."""
-    if email.outgoing or email.automatic == OUR_OWN or (email.automatic and letter.answers):
+def people_behind(email: Email) -> set[str]:
+    """A contact form sends from a no-reply address, with its visitor's as Reply-To."""
+    if email.automatic != NO_REPLY_SENDER:
+        return set()
+    return {each.lower() for each in email.headers["reply_to"] if not is_a_program(each)}
+
+
+def guarded(letter: Letter, email: Email, *, addressed: bool) -> Letter:
+    """The letter that `email` set off, less the recipients whom it must not reach.
+
+    A shop's receipt looks like a contact form, so only a step that `addressed` it answers one.
+    """
+    welcome = people_behind(email) if addressed else set()
+    is_welcome = any(address.lower() in welcome for address in letter.addresses)
+    answers_a_machine = email.automatic and letter.answers and not is_welcome
+    if email.outgoing or email.automatic == OUR_OWN or answers_a_machine:
         return replace(letter, to=[], cc=[])
-    machines = answers_to(email) if email.automatic else set()
+    machines = answers_to(email) - welcome if email.automatic else set()
     to, cc = (
         [each for each in people if each.address.lower() not in machines]
         for people in (letter.to, letter.cc)

@@ -33,6 +33,7 @@ def email_views(email_ids: Collection[int]) -> dict[int, dict[str, Any]]:
             "subject": email.subject,
             "from": email.from_address,
             "from_name": email.from_name,
+            "reply_to": next(iter(email.headers["reply_to"]), email.from_address),
             "to": email.headers["to"],
             "cc": email.headers["cc"],
             "date": (email.sent_at or email.created_at).isoformat(),

@@ -15,7 +15,8 @@ from jobs.flow.surroundings import Problems, Surroundings
 from jobs.mail.addresses import read_recipients
 from jobs.mail.attachments import attachments_named
 from jobs.mail.breaker import count_round
-from jobs.mail.guards import guarded, writes_back
+from jobs.mail.guards import guarded, people_behind, writes_back
+from jobs.mail.made_up import made_up_for
 from jobs.mail.mailboxes import mailbox_named, may_read
 from jobs.mail.outgoing import Letter, enqueue, written_out
 from jobs.mail.parsing import parse_email
@@ -32,6 +33,7 @@ OUTPUTS = {
     "to": "The addresses that it is queued for, copies included.",
     "left_out": "What was no address, and whom the loop guard kept it from.",
 }
+_REPLY_TO = "{{ trigger.email.reply_to }}"
 
 
 class MessageSettings(Settings):
@@ -64,7 +66,10 @@ class AboutEmail(Settings):
 
 def email_of(settings: AboutEmail, context: Context) -> Email:
     actor = context.actor
-    email_id = settings.email if "email" in settings.model_fields_set else actor.email_id
+    is_named = "email" in settings.model_fields_set
+    email_id = settings.email if is_named else actor.email_id
+    if context.simulated and email_id is None and (made_up := made_up_for(actor.run_id)):
+        return made_up
     email = db.session.scalar(Email.within(actor.organisation_id).filter_by(id=email_id))
     if email is None or not (
         email.id == actor.email_id or may_read(actor.holds, email.mailbox.slug)
@@ -102,13 +107,21 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
     """`about` is the email that set this off, if there is one. A test only writes it out."""
     actor = context.actor
     left_out = [*read_recipients(settings.to).invalid, *read_recipients(settings.cc).invalid]
-    allowed = guarded(letter, about) if about else letter
+    addressed = "to" in settings.model_fields_set
+    allowed = guarded(letter, about, addressed=addressed) if about else letter
     left_out += [address for address in letter.addresses if address not in allowed.addresses]
     if not allowed.to and (letter.to or (about and about.automatic and letter.answers)):
         summary = context.say(
             en="Automatic mail is never answered.",
             fr="Un message automatique ne reçoit jamais de réponse.",
         )
+        if about and people_behind(about):
+            summary = context.say(
+                en="Not answered: it came from a no-reply address. "
+                f"To answer its Reply-To, as for a contact form, set To to {_REPLY_TO}.",
+                fr="Sans réponse : l’expéditeur est une adresse no-reply. Pour répondre à son "
+                f"Reply-To, comme pour un formulaire de contact, mettez {_REPLY_TO} dans To.",
+            )
         return Done("out", {"to": [], "left_out": left_out, "summary": summary})
     letter = allowed
     if not letter.to:

@@ -32,8 +32,9 @@ node = NodeType(
     safeguard="An email that is fetched or pushed twice is stored once, and starts one run.",
     check=lambda written, surroundings: surroundings.mailbox_faults(written),
     outputs={
-        "email": "`id`, `subject`, `from`, `from_name`, `to`, `cc`, `date`, `text`, `html`, "
-        "`automatic`, `mailbox`, `url`, and `attachments`, each with `name`, `type` and `size`.",
+        "email": "`id`, `subject`, `from`, `from_name`, `reply_to` (or else the sender), `to`, "
+        "`cc`, `date`, `text`, `html`, `automatic`, `mailbox`, `url`, and `attachments`, each with "
+        "`name`, `type` and `size`.",
     },
     gist=lambda written: as_text(written.get("mailbox")),
 )

@@ -7,6 +7,8 @@ import re
 
 from jobs.mail.parsing.headers import Headers
 
+NO_REPLY_SENDER = "no-reply sender"
+
 _DAEMON = re.compile(r"(?i)(?:^|[<\s\"])(?:mailer[-_]?daemon|post_?master)(?:[@>]|$)")
 _NO_REPLY = re.compile(r"(?i)(?:^|[-_.+])(?:no|do[-_.]?not|ne[-_.]?pas)[-_.]?(?:reply|repondre)")
 _LIST_ROBOT = re.compile(r"(?i)^owner-|-(?:request|bounces)(?:\+|$)")
@@ -40,7 +42,12 @@ def why_automatic(headers: Headers) -> str | None:
         return "mailing list"
     if precedence in ("bulk", "junk"):
         return "bulk mail"
-    return "no-reply sender" if _NO_REPLY.search(sender) else None
+    return NO_REPLY_SENDER if _NO_REPLY.search(sender) else None
+
+
+def is_a_program(address: str) -> bool:
+    name = address.rpartition("@")[0]
+    return bool(_NO_REPLY.search(name) or _LIST_ROBOT.search(name) or _DAEMON.search(address))
 
 
 def has_null_return_path(headers: Headers) -> bool:

@@ -2,10 +2,12 @@ import pytest
 
 from jobs.mail.parsing import parse_email
 from jobs.records.templates import publish_template, save_template
+from jobs.trials.samples import Sample
 from jobs.workflows.publishing import FaultyWorkflow
 from tests.support.driver import chain, node
 from tests.support.hand import Hand
 from tests.support.post import email, on_email, send
+from tests.support.trials import tried
 
 
 @pytest.fixture(autouse=True)
@@ -132,3 +134,35 @@ def test_a_step_that_is_taken_over_queues_one_message(post, runwell):
 def test_an_unknown_mailbox_is_refused_at_publishing(runwell):
     with pytest.raises(FaultyWorkflow, match="Did you mean 'inbox'"):
         runwell.publish(chain(send(mailbox="inbx")))
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_contact_form_is_answered_only_by_a_step_that_addresses_its_visitor(runwell, post):
+    addressed = {"text": "Thanks", "to": "{{ trigger.email.reply_to }}"}
+    runwell.publish(on_email(node("email.reply", {"text": "Hi"}), node("email.reply", addressed)))
+    form = {"sender": "no-reply@site.example", "Reply_To": "ann@customer.example"}
+    post.push(email(**form))
+    post.push(email(**form, Auto_Submitted="auto-generated"))
+    post.push(email(**form | {"Reply_To": "noreply@customer.example"}))
+    post.push(email(**form | {"Reply_To": None}))
+    post.work()
+    assert [list(sending.recipients) for sending in post.sendings()] == [["ann@customer.example"]]
+    said = [step.data["summary"] for step in runwell.steps(post.runs()[0].id).values() if step.data]
+    assert sum("set To to {{ trigger.email.reply_to }}" in each for each in said) == 1
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_made_up_email_is_answered_forwarded_and_filed_in_a_test(runwell, post):
+    document = on_email(
+        node("email.reply", {"text": "Thanks"}),
+        node("email.forward", {"to": "bob@example.com"}),
+        node("email.file", {"read": True}),
+    )
+    run_id = tried(runwell, document, Sample({"from": "ann@customer.example", "subject": "Help"}))
+    effects = [each for step in runwell.steps(run_id).values() for each in step.effects or ()]
+    assert sorted(each["description"] for each in effects) == [
+        "Email to ann@customer.example: Re: Help",
+        "Email to bob@example.com: Fwd: Help",
+        "Filed the email (read: true)",
+    ]
+    assert (post.sendings(), post.emails()) == ([], [])
