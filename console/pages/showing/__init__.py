@@ -8,6 +8,7 @@ from console.pages.access import current_member
 from console.pages.addresses import here
 from console.pages.assets import asset_url
 from console.pages.showing import formats, happenings
+from console.pages.showing.children import item_opening
 from console.pages.showing.drawing import label_of
 from console.pages.showing.looks import look
 from console.pages.showing.navigation import sections_for
@@ -57,6 +58,7 @@ def register(app: Flask) -> None:
         duration=formats.duration,
         event_name=happenings.name_of_event,
         exact=formats.exact,
+        item_opening=item_opening,
         look=look,
         relative=formats.relative,
         topic=happenings.topic_in_words,

@@ -47,6 +47,15 @@ def children_of(run: Run, node: Node, wait: Wait | None) -> Children | None:
     return Children(counts, _count_line(counts, wait), status, found, items)
 
 
+def item_opening(iteration: Run) -> str:
+    """For an iteration that is listed away from its loop."""
+    assert iteration.parent and iteration.parent_node and iteration.position is not None
+    found = item_openings(
+        iteration.parent, iteration.parent_node, [iteration.position], _ITEM_OPENING
+    )
+    return found.get(iteration.position) or "null"
+
+
 def _count_line(counts: dict[RunStatus, int], wait: Wait | None) -> str:
     started = sum(counts.values())
     total = (wait.item_count if wait else None) or started

@@ -29,7 +29,8 @@ def read_csv(content: bytes) -> dict[str, Iterator[Row]]:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         message = f"The file is not xlsx, and its line {line} is not UTF-8 text."
-        raise Unreadable("unreadable", f"{message} Save it as 'CSV UTF-8' or as xlsx.") from None
+        advice = "In Excel, choose File → Save As, and the type 'CSV UTF-8' or 'Excel Workbook'."
+        raise Unreadable("unreadable", f"{message} {advice}") from None
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
     if declared := _DECLARED.match(text):  # Excel hides this line, so it is not counted
