@@ -1,0 +1,138 @@
+# What each error code of a step means. Its class is read from where it is raised. For a code that
+# is put together at run time, write [class, cause].
+
+Any step:
+  missing_value: An [expression](expressions.md#missing-values) read a value that is not there.
+  expression_error: An expression could not be worked out, as when text is compared with a number.
+  expression_too_costly: An expression passed one of its [limits](limits.md#expressions).
+  invalid_setting: A template gave a value that the setting does not take.
+  missing_connection: The connection has been deleted.
+  connection_unreadable: No [known key](security.md#changing-the-key) opens the connection's secrets.
+  quota: [Postponed, "The service asked for a [pause](runs.md#quotas), as with 429, or 503 with `Retry-After`."]
+  quota_exhausted: A quota or a rate limit held the step back for 24 hours.
+  interrupted: A step that must not be repeated may or may not have had its effect.
+  permission_revoked: The acting member no longer holds a permission that the step needs.
+  worker_lost: Five workers died while they held the step.
+  unwritable_result: The step's data could not be stored.
+  internal_error: A bug in Runwell. The worker's log has the trace.
+  failed: A `fail` node.
+
+Approvals, calls and loops:
+  unknown_approver: None of the approvers exists.
+  unknown_workflow: The called workflow is not published.
+  not_callable: The called workflow has no `trigger.called`.
+  workflow_paused: The called workflow is paused.
+  blocked: The call would nest too deep.
+  call_failed: The called run failed.
+  call_cancelled: The called run was cancelled.
+  output_too_large: The called run's output is too large to hand back.
+  not_a_list: A loop's `items` is not a list.
+  too_many_items: A loop has too many items.
+  iteration_failed: At least one iteration failed.
+
+Records, tasks and documents:
+  record_gone: The record has been deleted.
+  no_record: The step has no record to change.
+  wrong_record_type: The record is of another type.
+  invalid_input: [Permanent, A field does not take the value.]
+  precondition_failed: [Permanent, "The [operation](records.md#operations) is not possible now."]
+  too_many_records: "`record.find` has no `limit`, and too many records match."
+  no_assignee: No active member has the task's address or role.
+  template_not_published: The template is missing, or only a draft.
+  bad_template: A table has more than 12 columns, a row has more cells than its header, or lists nest more than eight deep.
+  missing_character: The font lacks a character. The message names it and quotes the text around it.
+  document_too_long: The PDF has too many pages, or more than 100,000 characters in one paragraph or cell.
+
+Reaching any service:
+  address_blocked: The [outbound guard](connections.md#the-outbound-guard) refused the address.
+  unknown_host: The name could not be resolved. Nothing was sent.
+  connection_failed: No connection was made. Nothing was sent.
+  tls_failed: The TLS handshake failed. Nothing was sent.
+  bad_certificate: The server's certificate is not trusted.
+  timeout: The step's `timeout` passed. Unless no connection was made, the request may have arrived.
+  connection_lost: The connection broke. The request may have arrived.
+  bad_response: The answer was broken, or not what this service gives.
+  response_too_large: The answer, once decompressed, is too large.
+  invalid_grant: [Permanent, "The OAuth provider no longer accepts the consent or the key."]
+  oauth_refused: [Permanent, The OAuth provider refused the client.]
+  oauth_unavailable: The OAuth provider gave no token for now.
+
+HTTP:
+  http_408, http_409, http_5xx: [Temporary, The service answered with that status.]
+  http_3xx, http_4xx: [Permanent, "Any other status from 400 to 499 but 429, or a redirect that cannot be followed."]
+  wrong_host: The URL or the next page is not on the [connection's host](connections.md#the-host-rule).
+  bad_header: A header cannot be sent as it is.
+  bad_text: The request holds text that is not valid Unicode.
+  too_many_redirects: There were too many redirects.
+  bad_redirect: A redirect leaves HTTP.
+  too_many_pages: The listing has more pages than `max_pages`.
+  endless_paging: A page leads back to one that was read.
+  no_items: A page's `items` is not a list.
+  bad_next_page: The next page's address is not a URL.
+  not_one_file: "`file` names several files, or none."
+
+Mail:
+  no_recipients: The email has no valid address in `to`; or, for `notify`, no active member has the address or role.
+  too_many_recipients: The email has too many recipients.
+  too_large: The email is too large.
+  no_email: The step has no email to act on.
+  no_attachment: The step names a file that its run lacks.
+  no_smtp: The mailbox has no server for sending.
+  no_imap: The mailbox has no server for reading.
+  sign_in_refused: The mail server refused the password or the token.
+  no_consent: Nobody has [signed in](mail.md#oauth) to the mailbox's provider yet.
+  tls_unavailable: The mail server would not start TLS, so nothing was sent to it.
+  server_unavailable: The SMTP server turned the session away for now.
+  no_such_folder: The IMAP server would not open the folder.
+  folder_read_only: The account may read the folder, but not change it.
+  filing_refused: The IMAP server would not move or flag the email.
+  fetch_refused: The IMAP server would not hand a message over.
+  mailbox_changed: The mailbox's settings were changed meanwhile.
+  called_off: The message was stopped before its last line.
+  sending_stopped: An alert's email cannot leave, because sending is stopped.
+  refused: The SMTP server took an alert's email for nobody.
+
+Language models:
+  bad_answer: The answer broke the schema.
+  billing: The credit or the spending limit is used up; or Airtable's monthly cap on calls.
+  model_refused: The model or its filter declined.
+  answer_cut_short: The model ran out of tokens.
+  no_model: The server knows no such model or path.
+  text_too_long: The text is over the model's context or, for `extract`, over `max_characters`.
+  field_not_found: A required field is absent.
+  no_text: There is nothing to read; or a Slack message is empty.
+  unreadable_file: A PDF is a scan, is damaged or needs a password.
+
+Google Sheets:
+  not_shared: [Permanent, The service account has no access to the spreadsheet.]
+  api_disabled: [Permanent, The Sheets API is off in the account's project.]
+  no_spreadsheet: [Permanent, There is no such spreadsheet.]
+  no_sheet: [Permanent, There is no such tab.]
+  sheets_refused: [Permanent, "Google's own words follow, such as for a cell over 50,000 characters."]
+  unknown_column: No column has that header.
+  ambiguous_column: Two columns have that header.
+  no_deduplication_value: The deduplication column's value is empty.
+  misplaced_row: Google began the row in another column, because cells to the left of the headers hold something.
+
+Slack:
+  no_channel: The step names no channel.
+  msg_too_long: The message is so long that Slack would cut it.
+  missing_scope: The app lacks the scope `chat:write`.
+  channel_not_found, not_in_channel, invalid_auth: [Permanent, "Slack's own codes, like others for which Runwell knows what to change."]
+  slack_refused: Any other refusal. The message gives Slack's code.
+  slack_failed: Slack failed, and may have posted. The step shows this as [`interrupted`](slack.md#errors).
+
+Airtable:
+  no_base: The token has access to no base.
+  unknown_table: The base has no such table.
+  expired_offset: A listing expired while it was read. It starts again, and nothing runs twice.
+  endless_listing: A listing never ended. It too starts again.
+
+Your own database:
+  sql_SQLSTATE: [Permanent or temporary, "PostgreSQL's own error, as in `sql_23505`. A deadlock, a lock, a shutdown or a lack of resources is temporary."]
+  connection_refused: The server refused the user, the password, the database or TLS.
+  wrong_parameters: The statement takes another number of `parameters`.
+  duplicate_column: Two columns of the result have one name.
+  too_many_rows: The statement gives more than `max_rows`.
+  commit_lost: The answer to the commit was lost, and [its fate is unknown](your-database.md#reads-and-writes).
+  outbox_unreadable: The outbox table cannot be read, or its rows cannot be deleted.

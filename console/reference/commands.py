@@ -1,0 +1,58 @@
+"""Each command, from its own help."""
+
+from collections.abc import Iterator
+
+import click
+
+from console.reference.markdown import names, one_line, table
+
+# The page explains these once, since most commands take them.
+_WHO_ACTS = {"--as", "--org"}
+
+
+def blocks() -> Iterator[str]:
+    root = click.get_current_context().find_root()
+    found = list(_commands(root.command, ()))
+    index = [[f"[`{name}`](#{name.replace(' ', '-')})", _help(each)[0]] for name, each in found]
+    yield table(["Command", "Does"], index)
+    for name, command in found:
+        yield from _section(name, command, root)
+
+
+def _commands(command: click.Command, path: tuple[str, ...]) -> Iterator[tuple[str, click.Command]]:
+    if isinstance(command, click.Group):
+        for name, each in sorted(command.commands.items()):
+            yield from _commands(each, (*path, name))
+    elif not command.hidden:
+        yield " ".join(path), command
+
+
+def _help(command: click.Command) -> list[str]:
+    return [one_line(paragraph) for paragraph in (command.help or "").split("\n\n")]
+
+
+def _section(name: str, command: click.Command, context: click.Context) -> Iterator[str]:
+    arguments = [p.make_metavar(context) for p in command.params if isinstance(p, click.Argument)]
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    acts = {each.opts[0] for each in options} >= _WHO_ACTS
+    own = [each for each in options if not (acts and each.opts[0] in _WHO_ACTS)]
+    yield f"### `{name}`"
+    yield f"`{' '.join(['runwell', name, *arguments])}`"
+    yield " ".join([*_help(command), *(["It [acts as a member](#who-acts)."] if acts else [])])
+    if own:
+        yield table(["Option", "Default", "Meaning"], [_option(each, context) for each in own])
+
+
+def _option(option: click.Option, context: click.Context) -> list[str]:
+    meaning, value = [option.help or ""], "" if option.is_flag else option.make_metavar(context)
+    if isinstance(option.type, click.Choice):
+        meaning.append(f"One of {names(map(str.lower, option.type.choices))}.")
+        value = "CHOICE"
+    if option.multiple:
+        meaning.append("It can be repeated.")
+    written = f"{option.opts[0]} {value.replace('INTEGER RANGE', 'N').replace('INTEGER', 'N')}"
+    has_default = (
+        not option.is_flag and isinstance(option.default, str | int) and option.default != ""
+    )
+    default = f"`{option.default}`" if has_default else ""
+    return [f"`{written.strip()}`", default, " ".join(meaning).strip()]

@@ -1,0 +1,107 @@
+"""Each limit that a user can meet, from the constant that enforces it."""
+
+from collections.abc import Iterator
+
+from console.reference.markdown import table
+from jobs.accounts import tokens
+from jobs.backtests import rerun, starting
+from jobs.connectors import bodies
+from jobs.connectors.http import client
+from jobs.connectors.postgresql import outbox
+from jobs.connectors.services import slack
+from jobs.engine import record
+from jobs.engine.waiting import calls, decisions
+from jobs.flow import document, fields, forms, reading, record_types
+from jobs.flow.expressions import arithmetic, compiler, frame, syntax
+from jobs.flow.source import building, parsing
+from jobs.health.alerts import channels
+from jobs.mail import arrivals, outgoing, views
+from jobs.mail.parsing import parts
+from jobs.nodes import loop, record_find, sql
+from jobs.records.pdf import filling
+from jobs.records.sheets import grid
+from jobs.recovery.batches import selection
+from jobs.triggers import manual, processing
+from jobs.workflows import publishing
+from models import paging, settings, step
+
+
+def _size(count: int) -> str:
+    return f"{count >> 20} MB" if count >> 20 else f"{count >> 10} KB"
+
+
+_BODY = _size(settings.MAX_BODY_BYTES)
+
+_LIMITS: dict[str, dict[str, int | str]] = {
+    "Requests": {
+        "The body of a webhook or an API call": _BODY,
+        "Nesting of JSON or YAML": reading.MAX_DEPTH,
+        "Digits in a number": reading.MAX_DIGITS,
+        "Fields in a posted form": bodies.MAX_FIELDS,
+        "Items on a page of a list": paging.MAX_LIMIT,
+        "Runs started by one call": manual.MAX_INPUTS,
+        "Days that an API token lasts, if it expires": tokens.MOST_API_TOKEN_DAYS,
+    },
+    "Workflows": {
+        "Nodes": document.MAX_NODES,
+        "Characters of source": parsing.MAX_CHARACTERS,
+        "Values, with YAML aliases spelled out": building.MAX_VALUES,
+        "Characters, with YAML aliases spelled out": building.MAX_EXPANDED_CHARACTERS,
+        "Characters in a version's note": publishing.MAX_NOTE,
+    },
+    "Expressions": {
+        "Characters of source, checked on publishing": syntax.MAX_LENGTH,
+        "Words and signs, likewise": syntax.MAX_TOKENS,
+        "Nested brackets, likewise": syntax.MAX_BRACKETS,
+        "Levels of blocks, or operators and filters in a chain, likewise": compiler.MAX_LEVELS,
+        "Digits in a computed number": arithmetic.DIGITS,
+        "Characters of computed text": frame.MAX_TEXT,
+        "Nesting of a result": frame.MAX_RESULT_DEPTH,
+        "Units of [work](expressions.md#work)": frame.BUDGET,
+    },
+    "Runs": {
+        "A step's data": _size(record.MAX_DATA_BYTES),
+        "A step's data that the API gives with its run": _size(step.MAX_INLINE_BYTES),
+        "A called run's `output`, or a loop's `results`, which are left out above it": _BODY,
+        "Items in a loop": loop.MAX_ITEMS,
+        "Nested calls": calls.MAX_DEPTH,
+        "[Depth](rules.md#emits-and-depth) of emitted events": processing.MAX_TRACE_DEPTH,
+        "Characters in a signal's key": fields.MAX_SIGNAL_KEY,
+        "Characters in an approver's comment": decisions.MAX_COMMENT,
+        "Runs in a batch": selection.MOST_RUNS,
+        "Inputs in a backtest": starting.MAX_INPUTS,
+        "Steps for one input of a backtest": rerun.MAX_STEPS,
+    },
+    "Mail": {
+        "An incoming message": _size(arrivals.MAX_EMAIL_BYTES),
+        "Its parts": parts.MAX_PARTS,
+        "Nesting of its parts": parts.MAX_DEPTH,
+        "Characters kept in `trigger.email.text`, and in `.html`": views.LONGEST_BODY,
+        "An outgoing message, once encoded": _size(outgoing.MAX_OUTGOING_BYTES),
+        "Its recipients": outgoing.MAX_RECIPIENTS,
+    },
+    "Records and documents": {
+        "Fields of a record type": record_types.MAX_FIELDS,
+        "Characters in a field": forms.MAX_TEXT,
+        "Records that `record.find` gives": record_find.MAX_FOUND,
+        "Rows in an import": grid.MAX_ROWS,
+        "Columns in an import": grid.MAX_COLUMNS,
+        "An imported file, and a workbook's size unzipped": _size(grid.MAX_BYTES),
+        "Pages in a PDF": filling.MAX_PAGES,
+    },
+    "Other services": {
+        "An answer to `http`, all its pages together; or the rows of `sql`": _BODY,
+        "Redirects": client.MAX_REDIRECTS,
+        "Rows that `sql` gives": sql.MAX_ROWS,
+        "`details` in a row of an outbox table": _size(outbox.MAX_DETAILS_BYTES),
+        "Characters in a Slack message": slack.MAX_CHARACTERS,
+        "Alert channels in an organisation": channels.MAX_CHANNELS,
+    },
+}
+
+
+def blocks() -> Iterator[str]:
+    for topic, limits in _LIMITS.items():
+        yield f"## {topic}"
+        rows = [[what, f"{n:,}" if isinstance(n, int) else n] for what, n in limits.items()]
+        yield table(["What", "At most"], rows)
