@@ -5,6 +5,7 @@ import os
 from contextlib import contextmanager
 from contextvars import Context
 from datetime import timedelta
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -12,6 +13,7 @@ from unittest.mock import patch
 import pytest
 from flask.testing import FlaskClient
 from hypothesis import settings as hypothesis_settings
+from hypothesis.internal.conjecture import providers
 
 from app import create_app
 from jobs.accounts.members import add_member
@@ -34,6 +36,12 @@ from tests.support.smtp_server import SmtpServer
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+# Hypothesis would parse all our source for constants to try, which takes ten seconds a process
+# and changes the seeded examples with every edit.
+providers._get_local_constants = lambda: providers._local_constants
+
+_TABLES = metadata.sorted_tables[::-1]
+_FILLED = "SELECT " + ", ".join(f'EXISTS (SELECT 1 FROM "{table.name}")' for table in _TABLES)
 
 
 def pytest_collection_finish():
@@ -98,10 +106,16 @@ def app(database, _apps, configure, request, tmp_path_factory, monkeypatch):
     monkeypatch.setattr(clock, "_skew", timedelta())
     monkeypatch.setattr(clock, "_next_sync", float("inf"))
     with app.app_context():
-        with transaction() as connection:
-            for table in reversed(metadata.sorted_tables):
-                connection.execute(table.delete())
+        _empty_the_tables()
         yield app
+
+
+def _empty_the_tables():
+    """Only those with rows, since most tests use few of the sixty."""
+    with transaction() as connection:
+        filled = connection.exec_driver_sql(_FILLED).one()
+        for table in compress(_TABLES, filled):
+            connection.execute(table.delete())
 
 
 @pytest.fixture

@@ -55,6 +55,8 @@ def _prepare_connection(connection: Any, record: Any) -> None:
         # A process that freezes inside a transaction must not keep its row locks for good.
         limit = max(int(settings().lease_seconds * 2), 5)
         connection.execute(f"SET idle_in_transaction_session_timeout = '{limit}s'")
+        # Compiling a query takes longer than any of ours takes to run.
+        connection.execute("SET jit = off")
         connection.commit()
 
 

@@ -125,15 +125,16 @@ def claim(
     now = clock.now()
     token, until = new_lease(now)
     lease = {"now": now, "token": token, "until": until, "may_take_over": may_take_over()}
-    continued = [each for each in successors if each.run.goes_first][:room]
+    continued: list[Claim] = []
     taken: list[Row[Any]] = []
     unplaced: defaultdict[Lane, list[Claim]] = defaultdict(list)
-    for each in successors:
-        if each not in continued:
-            unplaced[Lane(each.program.organisation_id, each.program.workflow_id)].append(each)
+    for each in sorted(successors, key=lambda each: not each.run.goes_first):
+        unplaced[Lane(each.program.organisation_id, each.program.workflow_id)].append(each)
 
-    def free() -> int:
-        return room - len(continued) - len(taken)
+    def carry_on(lane: Lane, limit: int) -> int:
+        own, unplaced[lane] = unplaced[lane][:limit], unplaced[lane][limit:]
+        continued.extend(own)
+        return len(own)
 
     def take_due(lane: Lane, limit: int, due_by: datetime) -> int:
         wanted = {"workflow": lane.workflow_id, "limit": limit, "due_by": due_by}
@@ -141,15 +142,14 @@ def claim(
         taken.extend(found)
         return len(found)
 
-    for lane in (lane for lane, earliest in due.items() if earliest < WITH_HEAD_START):
-        take_due(lane, free(), WITH_HEAD_START)
     line = {*unplaced, *due}
     turn = max(room // max(len(line), 1), _SMALLEST_TURN)
-    while line and (share := min(turn, free())):
+    while line and (share := min(turn, room - len(continued) - len(taken))):
         lane = turns.take(line)
-        own, unplaced[lane] = unplaced[lane][:share], unplaced[lane][share:]
-        continued += own
-        share -= len(own)
+        if due.get(lane, now) < WITH_HEAD_START:  # people's runs, under way and new, come first
+            share -= carry_on(lane, min(share, sum(bool(c.run.goes_first) for c in unplaced[lane])))
+            share -= take_due(lane, share, WITH_HEAD_START)
+        share -= carry_on(lane, share)
         if lane in due:
             share -= take_due(lane, share, now)
         if share:  # it did not use its whole turn, so it has no more

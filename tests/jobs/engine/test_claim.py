@@ -91,3 +91,9 @@ def test_a_persons_run_passes_its_own_workflows_backlog_at_every_step(runwell, b
     [claimed] = worker.finish(first, room=1)
     assert claimed.key == (mine, "n1")
     assert [claim.key for claim in worker.finish(second, claimed, room=1)] == [(mine, "n2")]
+
+
+def test_a_script_that_starts_runs_one_by_one_starves_no_other_workflow(runwell, busy):
+    for _ in range(20):
+        runwell.start(slug="quiet")
+    assert Counter(slugs(Hand().claim(room=16))) == {"busy": 8, "quiet": 8}
