@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from jobs import bell
 from jobs.engine.claim import due_lanes
-from jobs.engine.waiting.delivery import has_notices
+from jobs.engine.waiting.delivery import deliver_notices, has_notices
 from jobs.flow.recurrence import Cron
 from jobs.health.pulses import take_pulse
 from jobs.records.checks import daily_checks
@@ -21,6 +21,7 @@ from jobs.triggers.schedule import fire_due_schedules
 from jobs.triggers.sweeps import continue_sweeps, has_sweeps
 from jobs.workflows.removal import finish_deletions
 from models.database import db
+from models.hold import automation_may_run
 from models.settings import settings
 from models.title_search import index_titles, refresh_titles
 
@@ -70,19 +71,24 @@ class InTurns:
 
 def _announce_due_steps() -> bool:
     """Waits and retries that have come due, lapsed leases, and work whose ring was lost."""
+    if not automation_may_run():
+        # So that the children of a run that is cancelled meanwhile do not start with automation.
+        return deliver_notices()
     if due_lanes(db.session.connection()) or has_notices():
         bell.ring_now(bell.STEPS)
     return False
 
 
 DUTIES = {
-    "due_steps": Duty(_announce_due_steps, every=timedelta(seconds=1)),
+    "due_steps": Duty(_announce_due_steps, every=timedelta(seconds=1), always=True),
     "schedules": Duty(fire_due_schedules, every=timedelta(seconds=1)),
     bell.OUTBOX: Duty(process_outbox, every=timedelta(seconds=10), is_wanted=has_pending_events),
     bell.SWEEPS: Duty(continue_sweeps, every=timedelta(seconds=10), is_wanted=has_sweeps),
     bell.MAIL: Duty(tend_mail, every=timedelta(seconds=1), worker="mail"),
     bell.POLLS: Duty(tend_polls, every=timedelta(seconds=1), worker="mail"),
-    bell.BATCHES: Duty(continue_batches, every=timedelta(seconds=1), is_wanted=has_due_batches),
+    bell.BATCHES: Duty(
+        continue_batches, every=timedelta(seconds=1), is_wanted=has_due_batches, always=True
+    ),
     "titles": Duty(index_titles, every=timedelta(seconds=30), always=True),
     "deletions": Duty(InTurns(finish_deletions), every=timedelta(seconds=10)),
     bell.BACKTESTS: Duty(

@@ -18,6 +18,7 @@ from jobs.refusals import Conflict, Refusal
 from models import clock
 from models.batch import Batch, BatchAction, BatchItem, BatchStatus, ItemOutcome
 from models.database import db, is_away, transaction
+from models.hold import automation_may_run
 from models.member import Member
 from models.role import Permission
 from models.run import Run
@@ -64,6 +65,9 @@ def forget_old_batches() -> bool:
 
 def _due_batch() -> int | None:
     due = select(Batch.id).where(Batch.due_at <= clock.now())
+    # After a restore, runs are cancelled before the hold is released. The others keep their pace.
+    if not automation_may_run():
+        due = due.filter_by(action=BatchAction.CANCEL)
     return db.session.scalar(due.order_by(Batch.due_at).limit(1))
 
 

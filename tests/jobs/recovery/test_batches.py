@@ -11,6 +11,7 @@ from jobs.recovery.batches.selection import Exclusion, Selection, select_runs
 from jobs.recovery.replay import replay, replays_of
 from jobs.recovery.retry import retry
 from jobs.refusals import Conflict, Invalid
+from jobs.runtime.answer import answer
 from jobs.workflows.pausing import pause
 from models import clock
 from models.batch import BatchAction, ItemOutcome
@@ -18,6 +19,7 @@ from models.database import db, transaction
 from models.member import Member
 from models.step import Step
 from tests.support.driver import chain, loop, node, set_
+from tests.support.hand import Hand
 
 RETRY, REPLAY, CANCEL = (Selection(action) for action in BatchAction)
 FAILS = chain(set_(a=1), node("fail", {"message": "It is down"}, label="Charge"))
@@ -214,3 +216,20 @@ def test_a_selection_that_makes_no_sense_is_refused_with_its_cause(runwell, admi
             control.start_batch(admin, wanted)
     with pytest.raises(Conflict, match="no such run to cancel"):
         control.start_batch(admin, CANCEL)
+
+
+@only_sqlite
+def test_with_automation_off_a_cancel_goes_ahead_and_a_retry_waits(runwell, admin, configure):
+    [failed] = failures(runwell, 1)
+    runwell.publish(loop(set_()), "loops")
+    looping, hand = runwell.start([1], "loops"), Hand()
+    hand.finish(*hand.claim(), room=0)
+    hand.claim(room=0)
+    [iteration] = [child.id for child in runwell.children(looping)]
+    configure(AUTOMATION_ENABLED="false")
+    for each in (RETRY, CANCEL):
+        control.start_batch(admin, each)
+    for duty in ("batches", "due_steps"):
+        answer(duty)
+    statuses = [runwell.get(each).status for each in (failed, looping, iteration)]
+    assert statuses == ["failed", "cancelled", "cancelled"]
