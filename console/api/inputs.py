@@ -55,10 +55,8 @@ def read_body(
     """JSON whatever the content type says, since `curl -d` calls everything a form."""
     if issubclass(model, RawEmail):
         return _read_email()
-    raw = body_of(request)
-    if issubclass(model, bytes):
-        return raw
-    return _validated(model, read_object(raw), "key")
+    with body_of(request) as raw:
+        return raw if issubclass(model, bytes) else _validated(model, read_object(raw), "key")
 
 
 def read_object(raw: bytes) -> dict[str, Any]:

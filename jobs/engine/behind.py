@@ -24,7 +24,7 @@ class Behind:
 
 
 def waiting_behind(run: Run) -> Behind | None:
-    if run.status is not RunStatus.QUEUED:
+    if run.status is not RunStatus.QUEUED or run.workflow.deleted_at:
         return None
     return _behind_a_limit(run) if run.awaits_slot else _behind_a_backlog(run)
 

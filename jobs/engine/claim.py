@@ -53,7 +53,10 @@ def _due_lanes() -> Executable:
     following = first.where(steps.c.workflow_id > hops.c.id).scalar_subquery()
     hops = hops.union_all(select(following).where(hops.c.id.is_not(None)))
     earliest = select(func.min(steps.c.due_at)).where(pending, steps.c.workflow_id == hops.c.id)
-    organisation = select(workflows.c.organisation_id).where(workflows.c.id == hops.c.id)
+    # None for a deleted workflow, whose backlog only waits to be erased.
+    organisation = select(workflows.c.organisation_id).where(
+        workflows.c.id == hops.c.id, workflows.c.deleted_at.is_(None)
+    )
     due_at = earliest.scalar_subquery()
     return select(organisation.scalar_subquery(), hops.c.id, due_at).where(due_at <= _NOW)
 
@@ -111,7 +114,7 @@ _run_facts = Bulk(runs, ["id"], lambda rows: select(*RUN_FACTS).where(matching(r
 def due_lanes(connection: Connection) -> dict[Lane, datetime]:
     """The workflows that have a step due, each with the earliest."""
     found = connection.execute(_DUE_LANES, {"now": clock.now()})
-    return {Lane(organisation, workflow): due_at for organisation, workflow, due_at in found}
+    return {Lane(owner, workflow): due_at for owner, workflow, due_at in found if owner}
 
 
 def claim(

@@ -13,6 +13,7 @@ from jobs import bell
 from jobs.engine import notices
 from jobs.engine.listeners import Listener
 from jobs.engine.program import program_of
+from jobs.engine.steps import due_since
 from jobs.flow.expressions import as_text
 from models import clock
 from models.notice import NoticeKind
@@ -75,9 +76,8 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
     if not lines:
         return
     # The workflow's lock stops two workers from each giving out the last slot.
-    locking = select(workflows).where(workflows.c.id.in_({workflow for workflow, _ in lines}))
-    locking = locking.with_only_columns(
-        *workflows.c["id", "organisation_id", "published_version_id"]
+    locking = select(*workflows.c["id", "organisation_id", "published_version_id"]).where(
+        workflows.c.id.in_({workflow for workflow, _ in lines}), workflows.c.deleted_at.is_(None)
     )
     locked = connection.execute(locking.order_by(workflows.c.id).with_for_update(key_share=True))
     found = {workflow.id: workflow for workflow in locked}
@@ -95,6 +95,9 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
 
 
 def _release(connection: Connection, run_ids: list[int]) -> None:
-    connection.execute(update(runs).where(runs.c.id.in_(run_ids)).values(awaits_slot=False))
-    held = update(steps).where(steps.c.run_id.in_(run_ids), steps.c.status == StepStatus.QUEUED)
-    connection.execute(held.values(due_at=clock.now()))
+    admitting = update(runs).where(runs.c.id.in_(run_ids)).values(awaits_slot=False)
+    admitted = connection.execute(admitting.returning(runs.c.id, runs.c.goes_first)).all()
+    held = update(steps).where(steps.c.status == StepStatus.QUEUED)
+    for goes_first in {run.goes_first for run in admitted}:
+        alike = steps.c.run_id.in_(run.id for run in admitted if run.goes_first == goes_first)
+        connection.execute(held.where(alike).values(due_at=due_since(clock.now(), goes_first)))

@@ -1,7 +1,9 @@
 """The web process: gunicorn, around an app that is already loaded."""
 
 import signal
+from collections.abc import Iterable
 from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
@@ -12,6 +14,8 @@ from models.settings import settings
 
 # Far more than there are database connections: webhooks that arrive together share one.
 _THREADS = 32
+# A sender that has been silent this long has gone, and would otherwise keep its thread for good.
+_SILENCE_SECONDS = 60
 
 
 def serve(app: Flask, host: str) -> None:
@@ -45,5 +49,13 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
         for name, value in self._options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Flask:
-        return self._app
+    def load(self) -> WSGIApplication:
+        return self._answer
+
+    def _answer(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ.get("CONTENT_LENGTH"):
+            # Gunicorn passes off a body that was cut short as whole. Without this, Werkzeug counts.
+            del environ["wsgi.input_terminated"]
+        if environ["REQUEST_METHOD"] != "GET":  # for a download it would bound the whole transfer
+            environ["gunicorn.socket"].settimeout(_SILENCE_SECONDS)
+        return self._app(environ, start_response)

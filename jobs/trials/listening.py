@@ -9,6 +9,7 @@ from datetime import timedelta
 from sqlalchemy import select, update
 from werkzeug import Request
 
+from jobs.connectors.inbound import body_of
 from jobs.engine.dispatch import Delivery
 from jobs.refusals import Invalid, NotFound, Refusal
 from jobs.trials.snapshots import require_tester
@@ -75,7 +76,8 @@ def _test_on(address: TrialAddress, token: str, request: Request) -> Delivery | 
         raise NotFound("not_found", "The draft can no longer be tested as it was asked.") from None
     signed = address_of(listener)
     db.session.rollback()  # a slow sender must not hold a database connection
-    arrival = read_request(signed, request)
+    with body_of(request) as raw:
+        arrival = read_request(signed, request, raw)
     if isinstance(arrival, Handshake):
         return arrival
     with transaction() as connection:

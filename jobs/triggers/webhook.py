@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from threading import BoundedSemaphore
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select
@@ -11,7 +10,7 @@ from werkzeug import Request
 
 from jobs.connectors.bodies import Upload, fields_as_map, read_body
 from jobs.connectors.connections import decrypt
-from jobs.connectors.inbound import body_of
+from jobs.connectors.inbound import SMALL_BODY_BYTES, body_of
 from jobs.connectors.signatures import PROVIDERS
 from jobs.engine.dispatch import Delivery, delivery_key, dispatch
 from jobs.engine.listeners import PUBLISHED, Listener, listeners_in
@@ -29,11 +28,6 @@ from models.together import Together
 _CREDENTIAL_HEADERS = frozenset(
     {"authorization", "proxy-authorization", "cookie", "x-api-key", "x-gitlab-token"}
 )
-
-# A larger body is stored alone, so that small ones never wait behind it.
-_LARGEST_SHARED_BYTES = 256 * 1024
-# Each may take 25 MB, so only so many are in memory at once.
-_large_bodies = BoundedSemaphore(4)
 
 _BY_TOKEN = (
     PUBLISHED.add_columns(webhooks.c.node)
@@ -67,21 +61,20 @@ class Arrival:
 
 
 def receive(token: str, request: Request) -> Delivery | Handshake:
-    if 0 < (request.content_length or 0) <= _LARGEST_SHARED_BYTES:
-        return _receive(token, request, shares_a_commit=True)
-    with _large_bodies:
-        return _receive(token, request, shares_a_commit=False)
-
-
-def _receive(token: str, request: Request, shares_a_commit: bool) -> Delivery | Handshake:
     address = _address(token)
     try:
-        arrival = read_request(address, request)
+        with body_of(request) as raw:
+            arrival = read_request(address, request, raw)
+            if isinstance(arrival, Handshake):
+                return arrival
+            # A large body is stored alone, so that small ones never wait behind it.
+            return _accept(token, arrival, shares_a_commit=len(raw) <= SMALL_BODY_BYTES)
     except (TooLarge, Unauthenticated, Unreadable) as refusal:
         note_refusal(address.listener, refusal)
         raise
-    if isinstance(arrival, Handshake):
-        return arrival
+
+
+def _accept(token: str, arrival: Arrival, shares_a_commit: bool) -> Delivery:
     arrival = replace(arrival, delivery=_identified(arrival.delivery))
     if shares_a_commit:
         try:
@@ -103,10 +96,9 @@ def address_of(listener: Listener) -> Address:
     return Address(listener, signing)
 
 
-def read_request(address: Address, request: Request) -> Arrival | Handshake:
+def read_request(address: Address, request: Request, raw: bytes) -> Arrival | Handshake:
     """Checks its signature and reads its body. Nothing is stored."""
     headers = {name.lower(): value for name, value in request.headers}
-    raw = body_of(request)
     _check_signature(address, headers, raw)
     body = read_body(headers.get("content-type", ""), raw)
     value = _unwrapped(address.listener, body.value)

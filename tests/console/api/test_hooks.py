@@ -1,4 +1,6 @@
 import logging
+import socket
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -47,7 +49,7 @@ def test_a_bug_is_logged_without_the_secret_in_its_path(app, client, runwell, mo
 
 
 @only_sqlite
-def test_a_chunked_body_is_taken_whole_or_refused_never_cut_short(runwell, spawn):
+def test_a_body_is_taken_whole_or_refused_and_a_stalled_one_holds_up_no_other(runwell, spawn):
     runwell.publish(HOOK)
     port = free_port()
     spawn("web", "--port", str(port), WEB_PROCESSES="1")
@@ -62,9 +64,21 @@ def test_a_chunked_body_is_taken_whole_or_refused_never_cut_short(runwell, spawn
         connection.close()
         return outcome
 
-    status, answer = post(bytes(MAX_BODY_BYTES), b"!")
-    assert (status, answer["error"]["code"]) == (413, "too_large")
-    status, answer = post(bytes(MAX_BODY_BYTES - 1), b"!")
+    def begin(length):
+        sender = stalled.enter_context(socket.create_connection(("127.0.0.1", port), timeout=30))
+        head = f"POST {urlsplit(runwell.hook()).path} HTTP/1.1\r\nHost: here\r\n"
+        sender.sendall(f"{head}Content-Length: {length}\r\n\r\nhalf".encode())
+        return sender
+
+    with ExitStack() as stalled:
+        for _ in range(8):
+            begin(MAX_BODY_BYTES)
+        cut_short = begin(9)
+        cut_short.shutdown(socket.SHUT_WR)
+        assert cut_short.recv(12) == b"HTTP/1.1 400"
+        status, answer = post(bytes(MAX_BODY_BYTES), b"!")
+        assert (status, answer["error"]["code"]) == (413, "too_large")
+        status, answer = post(bytes(MAX_BODY_BYTES - 1), b"!")
     [file] = db.session.get_one(Event, answer["event_id"]).payload["files"]
     assert (status, file["size"]) == (202, MAX_BODY_BYTES)
 

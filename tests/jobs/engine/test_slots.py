@@ -6,6 +6,7 @@ from jobs.engine.behind import waiting_behind
 from jobs.engine.waiting.delivery import deliver_notices
 from jobs.recovery.cancel import cancel
 from jobs.recovery.retry import retry
+from jobs.workflows import removal
 from tests.support.driver import chain, node, set_
 from tests.support.hand import Hand
 
@@ -123,3 +124,22 @@ def test_workers_that_admit_together_keep_to_the_limit(app, runwell):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(deliver, range(8)))
     assert len(Hand().claim()) == 2
+
+
+def test_a_persons_run_that_gets_its_slot_goes_ahead_of_a_backlog(runwell):
+    runwell.publish(by_customer())
+    runwell.start_many([{"customer": each} for each in "abc"])
+    by_hand = runwell.start({"customer": "z"})
+    assert [claim.run.id for claim in Hand().claim(room=1)] == [by_hand]
+
+
+def test_the_backlog_of_a_deleted_workflow_does_not_run_while_it_waits_to_go(
+    runwell, monkeypatch, caplog
+):
+    monkeypatch.setattr(removal, "_BATCHES_AT_ONCE", 0)
+    for slug, document in {"plain": chain(set_()), "limited": by_customer()}.items():
+        runwell.publish(document, slug)
+        run_id = runwell.start({"customer": "acme"}, slug)
+        removal.delete_workflow(runwell.member, slug)
+        assert waiting_behind(runwell.get(run_id)) is None
+    assert (Hand().claim(), caplog.text) == ([], "")

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from threading import Barrier
@@ -97,7 +98,7 @@ def test_two_identical_deliveries_at_once_start_one_run(app, database, listen, s
     # PostgreSQL lets both find that they are the first. SQLite has them queue at its write lock.
     module, name = (webhook, "_store") if database == "sqlite" else (dispatch, "start_runs")
     original = getattr(module, name)
-    monkeypatch.setattr(webhook, "_LARGEST_SHARED_BYTES", 0)  # as if two processes had them
+    monkeypatch.setattr(webhook, "SMALL_BODY_BYTES", 0)  # as if two processes had them
 
     def in_step(*arguments):
         together.wait()
@@ -234,7 +235,7 @@ def test_a_workflow_deleted_while_a_body_arrives_answers_404(
 
     def slow_body(request):
         delete_workflow(db.session.get_one(Member, member_id), "flow")
-        return b""
+        return nullcontext(b"")
 
     monkeypatch.setattr(webhook, "body_of", slow_body)
     assert client.post(hook).status_code == 404
