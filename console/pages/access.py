@@ -21,6 +21,7 @@ from jobs.accounts.audit import Origin, note_origin
 from jobs.accounts.passwords import mark_among, new_mark
 from jobs.accounts.sessions import end_session, find_session, open_session
 from models.audit import Via
+from models.database import db
 from models.member import Member
 from models.settings import MAX_BODY_BYTES, settings
 
@@ -92,6 +93,7 @@ def guard() -> ResponseReturnValue | None:
     limit = _STRANGER_BYTES if is_public else MAX_BODY_BYTES
     request.max_content_length = request.max_form_memory_size = limit
     if request.method not in ("GET", "HEAD", "OPTIONS"):
+        db.session.rollback()  # a slow upload must not hold a database connection
         try:
             validate_csrf(request.form.get("csrf_token"))
         except ValidationError:

@@ -1,10 +1,13 @@
 """Cookies and proxies. What holds for every route is in tests/console/routes."""
 
+from io import BytesIO
+
 import pytest
 
 from app import create_app
 from console.proxies import client_address
 from jobs.accounts.roles import add_role
+from models.database import db
 from tests.support.driver import chain
 
 
@@ -18,6 +21,20 @@ def test_each_role_lands_on_a_page_that_it_may_open(admin, ada, visitor):
     assert nobody.get("/admin").status_code == 403
     assert visitor("postmaster").get("/admin").path == "/admin/sending"
     assert ada.get("/admin").path == "/admin/members"
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_form_holds_no_database_connection_while_it_arrives(ada):
+    held = []
+
+    class Trickle(BytesIO):
+        def readinto(self, buffer):
+            held.append(db.session().in_transaction())
+            return super().readinto(buffer)
+
+    kind = "application/x-www-form-urlencoded"
+    ada.client.post("/sign-out", input_stream=Trickle(b"a=1"), content_type=kind)
+    assert held and not any(held)
 
 
 def test_a_fragment_says_that_the_sign_in_has_ended(visitor):
