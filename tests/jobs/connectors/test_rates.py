@@ -3,6 +3,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from jobs.connectors import rates
 from jobs.connectors.connections import decrypt
@@ -107,3 +108,19 @@ def test_a_limit_that_cannot_be_read_is_refused(runwell, limit):
     with pytest.raises(Invalid) as caught:
         limited(runwell, limit)
     assert caught.value.field == "rate_limit"
+
+
+@on_sqlite
+def test_a_call_that_cannot_book_its_turn_is_postponed_and_not_interrupted(
+    runwell, remote, monkeypatch
+):
+    def away(*_):
+        raise PoolTimeout
+
+    limited(runwell, "5/s")
+    once = {"url": remote.url, "method": "POST", "connection": "api", "idempotent": False}
+    with monkeypatch.context() as patched:
+        patched.setattr(rates, "_book", away)
+        run_id = runwell.run(chain(node("http", once)))
+    runwell.pass_time(minutes=1)
+    assert (runwell.get(run_id).status, len(remote.requests)) == ("succeeded", 1)
