@@ -1,12 +1,13 @@
 """Lists page by cursor, so a deep page costs the same as the first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import (
     Boolean,
     ColumnElement,
+    Connection,
     ScalarSelect,
     Select,
     Text,
@@ -70,6 +71,14 @@ def page_of(ordered: Select[T], key: InstrumentedAttribute[Any], limit: int) -> 
     """If more rows follow, the cursor is the last one's `key`."""
     found = db.session.scalars(ordered.limit(limit + 1)).all()
     return Page(found[:limit], getattr(found[limit - 1], key.key) if len(found) > limit else None)
+
+
+def in_chunks(connection: Connection, query: Select[Any], size: int) -> Iterator[Sequence[Any]]:
+    """Every row, by ascending `id`, so that memory does not grow with their number."""
+    key, last_id = query.selected_columns.id, 0
+    while chunk := connection.execute(query.where(key > last_id).order_by(key).limit(size)).all():
+        yield chunk
+        last_id = chunk[-1].id
 
 
 def ids_of_each(ids: Select[int]) -> ScalarSelect[str]:

@@ -1,6 +1,6 @@
 """Brings stored records into line with a changed definition, and loses no value in doing so."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +16,7 @@ from jobs.records.links import find_targets
 from jobs.records.views import load_records
 from jobs.refusals import Conflict, Invalid
 from models.bulk import bulk_update
+from models.paging import in_chunks
 from models.tables import record_values, records
 from models.values import dumps
 
@@ -34,7 +35,7 @@ def refit_records(connection: Connection, before: Definition, kind: Kind) -> Non
     affected = [*dropped, *(field.name for field in fresh)]
     stale = record_values.c.field.in_(affected)
     connection.execute(delete(record_values).where(record_values.c.type_id == kind.id, stale))
-    for chunk in _in_chunks(connection, kind):
+    for chunk in in_chunks(connection, select(records).filter_by(type_id=kind.id), _CHUNK):
         fields = {record.id: dict(record.fields) for record in chunk}
         for link in [f for f in before.fields if f.target and f.name in affected]:
             _numbers_for_ids(link, fields)
@@ -51,14 +52,6 @@ def refit_records(connection: Connection, before: Definition, kind: Kind) -> Non
             if any(r.fields.get(name) is not None for name in affected)
         ]
         _rewrite(connection, rows)
-
-
-def _in_chunks(connection: Connection, kind: Kind) -> Iterator[Sequence[Any]]:
-    own = select(records).where(records.c.type_id == kind.id).order_by(records.c.id).limit(_CHUNK)
-    last_id = 0
-    while chunk := connection.execute(own.where(records.c.id > last_id)).all():
-        yield chunk
-        last_id = chunk[-1].id
 
 
 def _convert(

@@ -8,6 +8,7 @@ from sqlalchemy import Text, func, select, type_coerce
 from jobs.engine.program import program_of
 from jobs.flow.endings import ChildFailure, ChildrenEnded
 from models.database import db
+from models.paging import in_chunks
 from models.run import RunStatus
 from models.settings import MAX_BODY_BYTES
 from models.step import StepStatus
@@ -20,7 +21,10 @@ _CHUNK = 500
 
 def report_on_children(run_id: int, node: str) -> ChildrenEnded:
     report, size = ChildrenEnded(), 0
-    for children in _in_chunks(run_id, node):
+    # Iterations are created in order, so their ids follow their positions.
+    columns = runs.c["id", "version_id", "status", "position", "error"]
+    own = select(*columns).filter_by(parent_id=run_id, parent_node=node)
+    for children in in_chunks(db.session.connection(), own, _CHUNK):
         report.first_run_id = report.first_run_id or children[0].id
         for child in children:
             _count(report, child)
@@ -33,20 +37,6 @@ def report_on_children(run_id: int, node: str) -> ChildrenEnded:
             report.outputs += outputs.values()
             report.outputs = report.outputs if size <= MAX_BODY_BYTES else None
     return report
-
-
-def _in_chunks(run_id: int, node: str) -> Iterator[Sequence[Any]]:
-    # Iterations are created in order, so their ids follow their positions.
-    children = (
-        select(*runs.c["id", "version_id", "status", "position", "error"])
-        .where(runs.c.parent_id == run_id, runs.c.parent_node == node)
-        .order_by(runs.c.id)
-        .limit(_CHUNK)
-    )
-    last_id = 0
-    while chunk := db.session.execute(children.where(runs.c.id > last_id)).all():
-        yield chunk
-        last_id = chunk[-1].id
 
 
 def _count(report: ChildrenEnded, child: Any) -> None:
