@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
@@ -28,19 +27,7 @@ def give_verdicts(connection: Connection, event_ids: Sequence[int]) -> None:
     deliveries = [
         delivery for event in found.all() for delivery in _to_listeners(connection, event)
     ]
-    # The same email twice in one batch: the second must find the first one's key.
-    first_of = {
-        (each.listener.program.workflow_id, each.key): each for each in reversed(deliveries)
-    }
-    is_repeat = [
-        bool(each.key) and first_of[each.listener.program.workflow_id, each.key] is not each
-        for each in deliveries
-    ]
-    dispatch(
-        connection, [each for each, repeat in zip(deliveries, is_repeat, strict=True) if not repeat]
-    )
-    for delivery in compress(deliveries, is_repeat):
-        dispatch(connection, [delivery])
+    _dispatch_repeats_last(connection, deliveries)
     _note_answers(connection, deliveries)
     if unheard := set(fresh) - {delivery.event_id for delivery in deliveries}:
         connection.execute(
@@ -52,6 +39,20 @@ def give_verdicts(connection: Connection, event_ids: Sequence[int]) -> None:
         for verdict in earlier[event_id]:
             if verdict.kind is VerdictKind.PENDING:
                 _judge_again(connection, event, verdict)
+
+
+def _dispatch_repeats_last(connection: Connection, deliveries: Sequence[Delivery]) -> None:
+    """With the same email twice in one batch, the second must find the first one's key."""
+    firsts: list[Delivery] = []
+    repeats: list[Delivery] = []
+    seen = set()
+    for delivery in deliveries:
+        identity = delivery.listener.program.workflow_id, delivery.key
+        (repeats if delivery.key and identity in seen else firsts).append(delivery)
+        seen.add(identity)
+    dispatch(connection, firsts)
+    for delivery in repeats:
+        dispatch(connection, [delivery])
 
 
 def _to_listeners(connection: Connection, event: Any) -> Iterator[Delivery]:
