@@ -30,10 +30,6 @@ def list_waits(
     return newest_first(query.options(with_run), Wait.id, cursor, limit)
 
 
-def count_waits(member: Member) -> int:
-    return capped_count(_visible_to(member))
-
-
 def _visible_to(member: Member) -> Select[Wait]:
     require(member, Permission.VIEW_RUNS)
     # A test waits only for its children.
