@@ -22,11 +22,15 @@ _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600}
 # Turns are spread a twentieth wider than the limit asks. That pays for calls which the network
 # bunches together, and lets a twentieth of a large allowance go at once.
 _SLACK = 20
+# The first call after a rest arrives about this late: it waits for its own booking to commit, and
+# for a new channel. The next ones are held back too, or they would crowd it.
+_COLD_START = timedelta(milliseconds=250)
 
 
 class Rate(NamedTuple):
     interval: timedelta  # between two turns
     head_start: timedelta  # how long before its turn a call may go
+    after_rest: timedelta  # added to the first interval, if the slack is less than a cold start
 
 
 def read_rate(text: str) -> Rate:
@@ -34,7 +38,8 @@ def read_rate(text: str) -> Rate:
         raise ValueError("Write a number of calls and a period, such as 5/s, 60/m or 100/10s.")
     calls, period = int(found[1]), timedelta(seconds=int(found[2] or 1) * _UNITS[found[3]])
     interval = (period + period / _SLACK) / calls
-    return Rate(interval, interval * max(calls // _SLACK - 1, 0))
+    uncovered = max(_COLD_START - period / _SLACK, timedelta())
+    return Rate(interval, interval * max(calls // _SLACK - 1, 0), min(uncovered, interval))
 
 
 def take_turn(connection: Credentials, key: str = "", patience: timedelta = PATIENCE) -> None:
@@ -81,12 +86,14 @@ def _book(connection: Credentials, key: str, rate: Rate, patience: timedelta) ->
         pace = db.session.get(Pace, (connection.id, key), populate_existing=True) or Pace(
             connection_id=connection.id, key=key, next_at=now, backlog_until=now
         )
+        has_rested = pace not in db.session or pace.next_at < now - PATIENCE
         db.session.add(pace)
-        if pace.next_at < now - PATIENCE:  # those who were sent away are not coming back
+        if has_rested:  # those who were sent away are not coming back
             pace.backlog_until = now
         turn = max(pace.next_at - rate.head_start, now)
         if turn - now <= patience:
-            pace.next_at = max(pace.next_at, now) + rate.interval
+            late = rate.after_rest if has_rested else timedelta()
+            pace.next_at = max(pace.next_at, now) + rate.interval + late
             return turn
         # Each is given a time of its own, or a backlog would all wake for every free turn.
         back_at = max(pace.backlog_until, turn)

@@ -51,7 +51,8 @@ def test_no_period_holds_more_turns_than_the_limit_whoever_takes_them(
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(take, range(calls + 10)))
-    turns = sorted(slept)
+    first, *turns = sorted(slept)
+    assert turns[calls - 1] - first >= period + 0.25  # the first call may arrive that late
     assert all(
         period < later - turn < period * 1.06
         for turn, later in zip(turns, turns[calls:], strict=False)
@@ -63,7 +64,7 @@ def test_each_key_has_its_own_turns(runwell, slept):
     connection = limited(runwell, "1/s")
     for key in "aba":
         rates.take_turn(connection, key)
-    assert slept == [0, 0, 1.05]
+    assert slept == [0, 0, 1.25]
 
 
 @on_sqlite
