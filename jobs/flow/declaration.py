@@ -114,6 +114,8 @@ class NodeType(Generic[S]):
     description: str
     icon: str
     settings: type[S]
+    # What else people call it, here or in other tools, for the editor's search. In lower case.
+    aliases: tuple[str, ...] = ()
     # Triggers have no function: their step is written, already succeeded, with the run.
     run: Callable[[S, Context], Outcome] | None = None
     # For a node that waits: turns the wait's `Ending` into the step's outcome.

@@ -20,7 +20,9 @@ def _as_lines(details: Any) -> str:
 class ApprovalSettings(Settings):
     title: Text = Field(min_length=1, max_length=500, description="The question.")
     details: Annotated[str, BeforeValidator(_as_lines)] = Field(
-        "", max_length=100_000, description="Text, or a map of labels to values."
+        "",
+        max_length=100_000,
+        description="What the approver needs to know: text, or values by label.",
     )
     approvers: Names = Field(
         default_factory=list,
@@ -55,6 +57,7 @@ node = NodeType(
     name="approval",
     label="Approval",
     description="Waits for a person to approve or reject.",
+    aliases=("ask", "sign-off", "human", "review"),
     icon="user-check",
     settings=ApprovalSettings,
     run=ask,

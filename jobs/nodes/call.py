@@ -51,6 +51,7 @@ node = NodeType(
     name="call",
     label="Call a workflow",
     description="Starts a run of another workflow, and waits for its end.",
+    aliases=("execute workflow", "sub-workflow"),
     icon="workflow",
     settings=CallSettings,
     run=call,

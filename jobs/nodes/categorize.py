@@ -101,6 +101,7 @@ node = NodeType(
     name="categorize",
     label="Categorize",
     description="Has a language model read a text, and takes the port of the category that fits.",
+    aliases=("ai", "llm", "openai", "classify"),
     icon="tags",
     settings=CategorizeSettings,
     run=categorize,

@@ -41,6 +41,7 @@ node = NodeType(
     name="email.reply",
     label="Reply",
     description="Answers an email in its thread, unless it is automatic.",
+    aliases=("gmail", "outlook", "respond"),
     icon="reply",
     settings=ReplySettings,
     run=reply,

@@ -26,6 +26,7 @@ node = NodeType(
     name="email.send",
     label="Send email",
     description="Puts a new message in the outgoing queue, once however often the step runs.",
+    aliases=("gmail", "outlook", "smtp"),
     icon="send",
     settings=SendSettings,
     run=send,

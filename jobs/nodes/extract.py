@@ -143,6 +143,7 @@ node = NodeType(
     name="extract",
     label="Extract fields",
     description="Has a language model find typed fields in a text, an email or a PDF.",
+    aliases=("ai", "llm", "openai", "amount", "parse"),
     icon="scan-text",
     settings=ExtractSettings,
     run=extract,

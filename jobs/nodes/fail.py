@@ -19,6 +19,7 @@ node = NodeType(
     name="fail",
     label="Fail",
     description="Fails the run with a message of your own.",
+    aliases=("stop", "error"),
     icon="octagon-x",
     settings=FailSettings,
     run=fail,

@@ -153,6 +153,7 @@ node = NodeType(
     name="http",
     label="HTTP request",
     description="Calls a URL, and hands its answer to later nodes.",
+    aliases=("api", "rest", "fetch"),
     icon="globe",
     settings=HttpSettings,
     run=run,

@@ -23,6 +23,7 @@ node = NodeType(
     name="if",
     label="If",
     description="Goes one way when a condition holds, and the other way when it does not.",
+    aliases=("filter", "branch", "compare"),
     icon="git-fork",
     settings=IfSettings,
     run=decide,

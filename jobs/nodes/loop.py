@@ -80,6 +80,7 @@ node = NodeType(
     name="loop",
     label="Loop",
     description="Runs its body once for each item, each time as a run of its own.",
+    aliases=("for each", "split", "batch", "iterate"),
     icon="repeat",
     settings=LoopSettings,
     run=iterate,

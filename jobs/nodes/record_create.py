@@ -16,7 +16,9 @@ from models.role import Permission
 
 class CreateSettings(Settings):
     record: Text = Field(description="A record type.")
-    fields: dict[str, Any] = Field(default_factory=dict, description="A map of fields to values.")
+    fields: dict[str, Any] = Field(
+        default_factory=dict, description="The fields to fill, each with its value."
+    )
     project: Text | None = Field(None, description="The project that it belongs to.")
 
 

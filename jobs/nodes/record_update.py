@@ -12,9 +12,7 @@ from models.role import Permission
 
 
 class UpdateSettings(TargetSettings):
-    fields: dict[str, Any] = Field(
-        description="A map of the fields to change, to their new values."
-    )
+    fields: dict[str, Any] = Field(description="The fields to change, each with its new value.")
 
 
 def update(settings: UpdateSettings, context: Context) -> Done:

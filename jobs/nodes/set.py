@@ -8,7 +8,7 @@ from jobs.flow.outcomes import Done
 
 
 class SetSettings(Settings):
-    values: dict[str, Any] = Field(description="A map of names to values or templates.")
+    values: dict[str, Any] = Field(description="Each has a name, and a value or a template.")
 
 
 def keep(settings: SetSettings, context: Context) -> Done:
@@ -24,6 +24,7 @@ node = NodeType(
     name="set",
     label="Set values",
     description="Works out values for later nodes, which read each one by its name.",
+    aliases=("edit fields", "code", "formula", "calculate", "variable"),
     icon="variable",
     settings=SetSettings,
     run=keep,

@@ -99,6 +99,7 @@ node = NodeType(
     name="sheets.append",
     label="Append to Google Sheets",
     description="Adds a row to a Google sheet, with each value under its header.",
+    aliases=("spreadsheet",),
     icon="sheet",
     settings=AppendSettings,
     run=append,

@@ -87,6 +87,7 @@ node = NodeType(
     name="sql",
     label="SQL",
     description="Runs one statement on your own PostgreSQL database, within the step's timeout.",
+    aliases=("postgres", "query"),
     icon="database",
     settings=SqlSettings,
     run=run,

@@ -50,6 +50,7 @@ node = NodeType(
     name="switch",
     label="Switch",
     description="Takes the port of the first case that holds, or `other` when none does.",
+    aliases=("router", "paths", "branch"),
     icon="split",
     settings=SwitchSettings,
     run=choose,

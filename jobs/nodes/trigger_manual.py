@@ -16,6 +16,7 @@ node = NodeType(
     name="trigger.manual",
     label="Manual",
     description="Starts a run from the Run button, the API or the command line.",
+    aliases=("form",),
     icon="mouse-pointer-click",
     settings=ManualSettings,
     safeguard="None, on purpose: starting it twice gives two runs.",

@@ -62,6 +62,7 @@ node = NodeType(
     name="trigger.schedule",
     label="Schedule",
     description="Starts a run at set times, once however many servers there are.",
+    aliases=("cron", "daily", "timer"),
     icon="calendar-clock",
     settings=ScheduleSettings,
     safeguard="An occurrence fires once, however many schedulers run.",

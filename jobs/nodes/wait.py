@@ -81,6 +81,7 @@ node = NodeType(
     name="wait",
     label="Wait",
     description="Waits for a duration or until a date, unless a signal or an answer comes first.",
+    aliases=("delay", "sleep", "pause"),
     icon="hourglass",
     settings=WaitSettings,
     run=sleep,
