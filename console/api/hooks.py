@@ -4,7 +4,8 @@ from flask import Blueprint, Response, request
 from sqlalchemy import select
 
 from console.api.answers import json_response
-from jobs.triggers.webhook import Handshake, receive
+from jobs.triggers.webhook import receive
+from jobs.triggers.webhook_request import Handshake
 from models.database import db
 
 blueprint = Blueprint("hooks", __name__)

@@ -14,7 +14,8 @@ from jobs.engine.dispatch import Delivery
 from jobs.refusals import Invalid, NotFound, Refusal
 from jobs.trials.snapshots import require_tester
 from jobs.trials.starting import Choices, listeners_in_draft, run_as_tests
-from jobs.triggers.webhook import Handshake, address_of, read_request, store_uploads
+from jobs.triggers.webhook import store_uploads
+from jobs.triggers.webhook_request import Handshake, address_of, read_request
 from jobs.workflows.library import get_workflow
 from models import clock
 from models.database import db, transaction

@@ -1,63 +1,32 @@
 """A request to a webhook's address. It is answered only once its event has been committed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
-from sqlalchemy import Connection, Row, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, insert
 from sqlalchemy.exc import IntegrityError
 from werkzeug import Request
 
-from jobs.connectors.bodies import Upload, fields_as_map, read_body
-from jobs.connectors.connections import decrypt
+from jobs.connectors.bodies import Upload
 from jobs.connectors.inbound import SMALL_BODY_BYTES, body_of
 from jobs.connectors.signatures import PROVIDERS
 from jobs.engine.dispatch import Delivery, delivery_key, dispatch
-from jobs.engine.listeners import PUBLISHED, Listener, listeners_in
+from jobs.engine.listeners import PUBLISHED, listeners_in
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import StepError
-from jobs.flow.reading import read_json
 from jobs.refusals import NotFound, TooLarge, Unauthenticated, Unreadable
 from jobs.triggers.refused import note_refusal
-from models import clock
+from jobs.triggers.webhook_request import Address, Arrival, Handshake, address_of, read_request
 from models.database import db, is_away, transaction
-from models.event import EventKind, VerdictKind
-from models.tables import connections, files, webhooks, workflows
+from models.event import VerdictKind
+from models.tables import files, webhooks, workflows
 from models.together import Together
-
-_CREDENTIAL_HEADERS = frozenset(
-    {"authorization", "proxy-authorization", "cookie", "x-api-key", "x-gitlab-token"}
-)
 
 _BY_TOKEN = (
     PUBLISHED.add_columns(webhooks.c.node)
     .join(webhooks, webhooks.c.workflow_id == workflows.c.id)
     .where(webhooks.c.token == bindparam("token"))
 )
-_SIGNING_SECRET = select(connections).where(
-    connections.c.organisation_id == bindparam("organisation_id"),
-    connections.c.slug == bindparam("slug"),
-    connections.c.type == "secret",
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Handshake:
-    """Slack tests an address by sending a challenge for it to echo."""
-
-    challenge: str
-
-
-@dataclass(frozen=True, slots=True)
-class Address:
-    listener: Listener
-    signing: Row[Any] | None  # the connection that holds its secret
-
-
-@dataclass(frozen=True, slots=True)
-class Arrival:
-    delivery: Delivery
-    uploads: list[Upload]
 
 
 def receive(token: str, request: Request) -> Delivery | Handshake:
@@ -89,33 +58,6 @@ def _accept(token: str, arrival: Arrival, shares_a_commit: bool) -> Delivery:
         return _store([arrival])[0]
 
 
-def address_of(listener: Listener) -> Address:
-    trigger = listener.node.settings.fixed
-    wanted = {"organisation_id": listener.program.organisation_id, "slug": trigger.connection}
-    signing = db.session.execute(_SIGNING_SECRET, wanted).first() if trigger.provider else None
-    return Address(listener, signing)
-
-
-def read_request(address: Address, request: Request, raw: bytes) -> Arrival | Handshake:
-    """Checks its signature and reads its body. Nothing is stored."""
-    headers = {name.lower(): value for name, value in request.headers}
-    _check_signature(address, headers, raw)
-    body = read_body(headers.get("content-type", ""), raw)
-    value = _unwrapped(address.listener, body.value)
-    if handshake := _handshake(address.listener, value):
-        return handshake
-    payload = {
-        "body": value,
-        "headers": {k: v for k, v in headers.items() if k not in _CREDENTIAL_HEADERS},
-        "query": fields_as_map(request.args),
-        "files": [
-            {"field": each.field, "name": each.name, "type": each.type, "size": len(each.content)}
-            for each in body.files
-        ],
-    }
-    return Arrival(Delivery(EventKind.WEBHOOK, address.listener, payload), body.files)
-
-
 def _address(token: str) -> Address:
     if address := _look_up_together(token):
         return address
@@ -131,33 +73,6 @@ def _look_up(tokens: Sequence[str]) -> list[Address | None]:
     # A slow sender must not hold a database connection while its body trickles in.
     db.session.rollback()
     return [found.get(token) for token in tokens]
-
-
-def _check_signature(address: Address, headers: dict[str, str], raw: bytes) -> None:
-    provider = address.listener.node.settings.fixed.provider
-    if not provider:
-        return
-    if address.signing is None:
-        raise Unauthenticated("bad_signature", "This webhook's signing secret has been removed.")
-    try:
-        secret = decrypt(address.signing).secrets["secret"]
-    except StepError as error:
-        raise Unauthenticated("bad_signature", error.message) from None
-    PROVIDERS[provider].verify(secret, headers, raw, clock.now())
-
-
-def _unwrapped(listener: Listener, body: Any) -> Any:
-    """GitHub's default content type is a form whose one field holds the JSON."""
-    is_github = listener.node.settings.fixed.provider == "github"
-    wrapped = body.get("payload") if isinstance(body, dict) and len(body) == 1 else None
-    return read_json(wrapped) if is_github and isinstance(wrapped, str) else body
-
-
-def _handshake(listener: Listener, body: Any) -> Handshake | None:
-    if listener.node.settings.fixed.provider != "slack" or not isinstance(body, dict):
-        return None
-    is_challenge = body.get("type") == "url_verification"
-    return Handshake(as_text(body.get("challenge"))) if is_challenge else None
 
 
 def _identified(delivery: Delivery) -> Delivery:
