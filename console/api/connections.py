@@ -14,7 +14,7 @@ from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.connection_types import ConnectionType
 from jobs.connectors.mailbox_type import MailboxSettings
 from jobs.mail.connecting import Trial, save_mailbox, try_mailbox
-from jobs.workflows import removal
+from jobs.workflows import connection_use
 from models.connection import StoredConnection
 from models.member import Member
 
@@ -123,7 +123,7 @@ def try_connection(member: Member, slug: str, body: Nothing) -> ConnectionTest:
 def list_workflows_using(member: Member, slug: str, query: Paging) -> Listing[UsingWorkflow]:
     """List the published workflows that use a connection"""
     stored = connections.get_connection(member, slug)
-    users = removal.workflows_using(stored.organisation_id, slug)
+    users = connection_use.workflows_using(stored.organisation_id, slug)
     return listing(query.cut(users), lambda each: UsingWorkflow(each.slug, each.name))
 
 
@@ -133,4 +133,4 @@ def delete_connection(member: Member, slug: str) -> None:
 
     A mailbox takes Runwell's copy of its mail with it.
     """
-    removal.delete_connection(member, slug)
+    connection_use.delete_connection(member, slug)

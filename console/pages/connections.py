@@ -19,7 +19,7 @@ from jobs.connectors.connections import decrypt, get_connection, list_connection
 from jobs.connectors.trying import try_connection
 from jobs.flow.failures import StepError
 from jobs.mail.mailboxes import mailboxes_of
-from jobs.workflows.removal import delete_connection, workflows_using
+from jobs.workflows.connection_use import delete_connection, workflows_using
 from models.connection import StoredConnection
 from models.role import Permission
 

@@ -1,4 +1,4 @@
-"""Deleting a workflow with its history, and a connection that no workflow needs."""
+"""Deleting a workflow with its history."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -7,23 +7,17 @@ from sqlalchemy import Connection, delete, select
 
 from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
-from jobs.connectors.connections import get_connection
-from jobs.engine.program import program_of
 from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
-from jobs.refusals import Conflict
 from jobs.workflows.drafts import require_own
 from jobs.workflows.library import get_workflow
 from models import clock
-from models.alert import AlertChannel
 from models.audit import Act
 from models.database import db, transaction
 from models.event import Verdict
-from models.mailbox import Mailbox
 from models.member import Member
 from models.paging import Along
 from models.role import Permission
 from models.run import UNFINISHED, Run, RunStatus
-from models.sending import UNSENT, Sending
 from models.workflow import Workflow
 
 # A history of this many batches goes within the request, in about a second.
@@ -79,38 +73,3 @@ def _delete_some_history(connection: Connection, workflow_id: int) -> bool:
     event_ids = connection.scalars(deleted).all()
     erase_unused_events(connection, event_ids)
     return bool(event_ids)
-
-
-def workflows_using(organisation_id: int, connection_slug: str) -> list[Workflow]:
-    return [
-        workflow
-        for workflow in db.session.scalars(Workflow.within(organisation_id).order_by(Workflow.name))
-        if workflow.published_version_id
-        and any(
-            connection_slug in (node.connection_slug, node.spec.settings.get("mailbox"))
-            for node in program_of(workflow.published_version_id).graph.nodes.values()
-        )
-    ]
-
-
-def delete_connection(member: Member, slug: str) -> None:
-    with transaction():
-        stored = get_connection(member, slug)
-        if users := workflows_using(member.organisation_id, slug):
-            names = ", ".join(workflow.name for workflow in users)
-            raise Conflict("connection_in_use", f"Published workflows still use it: {names}.")
-        if db.session.scalar(
-            AlertChannel.within(member.organisation_id).filter_by(connection=slug)
-        ):
-            raise Conflict("connection_in_use", "An alert channel still sends through it.")
-        unsent = (
-            select(Sending.id)
-            .join(Mailbox)
-            .where(Mailbox.connection_id == stored.id, Sending.status.in_(UNSENT))
-        )
-        if db.session.scalar(unsent.limit(1)):
-            raise Conflict(
-                "connection_in_use", "It still has mail to send. Let that go, or discard it."
-            )
-        db.session.delete(stored)
-        audit(member, Act.CONNECTION_DELETED, slug)

@@ -23,7 +23,7 @@ from jobs.mail.connecting import Trial, save_mailbox, try_mailbox
 from jobs.mail.mailboxes import mailbox_named
 from jobs.mail.signing_in import redirect_address
 from jobs.mail.webmail import count_emails
-from jobs.workflows.removal import workflows_using
+from jobs.workflows.connection_use import workflows_using
 from models.mailbox import Mailbox
 from models.role import Permission
 

@@ -10,7 +10,7 @@ from jobs.connectors.trying import try_connection
 from jobs.health.report import health
 from jobs.triggers.outbox import process_outbox
 from jobs.triggers.polling import outbox_table
-from jobs.workflows.removal import delete_connection
+from jobs.workflows.connection_use import delete_connection
 from models.connection import StoredConnection
 from models.event import Event
 from models.poller import Poller
