@@ -9,9 +9,9 @@ from wtforms import SelectChoice, SelectField, StringField
 from console.pages.access import current_member
 from console.pages.forms import form_of, marking, render_forms, submitted
 from console.pages.showing.drawing import draw
-from console.pages.showing.formats import counted
 from console.pages.workflows import NamingForm
 from jobs.accounts.permissions import require
+from jobs.flow.plurals import counted
 from jobs.refusals import Invalid, TooLarge, Unreadable
 from jobs.workflows.creating import import_file, start_blank
 from jobs.workflows.starters import STARTER_FILES, Question, connections_for, start_from, starters

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from console.pages.access import current_member
 from console.pages.addresses import cursor, next_or, number_argument
 from console.pages.forms import reporting
-from console.pages.showing.formats import counted
+from jobs.flow.plurals import counted
 from jobs.refusals import Conflict
 from jobs.triggers.history import list_verdicts
 from jobs.workflows import pausing

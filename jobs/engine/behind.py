@@ -1,14 +1,15 @@
 """What a queued run is waiting behind."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 
 from jobs.engine.program import program_of
 from jobs.engine.slots import in_line
+from jobs.flow.plurals import counted
 from models import clock
 from models.database import db
+from models.paging import capped_count
 from models.run import Run, RunStatus
 from models.tables import runs, steps
 
@@ -36,9 +37,10 @@ def _behind_a_limit(run: Run) -> Behind:
     about = f" for '{run.concurrency_key}'" if run.concurrency_key else ""
     sentence = "It is waiting for a slot"
     if concurrency:
-        sentence += f": the workflow allows {_counted(concurrency.limit, 'run')} at a time{about}"
-    if ahead := _count(in_line(runs.c.id, awaiting=True).where(runs.c.id < run.id), line):
-        sentence += f", with {_counted(ahead, 'other', capped=True)} ahead in the line"
+        sentence += f": the workflow allows {counted(concurrency.limit, 'run')} at a time{about}"
+    earlier = in_line(runs.c.id, awaiting=True).where(runs.c.id < run.id)
+    if ahead := capped_count(earlier.params(line), _COUNTED):
+        sentence += f", with {counted(ahead, 'other', _COUNTED)} ahead in the line"
     return Behind(f"{sentence}.", list(db.session.scalars(holders, line)))
 
 
@@ -49,17 +51,7 @@ def _behind_a_backlog(run: Run) -> Behind:
         steps.c.due_at <= min(due_at or clock.now(), clock.now()),
         steps.c.run_id != run.id,
     )
-    if ahead := _count(earlier, {}):
-        backlog = _counted(ahead, "other step", capped=True)
+    if ahead := capped_count(earlier, _COUNTED):
+        backlog = counted(ahead, "other step", _COUNTED)
         return Behind(f"It is waiting for a worker, behind {backlog} of this workflow.")
     return Behind("It is next in this workflow, and waiting for a free worker.")
-
-
-def _count(query: Select[Any], parameters: dict[str, Any]) -> int:
-    counting = select(func.count()).select_from(query.limit(_COUNTED + 1).subquery())
-    return db.session.execute(counting, parameters).scalar_one()
-
-
-def _counted(number: int, noun: str, capped: bool = False) -> str:
-    amount = f"more than {_COUNTED:,}" if capped and number > _COUNTED else f"{number:,}"
-    return f"{amount} {noun}{'' if number == 1 else 's'}"

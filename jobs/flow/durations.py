@@ -5,6 +5,8 @@ from datetime import timedelta
 from decimal import Decimal
 from reprlib import repr as shortened
 
+from jobs.flow.plurals import counted
+
 # No wait or retention is meant to outlast a century, and a date plus this cannot overflow.
 LONGEST = timedelta(days=36_525)
 
@@ -45,5 +47,4 @@ def duration_in_words(duration: timedelta) -> str:
     units = ("day", "hour", "minute", "second", "millisecond")
     milliseconds = duration // timedelta(milliseconds=1)
     unit = next(unit for unit in units if milliseconds % _UNITS[unit] == 0)
-    number = milliseconds // _UNITS[unit]
-    return f"{number:,} {unit}{'' if number == 1 else 's'}"
+    return counted(milliseconds // _UNITS[unit], unit)

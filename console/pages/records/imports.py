@@ -10,8 +10,8 @@ from console.pages.access import current_member
 from console.pages.addresses import bad_argument
 from console.pages.forms import Form, marking, render_forms, submitted
 from console.pages.records.values import Values
-from console.pages.showing.formats import counted
 from jobs.accounts.permissions import require
+from jobs.flow.plurals import counted
 from jobs.records.importing import (
     MAX_BYTES,
     MAX_ROWS,

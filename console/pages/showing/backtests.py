@@ -1,9 +1,9 @@
 """A backtest in words."""
 
-from console.pages.showing.formats import counted
 from console.pages.showing.looks import Look
 from jobs.backtests.lines import Source
 from jobs.backtests.reports import Totals
+from jobs.flow.plurals import counted
 from models.backtest import Backtest, BacktestStatus, Change
 
 CHANGES = {

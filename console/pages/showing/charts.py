@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from console.pages.showing.formats import counted, duration
+from console.pages.showing.formats import duration
+from jobs.flow.plurals import counted
 from models import clock
 from models.health import Pulse
 

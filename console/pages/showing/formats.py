@@ -10,6 +10,7 @@ from babel.dates import format_datetime, format_timedelta
 from markupsafe import Markup
 
 from console.pages.access import current_member
+from jobs.flow.plurals import counted as counted
 from models import clock
 from models.paging import COUNT_CAP
 
@@ -57,12 +58,8 @@ def with_code(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in parts)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def capped(number: int, noun: str = "") -> str:
     """For what `capped_count` returns."""
-    if number > COUNT_CAP:
-        return f"{COUNT_CAP:,}+ {noun}s" if noun else f"{COUNT_CAP:,}+"
-    return counted(number, noun) if noun else f"{number:,}"
+    if noun:
+        return counted(number, noun, COUNT_CAP)
+    return f"{COUNT_CAP:,}+" if number > COUNT_CAP else f"{number:,}"

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from console.pages.showing.drawing import Drawing, draw_run
-from console.pages.showing.formats import counted, duration
+from console.pages.showing.formats import duration
 from console.pages.showing.looks import look
 from console.pages.showing.steps import ToldStep, iterated_nodes, tell_steps
 from console.pages.showing.waits import waiting_for, waiting_until
 from jobs.engine.behind import Behind, waiting_behind
 from jobs.engine.history import failed_attempts_of
 from jobs.engine.program import program_of
+from jobs.flow.plurals import counted
 from models import clock
 from models.hold import is_held
 from models.run import CancelCause, RetryRecord, Run, RunStatus

@@ -15,6 +15,7 @@ from jobs.connectors.http.session import Session, json_in, json_request, unexpec
 from jobs.connectors.http.statuses import raise_for_status
 from jobs.flow.failures import PermanentError, QuotaError, StepError, TemporaryError
 from jobs.flow.fields import Text
+from jobs.flow.plurals import counted
 
 T = TypeVar("T")
 
@@ -136,4 +137,4 @@ class Airtable(ConnectionType):
         if not count:
             message = "Airtable knows the token, but it has access to no base."
             raise PermanentError("no_base", message, hint="Add a base to the token.")
-        return f"The token has access to {count} base{'' if count == 1 else 's'}."
+        return f"The token has access to {counted(count, 'base')}."

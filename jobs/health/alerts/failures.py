@@ -6,6 +6,7 @@ from textwrap import shorten
 
 from sqlalchemy import Select, select
 
+from jobs.flow.plurals import counted
 from jobs.health.alerts.trouble import Trouble
 from models import clock
 from models.alert import AlertKind
@@ -50,8 +51,7 @@ def _has_recovered(latest: Run, group: Select[Run]) -> bool:
 
 def _trouble(subject: str, latest: Run, count: int) -> Trouble:
     assert latest.error
-    runs = f"{COUNT_CAP:,}+ runs" if count > COUNT_CAP else f"{count:,} run{'s' * (count != 1)}"
-    detail = f"{runs} failed with {latest.error['code']}."
+    detail = f"{counted(count, 'run', COUNT_CAP)} failed with {latest.error['code']}."
     if latest.email_id is None:  # the error may quote the email, which is for its readers only
         said = latest.error["message"][: 2 * _QUOTED_CHARACTERS]
         detail += f" {shorten(said, _QUOTED_CHARACTERS, placeholder='…')}"

@@ -9,6 +9,7 @@ from sqlalchemy.orm import selectinload
 from jobs import bell
 from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
+from jobs.flow.plurals import counted
 from jobs.mail.privacy import open_to
 from jobs.recovery.batches.selection import Selection, select_runs
 from jobs.refusals import Conflict, Invalid, NotFound
@@ -63,7 +64,7 @@ def stop_batch(member: Member, batch_id: int) -> Batch:
         batch = _unfinished(member, batch_id)
         if batch.status is BatchStatus.RUNNING:
             halt(batch, f"{member.email} stopped it.")
-            audit(member, Act.BULK_STOPPED, batch.id, f"{batch.left:,} runs were left")
+            audit(member, Act.BULK_STOPPED, batch.id, f"{counted(batch.left, 'run')} left")
     return batch
 
 
@@ -146,5 +147,5 @@ def _set_going(member: Member, batch: Batch, per_minute: int) -> None:
     batch.member_id, batch.by, batch.per_minute = member.id, member.email, per_minute
     db.session.add(batch)
     db.session.flush()
-    audit(member, Act.BULK_STARTED, batch.id, f"{batch.action}, {batch.left:,} runs")
+    audit(member, Act.BULK_STARTED, batch.id, f"{batch.action}, {counted(batch.left, 'run')}")
     bell.ring(bell.BATCHES)
