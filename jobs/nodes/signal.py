@@ -10,7 +10,9 @@ from jobs.flow.outcomes import Done, Effect, SendSignal
 class SignalSettings(Settings):
     key: SignalKey = Field(description="Reaches the steps that wait for exactly this key.")
     action: Literal["resume", "cancel"] = Field(
-        "resume", description="Whether their runs go on, or are cancelled."
+        "resume",
+        title="What the signal does",
+        description="Whether their runs go on, or are cancelled.",
     )
     payload: Any = Field(None, description="What a resumed step reads as `payload`.")
 
@@ -29,7 +31,7 @@ def send(settings: SignalSettings, context: Context) -> SendSignal:
 
 node = NodeType(
     name="signal",
-    label="Send a signal",
+    label="Emit a signal",
     description="Resumes or cancels the runs that wait for a key, or are on their way to.",
     icon="radio",
     settings=SignalSettings,

@@ -3,7 +3,7 @@ from jobs.flow.fields import Settings
 
 node = NodeType(
     name="trigger.called",
-    label="Called",
+    label="Called by a workflow",
     description="Starts a run when another workflow calls this one.",
     icon="workflow",
     settings=Settings,

@@ -14,6 +14,7 @@ class EmailSettings(FixedSettings):
     priority: int = Field(100, ge=-(10**6), le=10**6, description="Lower goes first.")
     when_several_match: Literal["all", "first"] = Field(
         "all",
+        title="When several workflows match",
         description="With `first` it runs only if no workflow ahead of it matched, and then none "
         "behind it runs.",
     )
@@ -25,7 +26,7 @@ class EmailSettings(FixedSettings):
 
 node = NodeType(
     name="trigger.email",
-    label="Email",
+    label="Email received",
     description="Starts a run for each email that arrives, once for each published version.",
     icon="mail",
     settings=EmailSettings,

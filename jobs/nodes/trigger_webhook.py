@@ -29,7 +29,7 @@ class WebhookSettings(FixedSettings):
 
 node = NodeType(
     name="trigger.webhook",
-    label="Webhook",
+    label="Webhook received",
     description="Starts a run for each request posted to its address.",
     icon="webhook",
     settings=WebhookSettings,

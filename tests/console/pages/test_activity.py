@@ -1,7 +1,9 @@
 import re
 from html import unescape
 
-from tests.support.driver import chain, node, set_
+import pytest
+
+from tests.support.driver import chain, loop, node, set_
 
 BANNER = "failed in the last 24 hours"
 
@@ -67,3 +69,12 @@ def test_received_ends_at_24_hours(ada, runwell):
     page = ada.get("/activity/received")
     assert re.findall(r'id="run-(\d+)', page.text) == [str(recent)]
     assert "Older" not in page.words
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_failed_iteration_shows_its_item_and_its_hint_shows_code_as_code(runwell, ada):
+    runwell.run(loop(set_(to="{{ item.email }}")), [{"customer": "Zoë"}])
+    page = ada.get("/activity")
+    assert '{"customer":"Zoë"}' in page.words
+    assert "<code>is defined</code>" in page.text
+    assert "`" not in page.words
