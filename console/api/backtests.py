@@ -12,6 +12,7 @@ from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from jobs.backtests import reports, starting
 from jobs.backtests.trying import Comparison
+from jobs.backtests.unseen import unseen_changes
 from jobs.workflows.library import get_workflow
 from models.backtest import Backtest, BacktestInput, BacktestStatus, Change
 from models.member import Member
@@ -34,7 +35,10 @@ class FindingFilter(Paging):
 
 @dataclass
 class BacktestReport:
-    """`capped` says that the span held more inputs than were taken."""
+    """`capped` says that the span held more inputs than were taken.
+
+    `unseen` names the draft's changes whose effect past inputs cannot show.
+    """
 
     id: int
     workflow: str
@@ -47,6 +51,7 @@ class BacktestReport:
     tried: int
     differing: int
     changes: dict[str, int]
+    unseen: list[str]
     created_at: Time
     finished_at: Time | None
 
@@ -65,6 +70,7 @@ class BacktestReport:
             tried=totals.tried,
             differing=totals.differing,
             changes={change.value: count for change, count in totals.changes.items()},
+            unseen=unseen_changes(backtest),
             created_at=time_of(backtest.created_at),
             finished_at=time_of(backtest.finished_at),
         )

@@ -10,6 +10,7 @@ from console.cli.access import as_member, open_database
 from console.cli.lists import echo_row, every
 from jobs.backtests.reports import list_findings, totals_of
 from jobs.backtests.starting import DEFAULT_SPAN, MAX_INPUTS, start_backtest
+from jobs.backtests.unseen import unseen_changes
 from jobs.backtests.working import continue_backtests
 from jobs.runtime import backtester
 from jobs.workflows.drafts import text_of
@@ -79,6 +80,8 @@ def backtest(
         else "No input is stored for that span.",
         err=True,
     )
+    if unseen := ", ".join(unseen_changes(started)):
+        click.echo(f"Past inputs cannot show all that follows from changing {unseen}.", err=True)
     click.echo(f"{settings().public_url}/backtests/{started.id}", err=True)
     if any(n for change, n in totals.changes.items() if change not in (Change.SAME, *allow)):
         sys.exit(DIFFERS)

@@ -10,6 +10,7 @@ from console.pages.forms import Form, marking, render_forms, reporting, submitte
 from console.pages.showing.backtests import CHANGES, SOURCES, headline
 from jobs.backtests import reports
 from jobs.backtests.starting import DEFAULT_SPAN, cancel_backtest, start_backtest
+from jobs.backtests.unseen import unseen_changes
 from jobs.workflows.library import get_workflow
 from models.backtest import Change
 
@@ -62,6 +63,7 @@ def show(backtest_id: int) -> ResponseReturnValue:
         backtest=backtest,
         totals=totals,
         headline=headline(backtest, totals),
+        unseen=unseen_changes(backtest),
         change=change,
         changes=CHANGES,
         found=reports.list_findings(member, backtest, change, cursor()),

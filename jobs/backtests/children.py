@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from jobs.backtests import reuse
 from jobs.backtests.lines import dropped
 from jobs.backtests.recorded import RealStep, Recorded, iterations_of, run_called_by
 from jobs.backtests.rerun import Rerun
@@ -91,16 +90,15 @@ def _call(parent: Rerun, claim: Claim, request: CallWorkflow, real: RealStep | N
     row, trigger = real and run_called_by(real), {"input": loads(dumps(request.input))}
     if row and program_of(row.version_id).slug != request.slug:
         row = None
-    if real and row and row.payload == trigger:
-        return reuse.as_it_went(claim, real)
     if parent.calls >= MAX_DEPTH:
         raise PermanentError(BLOCKED, f"Blocked: calls nest {MAX_DEPTH} deep at most.")
     listener = callee(db.session.connection(), claim, request.slug)
-    run_id = row.id if row else parent.run.id
+    run = replace(parent.run, position=None, record_id=None, email_id=None)
+    run = replace(run, language=listener.language, timezone=listener.timezone)
     called = Rerun(
         parent.sheet,
         listener.program,
-        replace(parent.run, id=run_id, position=None, record_id=None, email_id=None),
+        replace(run, id=row.id, created_at=row.created_at) if row else run,
         trigger,
         {},
         Recorded(row, listener.program.graph, row.payload, {}) if row else None,

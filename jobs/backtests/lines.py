@@ -1,12 +1,15 @@
 """One line of a comparison: a step as it really went, beside the draft's."""
 
 from collections.abc import Collection, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from jobs.backtests.pairing import moved_past
 from jobs.backtests.recorded import RealStep, Recorded
-from jobs.backtests.sent import acted, sent_by_each
+from jobs.backtests.reuse import alike
+from jobs.backtests.sent import Sent, acted, asked_by_each, sent_by_each
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
 from jobs.flow.graph import Graph
@@ -26,6 +29,7 @@ class Source(StrEnum):
 
 class Difference(StrEnum):
     PATH = "path"
+    ORDER = "order"
     SENT = "sent"
 
 
@@ -62,22 +66,37 @@ def compared(
 ) -> Line:
     """With no outcome, the draft stops where the real run stands."""
     before = _real_side(real) if real else None
-    after = _side(outcome, [e.description for e in outcome.effects]) if outcome else before
+    after = _side(outcome, [e.description for e in outcome.effects]) if outcome else copy(before)
     line = Line(list(place), claim.node.name, claim.node.label, before, after, source)
-    if outcome is None or after is None:
-        return line
-    if source is not Source.RECORDED:
-        old, new = sent_by_each(claim, outcome, real, recorded)
-        if old != new:
-            line.difference, after.sent = Difference.SENT, new
-            if before:
-                before.sent = old
-            if old and new:
-                line.parts = [name for name in old | new if old.get(name) != new.get(name)]
+    if outcome is None:
+        if real and recorded and acted(real):  # it has asked, and has had no answer
+            _note_sent(line, *asked_by_each(claim, real, recorded))
+    elif source is not Source.RECORDED:
+        _note_sent(line, *sent_by_each(claim, outcome, real, recorded))
+    if real and recorded and _is_out_of_order(claim, real, recorded):
+        line.difference = Difference.ORDER
     was_passed_by = before is None and recorded is not None and recorded.has_node(line.node)
-    if was_passed_by or (before and _way(before) != _way(after)):
+    if was_passed_by or (before and after and _way(before) != _way(after)):
         line.difference = Difference.PATH
     return line
+
+
+def _note_sent(line: Line, old: Sent, new: Sent) -> None:
+    if alike(old, new):
+        return
+    line.difference = Difference.SENT
+    for side, sent in ((line.real, old), (line.draft, new)):
+        if side:
+            side.sent = sent
+    if old and new:
+        line.parts = [name for name in old | new if not alike(old.get(name), new.get(name))]
+
+
+def _is_out_of_order(claim: Claim, real: RealStep, recorded: Recorded) -> bool:
+    """As when a reminder is moved ahead of its wait. Only steps that acted count."""
+    others = moved_past(real.program.graph, claim.program.graph).get(claim.node.name, ())
+    steps = (recorded.steps[name] for name in others if name in recorded.steps)
+    return any(map(acted, steps)) and acted(real)
 
 
 def dropped(

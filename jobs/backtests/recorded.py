@@ -1,19 +1,20 @@
 """What a real run did, looked up by the names that the draft gives its nodes."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
+from jobs.backtests.pairing import names_in_draft
 from jobs.engine.program import Program, program_of
 from jobs.engine.undoing import record_left_by
 from jobs.flow.graph import Graph, Node
 from jobs.records.views import View
 from models.bulk import matching
 from models.database import db
+from models.file import File
 from models.run import RunStatus
 from models.step import StepReason
 from models.tables import events, large_data, loop_items, runs, steps
@@ -81,8 +82,8 @@ class Recorded:
         self.item = getattr(run, "item", None)
         self.data: ChainMap[str, Any] = outer.data.new_child() if outer else ChainMap()
         self.steps: dict[str, RealStep] = {}
-        renamed = _renamed(program_of(run.version_id).graph, draft)
-        self._nodes = {renamed.get(name, name) for name in program_of(run.version_id).graph.nodes}
+        renamed = names_in_draft(program_of(run.version_id).graph, draft)
+        self._nodes = set(renamed.values())
         for row in db.session.connection().execute(_STEPS, {"run": run.id}).all():
             step = RealStep(row, program_of(row.version_id), records)
             self.steps[renamed.get(row.node, row.node)] = step
@@ -110,18 +111,11 @@ def iterations_of(step: RealStep) -> Iterator[Any]:
     return iter(db.session.connection().execute(_ITERATIONS, wanted).all())
 
 
+def files_of(step: RealStep) -> Sequence[File]:
+    stored = select(File).filter_by(run_id=step.row.run_id, node=step.row.node)
+    return db.session.scalars(stored.order_by(File.id)).all()
+
+
 def run_called_by(step: RealStep) -> Any:
     wanted = {"run": step.row.run_id, "node": step.row.node}
     return db.session.connection().execute(_CALLED, wanted).first()
-
-
-@lru_cache(maxsize=64)  # pairs of versions
-def _renamed(old: Graph, new: Graph) -> dict[str, str]:
-    """A node that is gone is taken to be the first new one of its type, under another name."""
-    added = [new.nodes[name] for name in new.order if name not in old.nodes]
-    renamed = {}
-    for name in (name for name in old.order if name not in new.nodes):
-        if same := next((node for node in added if node.type is old.nodes[name].type), None):
-            added.remove(same)
-            renamed[name] = same.name
-    return renamed

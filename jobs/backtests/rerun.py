@@ -7,8 +7,8 @@ from typing import Any
 
 from jobs.backtests import reuse
 from jobs.backtests.lines import Line, Source, compared, dropped
-from jobs.backtests.recorded import RealStep, Recorded
-from jobs.backtests.sent import only_reads
+from jobs.backtests.recorded import RealStep, Recorded, run_called_by
+from jobs.backtests.sent import FILES, only_reads
 from jobs.backtests.simulating import simulate
 from jobs.engine.acting import actor_of
 from jobs.engine.lease import Claim, RunFacts
@@ -17,6 +17,7 @@ from jobs.engine.result import Result
 from jobs.engine.simulation import ports_to_pick
 from jobs.engine.undoing import record_left_by
 from jobs.flow.graph import Node
+from jobs.flow.outcomes import FILE_SETTINGS
 from jobs.flow.readiness import Tally, advance, begin
 from jobs.records.views import View
 from models.role import Grant
@@ -52,6 +53,7 @@ class Sheet:
     tester: Tester
     lines: list[Line] = field(default_factory=list)
     steps: int = 0
+    has_other_files: bool = False  # than the real run produced
 
 
 @dataclass
@@ -108,6 +110,7 @@ class Rerun:
         if outcome or real:
             line = compared(self.place, claim, outcome, source, real, self.recorded)
             self.sheet.lines.insert(position, line)  # ahead of its iterations
+            self.sheet.has_other_files |= FILES in line.parts
         if outcome and (outcome.files or (real and source is Source.RECORDED)):
             self.files[node.name] = outcome.files or real
         return outcome
@@ -127,12 +130,11 @@ class Rerun:
     def _outcome(self, claim: Claim, real: RealStep | None) -> tuple[Result | None, Source]:
         node, recorded = claim.node, self.recorded
         is_loop = node.type.body_port is not None  # its body may have changed, though it has not
-        if recorded and recorded.stopped_before(node.name) and not (is_loop and real):
-            return None, Source.RECORDED
-        if (real and recorded and not is_loop) and (
-            reuse.is_unchanged(claim, real, recorded, self.records)
-            or reuse.asks_the_same(claim, real, self.records)
-        ):
+        if recorded and recorded.stopped_before(node.name):
+            goes_on = real and (is_loop or (node.type.resume and reuse.is_left_out(claim)))
+            if not goes_on:
+                return None, Source.RECORDED
+        elif real and recorded and not is_loop and self._may_reuse(claim, real, recorded):
             return reuse.as_it_went(claim, real), Source.RECORDED
         if ports_to_pick(node):
             return self._decided(claim, real)
@@ -145,6 +147,15 @@ class Rerun:
             return self.sheet.run_children(self, outcome, real), Source.SIMULATED
         is_read = any(not effect.simulated for effect in outcome.effects)
         return outcome, Source.READ if is_read else Source.SIMULATED
+
+    def _may_reuse(self, claim: Claim, real: RealStep, recorded: Recorded) -> bool:
+        if claim.node.type.name == "call" and run_called_by(real):
+            return False  # what it calls may have changed
+        if self.sheet.has_other_files and claim.node.spec.settings.keys() & FILE_SETTINGS:
+            return False
+        return reuse.is_unchanged(claim, real, recorded, self.records) or reuse.asks_the_same(
+            claim, real, self.records
+        )
 
     def _decided(self, claim: Claim, real: RealStep | None) -> tuple[Result, Source]:
         """An edited wait or approval ends as the real one did, and any other as is usual."""

@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from sqlalchemy import select
+
 from jobs.backtests.recorded import RealStep, Recorded
 from jobs.engine import result
 from jobs.engine.execute import scope_of
@@ -11,39 +13,69 @@ from jobs.engine.lease import Claim
 from jobs.engine.result import Result
 from jobs.flow.failures import PermanentError, StepError
 from jobs.flow.outcomes import Effect
+from models.database import db
+from models.template import Template
 from models.values import dumps, loads
 
 _WHAT_IT_DOES = ("type", "settings", "disabled")
+
+
+def alike(one: Any, other: Any) -> bool:
+    """Python takes true for 1 and 1.50 for 1.5, but whoever receives them may not."""
+    if one is other:
+        return True
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(alike(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(alike, one, other))
+    return bool(one == other) and str(one) == str(other)
 
 
 def is_unchanged(claim: Claim, real: RealStep, recorded: Recorded, records: Any) -> bool:
     """It is written as it was, and all that it reads is as it was."""
     now, then, needs = claim.node.spec, real.node.spec, claim.needs
     return (
-        all(getattr(now, key) == getattr(then, key) for key in _WHAT_IT_DOES)
+        all(alike(getattr(now, key), getattr(then, key)) for key in _WHAT_IT_DOES)
         and (now.only_when and now.only_when.source) == (then.only_when and then.only_when.source)
         and needs == real.program.graph.needs(real.node.name)
-        and all(claim.data.get(name) == recorded.data.get(name) for name in needs.nodes)
+        and all(alike(claim.data.get(name), recorded.data.get(name)) for name in needs.nodes)
         and (not needs.trigger or claim.trigger == recorded.trigger)
         and (not needs.record or records == real.records)
-        and (claim.item, claim.run.position) == (recorded.item, recorded.run.position)
+        and alike([claim.item, claim.run.position], [recorded.item, recorded.run.position])
+        and not _has_a_newer_template(claim)
     )
+
+
+def _has_a_newer_template(claim: Claim) -> bool:
+    if not (slug := claim.node.template_slug):
+        return False
+    named = {"organisation_id": claim.program.organisation_id, "slug": slug}
+    published_at = db.session.scalar(select(Template.published_at).filter_by(**named))
+    return published_at is None or published_at >= claim.started_at
+
+
+def is_left_out(claim: Claim) -> bool:
+    """A condition that cannot be worked out counts too, as the node does not run then either."""
+    spec = claim.node.spec
+    with suppress(StepError):
+        return spec.disabled or not (
+            spec.only_when is None or spec.only_when.holds(scope_of(claim))
+        )
+    return True
 
 
 def asks_the_same(claim: Claim, real: RealStep, records: Any) -> bool:
     """It has been edited, or reads other data, but comes to the very request that was made."""
     node, written = claim.node, claim.node.spec.settings
-    if real.row.input is None or node.type is not real.node.type or node.spec.disabled:
+    if real.row.input is None or node.type is not real.node.type or is_left_out(claim):
         return False
     if node.template_slug or (node.type.changes_record and records != real.records):
         return False
     with suppress(StepError):
-        if node.spec.only_when and not node.spec.only_when.holds(scope_of(claim)):
-            return False
         rendered = rendered_settings(claim)
         # Such a setting, like an email's HTML, is filled in only by the node itself.
         late = (path for path, _ in node.settings.expressions if path)
-        return bool(rendered == real.row.input) and all(
+        return alike(rendered, real.row.input) and all(
             rendered[str(path[0])] != written[str(path[0])] for path in late
         )
     return False

@@ -1,24 +1,60 @@
 """What a real step sent and what the draft's would send, in one form, so that they compare."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import timedelta
+from hashlib import sha256
 from typing import Any
 
 from jobs.backtests import reuse
-from jobs.backtests.recorded import RealStep, Recorded
+from jobs.backtests.recorded import RealStep, Recorded, files_of
+from jobs.connectors.file_text import text_in
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
 from jobs.flow.failures import StepError
 from jobs.flow.graph import Node
+from jobs.flow.outcomes import ProducedFile
 from jobs.mail.previews import sent_by_step
+from models.file import File
 
 Sent = dict[str, Any] | None  # None when nothing is sent
+FILES = "files"  # the part that holds what a step produced
 
 
 def sent_by_each(
     claim: Claim, outcome: Result, real: RealStep | None, recorded: Recorded | None
 ) -> tuple[Sent, Sent]:
-    """Whole messages for mail, and otherwise the settings with their templates filled in."""
+    """With the files that each produced, since later steps send those on by name alone."""
+    old, new = _requests(claim, outcome, real, recorded)
+    stored = files_of(real) if real and real.node.type.effect.does_io else ()
+    if real and (stored or outcome.files):
+        old = (old or {}) | {FILES: _contents(real.node, stored)}
+        new = (new or {}) | {FILES: _contents(claim.node, outcome.files)}
+    return old, new
+
+
+def asked_by_each(claim: Claim, real: RealStep, recorded: Recorded) -> tuple[Sent, Sent]:
+    """The settings, with their templates filled in."""
+    asked = real.row.input or _rendered(reuse.as_it_was_claimed(claim, real, recorded))
+    return asked, _rendered(claim)
+
+
+def _contents(node: Node, files: Sequence[File | ProducedFile]) -> list[dict[str, str]]:
+    if node.template_slug:  # a PDF's bytes hold the moment at which it was made
+        return [{"name": each.name, "text": _text_of(each, node.spec.timeout)} for each in files]
+    return [{"name": each.name, "sha256": sha256(each.content).hexdigest()} for each in files]
+
+
+def _text_of(pdf: File | ProducedFile, timeout: timedelta) -> str:
+    with suppress(StepError):  # a blank one
+        return "\n".join(text_in(pdf.name, pdf.type, pdf.content, timeout))
+    return ""
+
+
+def _requests(
+    claim: Claim, outcome: Result, real: RealStep | None, recorded: Recorded | None
+) -> tuple[Sent, Sent]:
+    """Whole messages for mail, and otherwise the settings."""
     would_act = _can_act(claim.node, outcome) and (
         claim.node.type.resume or any(effect.simulated for effect in outcome.effects)
     )
@@ -27,8 +63,8 @@ def sent_by_each(
         return None, letter or (_rendered(claim) if would_act else None)
     if (letter or not would_act) and (copy := _email_sent_by(real)):
         return copy, letter
-    asked = real.row.input or _rendered(reuse.as_it_was_claimed(claim, real, recorded))
-    return asked, _rendered(claim) if would_act else None
+    asked, would_ask = asked_by_each(claim, real, recorded)
+    return asked, would_ask if would_act else None
 
 
 def acted(real: RealStep) -> bool:

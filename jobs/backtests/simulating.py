@@ -5,9 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache, partial
 
-from sqlalchemy import select
-
-from jobs.backtests.recorded import RealStep
+from jobs.backtests.recorded import RealStep, files_of
 from jobs.engine import acting
 from jobs.engine.execute import execute
 from jobs.engine.inputs import load_connections
@@ -66,7 +64,4 @@ def _call_out(claim: Claim) -> Result:
 
 def _files(produced: Files, node: str) -> Sequence[File]:
     made = produced.get(node, ())
-    if not isinstance(made, RealStep):
-        return [File(**asdict(file)) for file in made]
-    stored = select(File).filter_by(run_id=made.row.run_id, node=made.row.node)
-    return db.session.scalars(stored.order_by(File.id)).all()
+    return files_of(made) if isinstance(made, RealStep) else [File(**asdict(f)) for f in made]

@@ -9,7 +9,11 @@ from models.backtest import Change
 from models.run import RunStatus
 from models.step import Failure, StepStatus
 
-_CHANGES = {Difference.PATH: Change.OTHER_PATH, Difference.SENT: Change.SENDS_DIFFERENTLY}
+_CHANGES = {
+    Difference.PATH: Change.OTHER_PATH,
+    Difference.ORDER: Change.OTHER_PATH,
+    Difference.SENT: Change.SENDS_DIFFERENTLY,
+}
 
 
 def ending(error: Failure | None, status: RunStatus) -> str:
@@ -50,6 +54,8 @@ def _told(line: Line) -> str:
         if draft.reason:
             return f"{name} would be left out."
         return f"{name} would {'fail' if draft.status is StepStatus.FAILED else 'run'}."
+    if line.difference is Difference.ORDER:
+        return f"{name} would no longer come after the same steps."
     if line.parts:
         return f"{name} would differ in: {', '.join(line.parts)}."
     return f"{name} would {'now' if draft.sent is not None else 'no longer'} have an effect."

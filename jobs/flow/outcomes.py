@@ -7,6 +7,9 @@ from typing import Any
 
 from jobs.flow.forms import FormField
 
+# The settings that name the nodes whose files they take.
+FILE_SETTINGS = ("attachments", "file", "files")
+
 
 @dataclass(frozen=True, slots=True)
 class Effect:

@@ -28,11 +28,15 @@ def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
     if claim.run.retries and (earlier := connection.execute(_CHILD, step).all()):
         reopen_children(connection, earlier, claim.program, claim.run.retries[-1])
         return
+    listener = callee(connection, claim, request.slug)
+    if listener.paused:
+        hint = "Resume it, then retry this run."
+        raise PermanentError("workflow_paused", f"'{request.slug}' is paused.", hint=hint)
     caller = connection.execute(_CALLER, step).one()
     callers = [*(caller.callers or ()), claim.program.slug]
     delivery = Delivery(
         EventKind.CALLED,
-        callee(connection, claim, request.slug),
+        listener,
         {"input": request.input},
         # Calling a workflow lends the caller none of its owner's permissions.
         actor_id=claim.run.actor_id,
@@ -58,7 +62,4 @@ def callee(connection: Connection, claim: Claim, slug: str) -> Listener:
     listener = next(iter(listeners_in(published, "trigger.called").values()), None)
     if listener is None:
         raise PermanentError("not_callable", f"'{slug}' has no 'trigger.called' node.")
-    if listener.paused:
-        hint = "Resume it, then retry this run."
-        raise PermanentError("workflow_paused", f"'{slug}' is paused.", hint=hint)
     return listener

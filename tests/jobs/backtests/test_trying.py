@@ -222,3 +222,64 @@ def test_past_answers_go_through_the_drafts_form(runwell):
     assert runwell.steps(tried(runwell, with_default, past))["n1"].input["message"] == "5 EUR"
     [refused] = backtested(runwell, flow(message, {"name": "unit", "required": True}))
     assert (refused.change, refused.summary) == ("no_longer_starts", "'unit' is required.")
+
+
+@on_sqlite
+def test_a_template_or_a_called_workflow_counts_as_it_is_published_today(runwell):
+    def publish_letter(text):
+        save_template(runwell.member, "letter", "Letter", text)
+        publish_template(runwell.member, "letter")
+
+    def publish_callee(message):
+        runwell.publish(chain(tell(message), trigger=node("trigger.called")), "callee")
+
+    publish_letter("Pay up")
+    publish_callee("Hello")
+    flow = chain(node("document", {"template": "letter"}), node("call", {"workflow": "callee"}))
+    ran(runwell, flow, 1)
+    assert changes(backtested(runwell, flow)) == ["same"]
+    publish_letter("Pay now")
+    publish_callee("Goodbye")
+    [found] = backtested(runwell, flow)
+    differing = {place: line.parts for place, line in lines(found).items() if line.difference}
+    assert differing == {"n1": ["files"], "n2 > n1": ["message"]}
+
+
+@on_sqlite
+def test_a_file_with_other_contents_is_a_difference(runwell, remote):
+    def flow(path):
+        fetch = node("http", {"url": f"{remote.url}/{path}", "download_as": "a.bin"})
+        return chain(fetch, node("http", {"url": remote.url, "file": "n1"}))
+
+    for path, body in {"a": b"1", "b": b"2", "c": b"1"}.items():
+        remote.answer(f"/{path}", Reply(body=body))
+    ran(runwell, flow("a"), 1)
+    [other] = backtested(runwell, flow("b"))
+    assert (other.change, lines(other)["n2"].source) == ("sends_differently", "simulated")
+    assert changes(backtested(runwell, flow("c"))) == ["same"]
+
+
+@on_sqlite
+def test_true_is_not_sent_as_1(runwell, remote):
+    def flow(value):
+        post = node("http", {"url": remote.url, "json": {"paid": "{{ data.n1.paid }}"}})
+        return chain(set_(paid=value), post)
+
+    ran(runwell, flow(1), 1)
+    assert changes(backtested(runwell, flow(True))) == ["sends_differently"]
+
+
+@on_sqlite
+def test_a_wait_differs_when_it_is_edited_while_open_or_moved_behind_its_reminder(runwell):
+    def flow(span="1d", **options):
+        return chain(node("wait", {"for": span}, **options), tell("Late"))
+
+    ran(runwell, flow(), 1)
+    found = [backtested(runwell, each)[0] for each in (flow(), flow("9d"), flow(disabled=True))]
+    assert changes(found) == ["same", "sends_differently", "other_path"]
+    runwell.travel(days=2)
+    runwell.work()
+    moved = flow()
+    for name, following in (("start", "n2"), ("n2", "n1"), ("n1", [])):
+        moved["nodes"][name]["next"] = following
+    assert changes(backtested(runwell, moved)) == ["other_path"]

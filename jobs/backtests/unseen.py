@@ -1,0 +1,58 @@
+"""The draft's changes whose effect past inputs cannot show, so that a report can own up to them."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import select
+
+from jobs.backtests.pairing import names_in_draft
+from jobs.engine.program import program_of
+from jobs.flow.graph import Node
+from models.backtest import Backtest
+from models.database import db
+from models.workflow import Version
+
+# Stored inputs are put to these settings of a trigger. The rest decide which inputs there are.
+_TRIED = {"condition", "form", "mailbox"}
+
+
+def unseen_changes(backtest: Backtest) -> list[str]:
+    """Each as its place in the document, against what was published when the backtest began."""
+    published = db.session.scalar(
+        select(Version)
+        .filter_by(workflow_id=backtest.workflow_id)
+        .where(Version.number.is_not(None), Version.created_at <= backtest.created_at)
+        .order_by(Version.number.desc())
+        .limit(1)
+    )
+    if published is None:
+        return []
+    then, now = published.document, backtest.version.document
+    places = [key for key in ("owner", "concurrency") if then.get(key) != now.get(key)]
+    old, draft = program_of(published.id).graph, program_of(backtest.version_id).graph
+    formerly = {new: old.nodes[name] for name, new in names_in_draft(old, draft).items()}
+    for name, node in draft.nodes.items():
+        places += _places_in(node, formerly.get(name))
+    return places
+
+
+def _places_in(node: Node, before: Node | None) -> Iterator[str]:
+    if node.type.is_trigger and not node.spec.disabled:
+        yield from _places_in_trigger(node, before)
+    elif before and node.type.effect.does_io:
+        for key in ("attempts", "timeout"):
+            if getattr(node.spec, key) != getattr(before.spec, key):
+                yield f"{node.name}.{key}"
+
+
+def _places_in_trigger(node: Node, before: Node | None) -> Iterator[str]:
+    if before is None or before.type is not node.type or before.spec.disabled:
+        yield node.name
+        return
+    if node.type.name == "trigger.webhook" and node.name != before.name:
+        yield node.name  # it gets another address
+    then, now = before.spec.settings, node.spec.settings
+    # The records that a scheduled rule passed over were not stored.
+    tried = set() if now.get("when") == "schedule" else _TRIED
+    for key in now | then:
+        if key not in tried and then.get(key) != now.get(key):
+            yield f"{node.name}.{key}"
