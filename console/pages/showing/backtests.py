@@ -3,6 +3,7 @@
 from console.pages.showing.looks import Look
 from jobs.backtests.lines import Source
 from jobs.backtests.reports import Totals
+from jobs.backtests.unseen import unseen_changes
 from jobs.flow.plurals import counted
 from models.backtest import Backtest, BacktestStatus, Change
 
@@ -43,4 +44,7 @@ def headline(backtest: Backtest, totals: Totals) -> Look:
             "circle-help",
             "warn",
         )
+    if unseen_changes(backtest):
+        sentence = f"No difference to {inputs}, but not every change could be tried."
+        return Look(sentence, "circle-help", "warn")
     return Look(f"The draft makes no difference to {inputs}.", "circle-check", "good")

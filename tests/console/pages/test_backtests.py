@@ -38,3 +38,13 @@ def test_a_bad_span_or_a_faulty_draft_comes_back_on_the_form(ada, runwell):
     assert "No input is stored" in ada.post(TAB, days).words
     draft(runwell, chain(node("http")))
     assert ada.post(TAB, {"span": "7d"}).status_code == 422
+
+
+def test_a_report_names_the_changes_that_past_inputs_cannot_show(ada, runwell):
+    runwell.run(noting("Fine"))
+    edited = noting("Fine") | {"concurrency": {"limit": 1}}
+    edited["nodes"]["daily"] = node("trigger.schedule", {"every": "1d"}, next="n1")
+    draft(runwell, edited)
+    path = ada.post(TAB, {"span": "7d"}).path
+    finish()
+    assert re.search("not every change could be tried.* concurrency.* daily", ada.get(path).words)
