@@ -17,6 +17,7 @@ from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
 from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.mailbox_type import MailboxSettings
+from jobs.flow.plurals import counted
 from jobs.health.cards import engine_card
 from jobs.mail.mailboxes import may_read
 from jobs.mail.sendings import count_sendings_to_review
@@ -54,7 +55,7 @@ def register(app: Flask) -> None:
         approvers=approvers_of,
         capped=formats.capped,
         changed_value=happenings.changed_value,
-        counted=formats.counted,
+        counted=counted,
         duration=formats.duration,
         event_name=happenings.name_of_event,
         exact=formats.exact,

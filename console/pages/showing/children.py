@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from flask import request
 
 from console.pages.addresses import choice_argument, number_argument
-from console.pages.showing.formats import counted
 from jobs.engine.waiting.overview import count_children, item_openings, list_children
 from jobs.flow.graph import Node
+from jobs.flow.plurals import counted
 from models.paging import Page
 from models.run import Run, RunStatus
 from models.wait import Wait
