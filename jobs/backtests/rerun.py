@@ -27,8 +27,8 @@ from models.step import Failure, StepReason, StepStatus
 MAX_STEPS = 20_000
 
 
-class TooLong(Exception):
-    pass
+class NotCompared(Exception):
+    """Its message says why not."""
 
 
 class NeedsAThread(Exception):
@@ -42,6 +42,7 @@ class Tester:
     email: str
     grant: Grant
     may_block: bool = False  # whether this thread may make a real read
+    at_quota: set[str] = field(default_factory=set)  # the services to leave alone for now
 
 
 @dataclass
@@ -103,7 +104,7 @@ class Rerun:
     def _step(self, node: Node) -> Result | None:
         self.sheet.steps += 1
         if self.sheet.steps > MAX_STEPS:
-            raise TooLong
+            raise NotCompared(f"It takes more than {MAX_STEPS:,} steps.")
         real = self._real(node.name)
         claim, position = self._claim(node, real), len(self.sheet.lines)
         outcome, source = self._outcome(claim, real)
@@ -138,15 +139,27 @@ class Rerun:
             return reuse.as_it_went(claim, real), Source.RECORDED
         if ports_to_pick(node):
             return self._decided(claim, real)
-        tester = self.sheet.tester
-        if node.type.effect.does_io and not tester.may_block and only_reads(claim):
-            raise NeedsAThread
-        claim.actor = actor_of(claim, tester.email, tester.grant)
-        outcome = simulate(claim, self.records.values(), self.files)
+        claim.actor = actor_of(claim, self.sheet.tester.email, self.sheet.tester.grant)
+        if node.type.effect.does_io and only_reads(claim):
+            outcome = self._read(claim)
+        else:
+            outcome = simulate(claim, self.records.values(), self.files)
         if outcome.request:
             return self.sheet.run_children(self, outcome, real), Source.SIMULATED
         is_read = any(not effect.simulated for effect in outcome.effects)
         return outcome, Source.READ if is_read else Source.SIMULATED
+
+    def _read(self, claim: Claim) -> Result:
+        """A quota is no fault of the draft, and what is left of it belongs to live steps."""
+        tester, service = self.sheet.tester, claim.node.connection_slug or claim.node.name
+        if not tester.may_block:
+            raise NeedsAThread
+        if service not in tester.at_quota:
+            outcome = simulate(claim, (), self.files)
+            if not (outcome.error and outcome.error["code"] == "quota"):
+                return outcome
+            tester.at_quota.add(service)
+        raise NotCompared(f"“{claim.node.label}” could not read, as the service is at its quota.")
 
     def _may_reuse(self, claim: Claim, real: RealStep, recorded: Recorded) -> bool:
         if claim.node.type.name == "call" and run_called_by(real):

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, select
 from jobs.backtests.children import run_children
 from jobs.backtests.lines import Line, dropped
 from jobs.backtests.recorded import Recorded
-from jobs.backtests.rerun import MAX_STEPS, Rerun, Sheet, Tester, TooLong
+from jobs.backtests.rerun import NotCompared, Rerun, Sheet, Tester
 from jobs.backtests.summing_up import change_in, ending
 from jobs.engine.lease import RunFacts
 from jobs.engine.listeners import Listener
@@ -82,8 +82,8 @@ def try_input(listeners: Sequence[Listener], event_id: int, tester: Tester) -> F
         rerun = Rerun(sheet, program, _facts(listener, event, run), trigger, records, recorded)
         try:
             rerun.go(listener.node.name)
-        except TooLong:
-            finding = Finding(Change.NOT_COMPARED, f"It takes more than {MAX_STEPS:,} steps.")
+        except NotCompared as why:
+            finding = Finding(Change.NOT_COMPARED, str(why))
         else:
             finding = Finding(*change_in(rerun, run))
             status = run.status if run and rerun.cut_short else RunStatus.SUCCEEDED

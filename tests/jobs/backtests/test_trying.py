@@ -283,3 +283,11 @@ def test_a_wait_differs_when_it_is_edited_while_open_or_moved_behind_its_reminde
     for name, following in (("start", "n2"), ("n2", "n1"), ("n1", [])):
         moved["nodes"][name]["next"] = following
     assert changes(backtested(runwell, moved)) == ["other_path"]
+
+
+@on_sqlite
+def test_a_service_at_its_quota_is_left_alone_and_the_draft_is_not_blamed(runwell, remote):
+    ran(runwell, chain(set_(a=1)), *range(12))
+    remote.answer("/", *[Reply(429)] * 12)
+    found = backtested(runwell, chain(node("http", {"url": f"{remote.url}/"})))
+    assert (set(changes(found)), len(remote.requests) <= 8) == ({"not_compared"}, True)
