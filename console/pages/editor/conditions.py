@@ -30,6 +30,7 @@ _UNGIVEN = Code("a_value")
 _BLANK = Clause("", Comparison.IS, "")
 _ON_TEXT = (Comparison.IS, Comparison.IS_NOT, Comparison.CONTAINS, Comparison.LACKS)
 _ONE_EXPRESSION = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
+_GROUPED = re.compile(r"[-+]?[\d.]+(?:[,'\s][\d.]+)+")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -41,16 +42,27 @@ class Clauses:
 
     @property
     def written(self) -> str | None:
-        clauses = [row.clause for row in self.rows if row.clause.path]
-        given = [replace(each, value=_UNGIVEN) if each.value == "" else each for each in clauses]
+        given = [
+            replace(row.clause, value=_UNGIVEN) if self.fault_in(row) else row.clause
+            for row in self.rows
+            if row.clause.path
+        ]
         return write_condition(Condition(tuple(given), self.any_of)) or None
 
     @property
     def is_unfinished(self) -> bool:
-        return any(map(self.lacks_value, self.rows))
+        return any(map(self.fault_in, self.rows))
 
-    def lacks_value(self, row: Row) -> bool:
-        return bool(row.clause.path and row.clause.comparison.takes_value and not row.value)
+    def fault_in(self, row: Row) -> str | None:
+        clause = row.clause
+        if not (clause.path and clause.comparison.takes_value):
+            return None
+        wants_number = (
+            clause.comparison not in _ON_TEXT or row.subject.field.type is FieldType.NUMBER
+        )
+        if wants_number and isinstance(clause.value, str) and _GROUPED.fullmatch(clause.value):
+            return "Write a number such as 1250.50, with no separator."
+        return None if row.value else "Give a value to compare with."
 
     def verdict_on(self, row: Row) -> Preview | None:
         with suppress(BadExpression):

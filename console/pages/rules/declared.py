@@ -30,7 +30,7 @@ def control_for(path: Path, setting: Schema, whole: Schema, *, required: bool) -
     key, kind = str(path[-1]), resolved(setting, whole)
     control = Control(
         path,
-        key.upper() if key in _INITIALS else key.replace("_", " ").capitalize(),
+        _label(key, setting),
         Widget.PROSE if key in _BODIES or setting.get("multiline") else _widget_for(kind),
         setting.get("description", ""),
         {option: option for option in map(as_text, kind.get("enum", ()))},
@@ -49,6 +49,14 @@ def resolved(setting: Schema, whole: Schema) -> Schema:
     kind: Schema = next(kinds, setting)
     reference = kind.get("$ref")
     return whole["$defs"][reference.rpartition("/")[2]] if reference else kind
+
+
+def _label(key: str, setting: Schema) -> str:
+    """Pydantic gives every setting a title: its key, with capitals, unless one was declared."""
+    words, title = key.replace("_", " "), str(setting.get("title", ""))
+    if title.lower() not in ("", words):
+        return title
+    return key.upper() if key in _INITIALS else words.capitalize()
 
 
 def _widget_for(kind: dict[str, Any]) -> Widget:

@@ -145,7 +145,7 @@ def _trigger(rule: dict[str, Any], known: Vocabulary) -> Iterator[Control]:
             yield each
     yield control("condition", "Condition", Widget.PROSE, note=_CONDITION)
     yield control("priority", "Priority", Widget.NUMBER, default=100, note="Lower goes first.")
-    yield control("emits", "Emits", options=known.events, note=_EMITS)
+    yield control("emits", "Emits event type", options=known.events, note=_EMITS)
 
 
 _ANY_CHANGE = "With none ticked, any change counts."

@@ -40,8 +40,10 @@ function filter() {
   const has = (text) => typed.split(/\s+/).every((word) => text.toLowerCase().includes(word));
   const rankOf = (option) => {
     const label = option.querySelector("strong").textContent.toLowerCase();
-    const all = `${option.textContent} ${option.dataset.type ?? option.dataset.target}`;
-    return [label === typed, label.startsWith(typed), has(label), has(all)].indexOf(true);
+    const { type, target, aliases = "" } = option.dataset;
+    const isAlias = Boolean(typed) && aliases.split(",").includes(typed);
+    const all = `${option.textContent} ${type ?? target} ${aliases}`;
+    return [label === typed, isAlias, label.startsWith(typed), has(label), has(all)].indexOf(true);
   };
   const best = new Map();
   for (const group of groups) {

@@ -140,6 +140,12 @@ def test_a_clause_without_its_value_cannot_be_published(editor):
     assert "Give a value to compare with" in shown.words
 
 
+def test_a_number_with_separators_is_never_compared_as_text(editor):
+    shown = editor.set("large", CONDITION, clauses(("item.count", "at_least", "20,000")))
+    assert "with no separator" in shown.words
+    assert "1 fault to mend" in shown.words
+
+
 def test_the_panes_show_the_first_iteration_until_the_draft_changes(editor, tested):
     shown = editor.open("price").words
     assert "The item item count 21" in shown
