@@ -8,7 +8,7 @@ from typing import Any
 from flask import request
 
 from console.pages.addresses import bad_argument, number_argument
-from console.pages.showing.formats import counted
+from jobs.flow.plurals import counted
 from models.values import dumps
 
 # Enough for the objects of common APIs to show whole.
