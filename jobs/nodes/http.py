@@ -25,6 +25,8 @@ from jobs.nodes.run_files import files_named
 from models.values import dumps
 
 _SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie"})
+# With one of these, some services take a GET for another method.
+_OVERRIDE = re.compile(r"(?i)x-(http-)?method(-override)?|_method")
 
 
 def run(settings: HttpSettings, context: Context) -> Done:
@@ -43,6 +45,11 @@ def run(settings: HttpSettings, context: Context) -> Done:
     )
     done.data = {**done.data, "items": listing.items, "pages": pages, "summary": summary}
     return done
+
+
+def only_reads(settings: HttpSettings) -> bool:
+    names = [*settings.headers, *settings.query, *re.findall(r"[?&]([^=&]+)=", settings.url)]
+    return settings.verb in READ_METHODS and not any(map(_OVERRIDE.fullmatch, names))
 
 
 def simulate(settings: HttpSettings, context: Context) -> Done:
@@ -159,7 +166,7 @@ node = NodeType(
     run=run,
     effect=EffectClass.IDEMPOTENT,
     acts_once=lambda settings: not settings.idempotent,
-    only_reads=lambda settings: settings.verb in READ_METHODS,
+    only_reads=only_reads,
     simulate=simulate,
     safeguard="Every write carries the step's key as `Idempotency-Key`. If the service ignores "
     "that header, `idempotent: false` makes the step act only once.",

@@ -205,3 +205,14 @@ def test_tests_go_after_their_own_retention_and_leave_live_runs(runwell, configu
         assert len(db.session.scalars(select(Run.id)).all()) == runs
     assert db.session.scalars(select(Version.number)).all() == [1]
     assert db.session.scalars(select(Event.id)).all() == [runwell.get(live).event_id]
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_get_that_stands_for_another_method_is_not_sent(runwell, remote):
+    overrides = [
+        {"url": f"{remote.url}/?a=1&_method=DELETE"},
+        {"url": remote.url, "query": {"_method": "DELETE"}},
+        {"url": remote.url, "headers": {"X-HTTP-Method-Override": "DELETE"}},
+    ]
+    run_id = tried(runwell, chain(*(node("http", each) for each in overrides)))
+    assert (runwell.get(run_id).status, remote.requests) == ("succeeded", [])
