@@ -10,7 +10,6 @@ def test_a_connection_is_added_and_tested(page):
         page.get_by_label("Bot token").fill(TOKEN)
         page.get_by_label("API address").fill(f"{slack.url}/api")
         page.get_by_role("button", name="Save connection").click()
-        page.get_by_role("link", name="team-chat").click()
         page.get_by_role("button", name="Test").click()
         expect(page.locator("#finding")).to_contain_text("Signed in to Acme as runwell.")
 

@@ -14,6 +14,7 @@ from wtforms.validators import InputRequired
 from console.pages.access import current_member
 from console.pages.forms import REQUIRED, form_of, marking, render_forms, reporting, submitted
 from jobs.accounts.permissions import require
+from jobs.accounts.slugs import is_slug, slug_for
 from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.connections import decrypt, get_connection, list_connections, save_connection
 from jobs.connectors.trying import try_connection
@@ -43,7 +44,7 @@ def new(kind: str) -> ResponseReturnValue:
     require(current_member(), Permission.MANAGE_CONNECTIONS)
     form = form_of({"slug": slug_field("billing-api"), **_fields(kind)})
     if _saved(form, kind, form["slug"].data):
-        return redirect(url_for(".index"))
+        return _after_saving(kind, form["slug"].data)
     return render_forms("connections/new.html", form=form, kind=kind)
 
 
@@ -55,7 +56,7 @@ def edit(slug: str) -> ResponseReturnValue:
     form = form_of(_fields(stored.type), **stored.settings)
     _ask_again_for_secrets(form, stored)
     if _saved(form, stored.type, slug):
-        return redirect(url_for(".index"))
+        return _after_saving(stored.type, slug)
     return render_forms(
         "connections/edit.html",
         form=form,
@@ -81,9 +82,15 @@ def slug_field(example: str) -> Any:
     return StringField(
         "Name",
         [*REQUIRED, _unused],
-        filters=[lambda typed: typed and typed.strip()],
+        filters=[_as_slug],
         description=f"What workflows call it, such as {example}. It cannot be changed later.",
     )
+
+
+def _as_slug(typed: str | None) -> str | None:
+    """A refusal would also empty the secret's field, so "Ops Slack" becomes ops-slack."""
+    name = typed and typed.strip()
+    return name if not name or is_slug(name) else slug_for(name) or name
 
 
 def _fields(kind: str) -> dict[str, Any]:
@@ -131,3 +138,9 @@ def _saved(form: BaseForm, kind: str, slug: str) -> bool:
             flash("Connection saved.")
             return True
     return False
+
+
+def _after_saving(kind: str, slug: str) -> ResponseReturnValue:
+    """To its Test button, if it has one."""
+    can_test = CONNECTION_TYPES[kind].has_test()
+    return redirect(url_for(".edit", slug=slug) if can_test else url_for(".index"))

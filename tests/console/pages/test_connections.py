@@ -53,3 +53,9 @@ def test_a_change_does_not_drop_an_optional_secret_unseen(ada, admin, runwell):
     assert "Enter it again" in ada.post("/connections/ai/edit", typed).words
     ada.post("/connections/ai/edit", typed | {"field-api_key": "k-2"})
     assert decrypt(get_connection(admin, "ai")).secrets == {"api_key": "k-2"}
+
+
+def test_a_name_in_plain_words_is_taken_and_leads_to_the_test_button(ada):
+    typed = BILLING | {"field-slug": " Billing API "}
+    assert ada.post("/connections/new-bearer", typed).path == "/connections/billing-api/edit"
+    assert "already a connection 'billing-api'" in ada.post("/connections/new-bearer", typed).words
