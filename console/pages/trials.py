@@ -75,6 +75,7 @@ def dialog(slug: str) -> ResponseReturnValue:
         form=form,
         endings=endings,
         offers=found,
+        chosen=request.form.get("offer") or _last_tested_on(workflow),
         needs_record=needs_record,
         source=source or ("past" if needs_record or found else "typed"),
     )
@@ -85,7 +86,7 @@ def search(slug: str) -> ResponseReturnValue:
     workflow, until = _workflow(slug), request.args.get("until") or None
     trigger = _trigger(checked_draft(workflow, until).graph, until)
     found = offers(current_member(), workflow, trigger, request.args.get("q", "")[:200])
-    return render_template("trials/offers.html", offers=found)
+    return render_template("trials/offers.html", offers=found, chosen=None)
 
 
 @page.post("/again")
@@ -109,6 +110,13 @@ def listening(slug: str) -> ResponseReturnValue:
 def _workflow(slug: str) -> Workflow:
     require_tester(current_member())
     return get_workflow(current_member(), slug)
+
+
+def _last_tested_on(workflow: Workflow) -> str | None:
+    last = latest_test(current_member(), workflow)
+    if last is None:
+        return None
+    return f"email:{last.email_id}" if last.email_id else f"record:{last.record_id}"
 
 
 def _trigger(graph: Graph, until: str | None) -> Node:

@@ -97,7 +97,7 @@ def _done(settings: AppendSettings, context: Context, placed: Placed) -> Done:
 
 node = NodeType(
     name="sheets.append",
-    label="Append to Google Sheets",
+    label="Sheets — append a row",
     description="Adds a row to a Google sheet, with each value under its header.",
     aliases=("spreadsheet",),
     icon="sheet",

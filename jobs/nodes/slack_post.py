@@ -76,7 +76,7 @@ def _done(
 def _check(written: Mapping[str, Any], surroundings: Surroundings) -> Problems:
     kind = surroundings.connections.get(as_text(written.get("connection")))
     if kind == slack.BOT and not written.get("channel"):
-        yield "connection", "A Slack app needs a 'channel' to post to."
+        yield "channel", "A Slack app needs a channel to post to."
     if kind == slack.WEBHOOK and written.get("channel"):
         yield "channel", "A webhook always posts to its own channel. Leave this out."
 

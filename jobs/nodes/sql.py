@@ -12,6 +12,7 @@ from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.expressions import as_text
 from jobs.flow.fields import VERBATIM, Settings
 from jobs.flow.outcomes import Done, Effect
+from jobs.flow.plurals import counted
 
 # As many items as a loop is built for.
 MAX_ROWS = 10_000
@@ -59,7 +60,7 @@ def run(settings: SqlSettings, context: Context) -> Done:
     statement = Statement(settings.query, settings.parameters, settings.writes, settings.max_rows)
     answer = run_statement(context.connection, statement, context.timeout)
     count, where = answer.count, settings.connection
-    rows = f"{count:,} row{'' if count == 1 else 's'}"
+    rows = counted(count, "row")
     did = f"Wrote to {where}: {rows}" if settings.writes else f"Read {rows} from {where}"
     lines = f"{count} ligne{'s' if count > 1 else ''}"
     french = f"Écriture dans {where} : {lines}." if settings.writes else f"{where} : {lines}."

@@ -32,6 +32,8 @@ def test_the_dialog_tests_a_past_email_and_the_run_page_shows_what_would_have_go
     chosen = {"source": "past", "offer": f"email:{pushed.email_id}", "port-n1": "rejected"}
     first = started(ada.post(DIALOG, chosen))
     again = started(ada.post(f"{DIALOG}/again"))
+    post.push(email("Lunch"))
+    assert f'value="email:{pushed.email_id}" checked' in ada.get(DIALOG).text
     runwell.work()
     for run in (first, again):
         page = ada.get(run["url"])
