@@ -15,9 +15,9 @@ _REFERENCE = r"(?<![\w.])actions(?:\.(?P<dotted>[0-9]{1,4})\b|\[\s*(?P<indexed>[
 
 
 def action_types() -> list[NodeType[Any]]:
-    """Those that fit in a chain: a node that branches belongs in a workflow."""
-    kinds = CATALOGUE.values()
-    fitting = [k for k in kinds if k.pass_through and not (k.is_trigger or k.body_port)]
+    """Those that fit in a chain: an approval does, since it goes on only when approved."""
+    kinds = [k for k in CATALOGUE.values() if not (k.is_trigger or k.body_port)]
+    fitting = [k for k in kinds if k.pass_through or k.name == "approval"]
     return sorted(fitting, key=lambda kind: kind.label)
 
 

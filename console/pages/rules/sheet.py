@@ -178,10 +178,13 @@ def _card(number: int, name: str, rule: dict[str, Any], known: Vocabulary) -> Ac
     stop_or_go_on: dict[str, Any] = {"default": "stop", "meanings": ("stop", "continue")}
     options = [
         Control((*path, "label"), "Label"),
-        Control((*path, "only_when"), "Only when", note=_ONLY_WHEN),
-        Control((*path, "on_error"), "Continue on error", Widget.TICK, **stop_or_go_on),
         Control((*path, "active"), "Active", Widget.TICK, default=True),
     ]
+    if kind is None or kind.pass_through:
+        options += [
+            Control((*path, "only_when"), "Only when", note=_ONLY_WHEN),
+            Control((*path, "on_error"), "Continue on error", Widget.TICK, **stop_or_go_on),
+        ]
     for control in (*settings, *options):
         control.action = name
     return ActionCard(name, kind, _group(path, options), settings)

@@ -2,15 +2,17 @@ from html.parser import HTMLParser
 from textwrap import dedent
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from console.pages.rules.actions import action_types
 from jobs.accounts.members import add_member, assign_role
 from jobs.accounts.roles import add_role
+from jobs.engine.waiting.decisions import decide
 from jobs.flow.source import read_source
 from jobs.triggers.manual import start_manually
 from jobs.workflows.drafts import save_draft
 from jobs.workflows.library import get_workflow
+from models.approval import Approval
 from models.database import db, transaction
 from models.file import File
 from models.run import Run, RunStatus
@@ -312,3 +314,19 @@ def test_to_do_offers_no_retry_for_a_run_that_was_cancelled(ada, estate, runwell
 
     listed = ada.get("/activity")
     assert ("Cancelled just now" in listed.words, "/retry" in listed.text) == (True, False)
+
+
+@ONE_DATABASE
+def test_a_rule_goes_past_an_approval_only_when_it_is_approved(ada, estate, admin):
+    save_draft(admin, "flow", "name: Flow\nrule: {record: booking, when: created}")
+    form = RuleForm(ada)
+    assert "goes on once it is approved" in form.send(do="add action", new_action="approval").words
+    form.send({"rule.actions.0.with.title": "Confirm it?"}, do="add action", new_action="fail")
+    assert "is published" in form.send({"rule.actions.1.with.message": "On"}, publish="").words
+    for approved in (True, False):
+        estate.book()
+        estate.work()
+        decide(admin, db.session.scalar(select(Approval.id).order_by(Approval.id.desc())), approved)
+        estate.work()
+    ended = [run.status for run in sorted(estate.runs(), key=lambda run: run.id)]
+    assert ended == ["failed", "succeeded"]
