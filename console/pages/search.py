@@ -4,7 +4,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from console.pages.access import current_member
-from console.pages.showing.navigation import sections_for
+from console.pages.showing.navigation import pages_named
 from jobs.records.kinds import kind_of
 from jobs.records.views import title_of
 from jobs.workflows.search import MAX_SEARCH, SHOWN, search
@@ -19,7 +19,7 @@ def results() -> ResponseReturnValue:
         "search/results.html",
         text=text,
         found=search(member, text),
-        sections=[s for s in sections_for(member) if s.label.lower().startswith(text.lower())],
+        sections=pages_named(member, text),
         shown=SHOWN,
         kind_of=kind_of,
         title_of=title_of,

@@ -11,7 +11,7 @@ from console.pages.showing import formats, happenings
 from console.pages.showing.children import item_opening
 from console.pages.showing.drawing import label_of
 from console.pages.showing.looks import look
-from console.pages.showing.navigation import sections_for
+from console.pages.showing.navigation import TABS, sections_for
 from console.pages.showing.sendings import sending_is_stopped
 from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
@@ -50,6 +50,7 @@ def register(app: Flask) -> None:
         may_read=lambda mailbox: may_read(current_member().can, mailbox.slug),
         sections_for=sections_for,
         sending_is_stopped=sending_is_stopped,
+        tabs_of=TABS,
     )
     jinja.filters.update(
         approvers=approvers_of,

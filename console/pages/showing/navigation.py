@@ -1,4 +1,4 @@
-"""The sidebar."""
+"""The sidebar, and the tabs of its sections."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,7 +63,36 @@ _SECTIONS = (
     ),
 )
 
+# Each is a label, an endpoint and a permission.
+TABS = {
+    "Workflows": (
+        ("All", "pages.workflows.index", Permission.VIEW_WORKFLOWS),
+        ("Outbox", "pages.outbox.index", Permission.VIEW_RUNS),
+        ("Event types", "pages.outbox.event_types", Permission.VIEW_WORKFLOWS),
+        ("Health", "pages.outbox.show_health", Permission.PUBLISH_WORKFLOWS),
+        ("Alerts", "pages.alerts.index", Permission.PUBLISH_WORKFLOWS),
+    ),
+    "Admin": (
+        ("Members", "pages.members.index", Permission.MANAGE_MEMBERS),
+        ("Roles", "pages.roles.index", Permission.MANAGE_MEMBERS),
+        ("Sending", "pages.sending.index", Permission.MANAGE_SENDING),
+        ("Audit log", "pages.audit.index", Permission.MANAGE_MEMBERS),
+    ),
+}
+
 
 def sections_for(member: Member) -> list[Section]:
     permitted = (s for s in _SECTIONS if s.permission is None or member.can(s.permission))
     return [each for each in permitted if each.only_if(member)]
+
+
+def pages_named(member: Member, text: str) -> list[Section]:
+    """The sections and, once something is typed, the tabs whose labels start so."""
+    sections = sections_for(member)
+    tabs = [
+        Section(label, section.icon, endpoint, permission)
+        for section in sections
+        for label, endpoint, permission in TABS.get(section.label, ())
+        if text and label != "All" and member.can(permission)
+    ]
+    return [each for each in sections + tabs if each.label.lower().startswith(text.lower())]

@@ -21,3 +21,9 @@ def test_every_result_opens_and_markup_stays_text(ada, runwell, estate, post):
     assert "<b>" not in listed
     assert len(addresses) == 4 * (5 + 1)
     assert {ada.get(address).status_code for address in addresses} == {200}
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_tab_is_found_by_its_name(ada):
+    assert 'href="/alerts"' in ada.get("/search?q=alert").text
+    assert 'href="/alerts"' not in ada.get("/search?q=").text
