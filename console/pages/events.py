@@ -10,7 +10,7 @@ from console.pages.showing.happenings import emails_behind, records_behind, what
 from console.pages.showing.looks import choices
 from console.pages.showing.tree import asked_branch, branch_of
 from jobs.triggers.history import get_event, get_file, list_verdicts, runs_of
-from jobs.workflows.library import get_workflow
+from jobs.workflows.library import get_workflow, webhook_urls
 from models.event import VerdictKind
 
 page = Blueprint("events", __name__)
@@ -29,6 +29,7 @@ def tab(slug: str) -> ResponseReturnValue:
         records=records_behind(verdict.event for verdict in found.items),
         emails=emails_behind(verdict.event for verdict in found.items),
         misses=what_it_misses(workflow),
+        webhooks=webhook_urls(workflow),
     )
 
 
