@@ -1,26 +1,53 @@
 from datetime import timedelta
 
-from flask import Blueprint, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from wtforms import IntegerField, StringField
+from wtforms.widgets import HiddenInput
 
 from console.pages.access import current_member
-from console.pages.forms import reporting
+from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting, submitted
+from jobs.accounts.permissions import require
 from jobs.flow.durations import duration_in_words
 from jobs.triggers.schedule import upcoming
+from jobs.workflows.details import DETAILS, details_of, save_details
 from jobs.workflows.library import get_workflow, webhook_urls
 from jobs.workflows.overview import count_runs
 from jobs.workflows.removal import delete_workflow
+from models.role import Permission
 from models.settings import settings
 
 page = Blueprint("workflow_settings", __name__, url_prefix="/workflows/<slug>")
 
 
-@page.get("/settings")
+class DetailsForm(Form):
+    name = StringField("Name", REQUIRED)
+    description = StringField("Description")
+    title = StringField(
+        "Title of each run", description="For lists and search: Order {{ trigger.body.order }}."
+    )
+    keep_runs = StringField("Keep runs for", description="A duration such as 90d, or forever.")
+    revision = IntegerField(validators=REQUIRED, widget=HiddenInput())
+
+
+@page.route("/settings", methods=["GET", "POST"])
 def show(slug: str) -> ResponseReturnValue:
     workflow = get_workflow(current_member(), slug)
+    if request.method == "POST":
+        require(current_member(), Permission.EDIT_WORKFLOWS)
+    details = details_of(workflow)
+    form = DetailsForm.read(**(details or {}), revision=workflow.draft_revision)
+    if submitted(form):
+        with marking(form):
+            typed = {key: form[key].data or "" for key in DETAILS}
+            save_details(current_member(), workflow, typed, form.revision.data or 0)
+            flash("Saved in the draft. Publish it for new runs to follow.")
+            return redirect(url_for(".show", slug=slug))
+        form.revision.raw_data = [str(workflow.draft_revision)]  # they have now been told
     kept = workflow.keep_runs_seconds
-    return render_template(
+    return render_forms(
         "workflows/settings.html",
+        form=form if details else None,
         workflow=workflow,
         webhooks=webhook_urls(workflow),
         api_url=f"{settings().public_url}/api/v1/workflows/{workflow.slug}",
