@@ -52,7 +52,8 @@ def submit(slug: str) -> ResponseReturnValue:
     try:
         if source != workflow.draft:
             workflow, checked = save_draft(member, slug, source, revision=revision)
-        if "source" in form or "publish" not in form:
+        # Read after the commit, so someone else may have saved since. Theirs is not ours to edit.
+        if ("source" in form or "publish" not in form) and workflow.draft == source:
             revision = workflow.draft_revision
         if "publish" in form:
             version = publish(member, slug, revision=revision, note=form.get("note", ""))

@@ -1,7 +1,7 @@
 """Reads an edit from the canvas or the panel, and makes it on the document."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from console.pages.editor.conditions import posted_clauses
@@ -19,10 +19,8 @@ from jobs.flow.graph import Node
 from jobs.flow.reading import read_json
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.refusals import Invalid, Unreadable
-from models.values import dumps
-
-# A pin is part of the draft, which is sent with every edit.
-_LARGEST_PIN = 200_000
+from jobs.trials.pins import as_pin, require_no_email
+from jobs.workflows.old_names import still_naming
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,8 +111,11 @@ def disconnect(edit: Edit) -> Edited:
 
 
 def rename(edit: Edit) -> Edited:
-    name = edit.posted.get("name", "").strip()
-    return Edited(rename_node(edit.document, edit.node.name, name), [name])
+    old, name, sample = edit.node.name, edit.posted.get("name", "").strip(), edit.sample()
+    document = rename_node(edit.document, old, name)
+    left = name != old and ", ".join(still_naming(sample.member, old, sample.graph, document))
+    notice = f"The name “{old}” is still used in {left}. Change it there too." if left else ""
+    return Edited(document, [name], notice=notice)
 
 
 def set_control(edit: Edit) -> Edited:
@@ -139,21 +140,18 @@ def pin(edit: Edit) -> Edited:
     """What was typed, or else what the node gave in the run."""
     node, posted = edit.node, edit.posted
     if "data" in posted:
-        port = posted.get("port")
         try:
             data = read_json(posted["data"])
         except Unreadable as error:
             raise Invalid(error.code, error.message) from None
-    elif step := edit.sample().step_of(node.name):
-        port, data = step.port, edit.sample().produced_by(node.name) or {}
-    else:
+        return edit.changed(("pinned",), as_pin(posted.get("port"), data))
+    sample = edit.sample()
+    if not (sample.run and (step := sample.step_of(node.name))):
         raise Invalid("nothing_to_pin", f"“{node.label}” has no output yet. Test up to it first.")
-    if not isinstance(data, dict):
-        raise Invalid("bad_pin", 'A pin is a JSON object, such as {"total": 120}.')
-    if len(dumps(data)) > _LARGEST_PIN:
-        message = f"A pin may have {_LARGEST_PIN:,} characters. Type one with the part you need."
-        raise Invalid("bad_pin", message)
-    return edit.changed(("pinned",), ({"port": port} if port else {}) | {"data": data})
+    require_no_email(sample.run, node, step.port)
+    pinned = edit.changed(("pinned",), as_pin(step.port, sample.produced_by(node.name) or {}))
+    seen = "This came from an email, and whoever views the workflow can now read it."
+    return replace(pinned, notice=seen) if sample.run.email_id else pinned
 
 
 def unpin(edit: Edit) -> Edited:

@@ -6,12 +6,14 @@ from typing import Any
 
 from jobs.flow.editing.places import Written, nodes_of
 from jobs.flow.fields import NAME_PATTERN, NAME_RULE
+from jobs.flow.outcomes import FILE_SETTINGS
 from jobs.refusals import Invalid
 
-_BARE_EXPRESSIONS = ("only_when", "condition", "items")
-_FILES = ("attachments", "file", "files")  # settings that name the nodes that made them
+# Places in a node, where [] is any item of a list. Deeper down, such a key holds ordinary text.
+_BARE_EXPRESSIONS = (".only_when", ".with.condition", ".with.items", ".with.cases[].condition")
 _QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
-_IN_BRACES = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.S)
+_CODE = rf"(?:{_QUOTED}|.)*?"
+_IN_BRACES = re.compile(rf"\{{\{{{_CODE}(?:\}}\}}|\Z)|\{{%{_CODE}(?:%\}}|\Z)", re.S)
 # A node's data, and the same in one of a loop's results.
 _HOLDER = r"data(?:\.(?P<loop>\w+)\.results(?:\[[^\[\]]*\]|\.[0-9]+))?"
 _READ = (
@@ -54,7 +56,7 @@ def renamed(document: Written, names: Mapping[str, str]) -> Written:
         if "next" in node:
             changed["next"] = named(node["next"])
         if isinstance(settings := changed.get("with"), dict):
-            settings |= {key: named(settings[key]) for key in _FILES if key in settings}
+            settings |= {key: named(settings[key]) for key in FILE_SETTINGS if key in settings}
         return changed
 
     nodes = nodes_of(document).items()
@@ -68,14 +70,14 @@ def rewrite_code(value: Any, pattern: str, replace: Callable[[re.Match[str]], st
     def in_code(code: str) -> str:
         return wanted.sub(lambda found: found["passed_over"] or replace(found), code)
 
-    def rewrite(value: Any, key: str = "") -> Any:
+    def rewrite(value: Any, place: str = "") -> Any:
         if isinstance(value, dict):
-            return {name: rewrite(item, name) for name, item in value.items()}
+            return {name: rewrite(item, f"{place}.{name}") for name, item in value.items()}
         if isinstance(value, list):
-            return [rewrite(item) for item in value]
+            return [rewrite(item, place and f"{place}[]") for item in value]
         if not isinstance(value, str):
             return value
-        if key in _BARE_EXPRESSIONS and not _IN_BRACES.search(value):
+        if place in _BARE_EXPRESSIONS:
             return in_code(value)
         return _IN_BRACES.sub(lambda code: in_code(code[0]), value)
 

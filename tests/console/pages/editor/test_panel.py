@@ -7,10 +7,14 @@ from console.pages.editor.form import Group, form_of
 from jobs.accounts.roles import add_role
 from jobs.flow.editing.places import read_node, value_at
 from jobs.nodes.catalogue import CATALOGUE
+from jobs.records.templates import publish_template, save_template
 from jobs.trials.samples import Sample
 from jobs.trials.starting import start_tests
-from jobs.workflows.drafts import save_document
+from jobs.workflows.drafts import save_document, save_draft
 from models.role import Permission
+from models.values import dumps
+from tests.support.driver import loop, node, set_
+from tests.support.post import email, on_email
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
@@ -174,6 +178,34 @@ def test_a_pin_is_taken_from_a_run_or_typed_and_feeds_later_nodes(editor, tested
     assert "data.price total 7" in editor.open("large").words
     editor.do("unpin", node="price")
     assert "pinned" not in editor.nodes["price"]
+
+
+def test_an_email_is_never_pinned_into_the_draft(editor, runwell, post):
+    post.connect()
+    runwell.publish(on_email(set_(a=1)))
+    post.push(email("Salaries"))
+    assert "An email is not pinned" in editor.do("pin", node="start").words
+    assert "came from an email" in editor.do("pin", node="n1").words
+    assert "Salaries" not in editor.workflow.draft
+
+
+def test_a_renaming_says_where_it_could_not_follow(editor, runwell):
+    save_template(runwell.member, "letter", "Letter", "{{ data.n1.a }}")
+    publish_template(runwell.member, "letter")
+    after = set_(all="{{ data.each.results | map(attribute='n1.a') | list }}")
+    editor.write(dumps(loop(set_(a=1), node("document", {"template": "letter"}), after=after)))
+    assert "in the template letter, after." in editor.do("rename", node="n1", name="price").words
+
+
+def test_a_draft_saved_just_after_ours_is_not_published_as_ours(editor, monkeypatch):
+    def save_and_be_overtaken(member, slug, source, revision):
+        saved = save_draft(member, slug, source, revision=revision)
+        save_draft(member, slug, dumps(on_email() | {"name": "Theirs"}))
+        return saved
+
+    monkeypatch.setattr("console.pages.editor.draft.save_draft", save_and_be_overtaken)
+    answer = editor.send({"source": dumps(loop(set_(a=1))), "publish": ""})
+    assert (answer.status_code, editor.workflow.published) == (409, None)
 
 
 def test_completions_find_a_field_by_any_part_of_its_name(editor, ada, tested):

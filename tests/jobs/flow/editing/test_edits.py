@@ -141,3 +141,12 @@ def test_lines_from_a_file_paste_too(text):
 def test_other_text_is_refused_with_what_can_be_pasted(text):
     with pytest.raises(Invalid, match="Paste copied nodes"):
         read_nodes(text)
+
+
+def test_renaming_tells_an_expression_by_its_place_and_reads_past_quoted_braces():
+    def call(name):
+        text = {"paging": {"items": "data.orders"}, "json": {"condition": "see data.orders"}}
+        return {"type": "http", "with": text | {"body": f"{{{{ '}}}}' ~ data.{name}.id }}}}"}}
+
+    renamed = rename_node({"nodes": {"orders": {}, "call": call("orders")}}, "orders", "sales")
+    assert renamed["nodes"]["call"] == call("sales")
