@@ -26,10 +26,10 @@ def ending(error: Failure | None, status: RunStatus) -> str:
 
 def change_in(rerun: Rerun, run: Any) -> tuple[Change, str]:
     graph, error = rerun.program.graph, rerun.error
-    if run is None:
-        return Change.STARTS, _failure(graph, error) if error else "It would start a run."
-    if error and not run.error:
+    if error and not (run and run.error):
         return Change.FAILS, _failure(graph, error)
+    if run is None:
+        return Change.STARTS, "It would start a run."
     if run.error and not error:
         return Change.NO_LONGER_FAILS, f"It failed at “{run.error['node']}”: {run.error['message']}"
     for difference, change in _CHANGES.items():

@@ -291,3 +291,10 @@ def test_a_service_at_its_quota_is_left_alone_and_the_draft_is_not_blamed(runwel
     remote.answer("/", *[Reply(429)] * 12)
     found = backtested(runwell, chain(node("http", {"url": f"{remote.url}/"})))
     assert (set(changes(found)), len(remote.requests) <= 8) == ({"not_compared"}, True)
+
+
+@on_sqlite
+def test_a_run_that_would_newly_start_and_then_fail_counts_as_failing(runwell, post):
+    post.connect()
+    post.push(email())
+    assert changes(backtested(runwell, on_email(node("fail", {"message": "No"})))) == ["fails"]
