@@ -29,8 +29,8 @@ def drawn(page: str) -> str:
         parts.append(f'<text y="{top + 14}" font-weight="600">{escape(work)}</text>')
         sizes = [float(figure.replace(",", "")) for figure in (ours, theirs)]
         bars = zip(("ours", "theirs"), (f"Runwell {ours}", f"{peer} {theirs}"), sizes, strict=True)
-        for line, (kind, label, size) in enumerate(bars):
-            y, width = top + 21 + line * 17, round(size / max(sizes) * _LONGEST_BAR)
+        for line, (kind, label, figure) in enumerate(bars):
+            y, width = top + 21 + line * 17, round(figure / max(sizes) * _LONGEST_BAR)
             parts.append(f'<rect class="{kind}" y="{y}" width="{width}" height="14" rx="2"/>')
             parts.append(f'<text x="{width + 6}" y="{y + 12}">{label}</text>')
     size = f'width="{_WIDTH}" height="{len(rows) * _ROW_HEIGHT}"'

@@ -127,7 +127,11 @@ def _push_file(member: Member, path: Path, published_together: list[str], note: 
     outcome = "unchanged" if workflow.draft_revision == revision else "draft saved"
     if published_together and drafts.has_unpublished_changes(workflow):
         version = publishing.publish(
-            member, path.stem, revision=workflow.draft_revision, note=note, together_with=published_together
+            member,
+            path.stem,
+            revision=workflow.draft_revision,
+            note=note,
+            together_with=published_together,
         )
         outcome = f"published as version {version.number}"
     click.echo(f"{path.stem}: {outcome}")

@@ -43,9 +43,13 @@ class _AsWritten(GenerateJsonSchema):
             model["anyOf"][0]["additionalProperties"] = model.pop("additionalProperties", True)
         return model
 
-    def function_plain_schema(self, schema: core_schema.PlainValidatorFunctionSchema) -> Schema:
-        declared = super().function_plain_schema(schema)
-        return declared | _SCALAR if declared.get("type") == "string" else declared
+    def generate_inner(self, schema: Any) -> Schema:
+        """An expression may be written as a bare number or `true`."""
+        declared = super().generate_inner(schema)
+        is_expression = declared.get("x-kind") in ("expression", "template")
+        return (
+            declared | _SCALAR if is_expression and declared.get("type") == "string" else declared
+        )
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Schema:
         """Leaves out a default that a file would spell differently, such as a duration."""

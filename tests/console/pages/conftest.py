@@ -65,7 +65,8 @@ def statements(app):
     seen = []
 
     def note(connection, cursor, sql, parameters, *_):
-        seen.append((sql, parameters))
+        if "FROM holds" not in sql:  # asked every two seconds, whatever the page
+            seen.append((sql, parameters))
 
     event.listen(db.engine, "before_cursor_execute", note)
     yield seen

@@ -8,7 +8,12 @@ pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 SETTINGS = "/workflows/flow/settings"
 SOURCE = "name: Flow\nkeep_runs: 30d\nnodes:\n  # Kept.\n  start:\n    type: trigger.manual\n"
-TYPED = {"name": "Orders", "description": "", "title": "Order {{ trigger.input.n }}", "keep_runs": ""}
+TYPED = {
+    "name": "Orders",
+    "description": "",
+    "title": "Order {{ trigger.input.n }}",
+    "keep_runs": "",
+}
 
 
 def draft(admin):

@@ -107,7 +107,8 @@ def test_stopping_up_stops_all_that_it_started(port, spawn, how):
         up.popen.send_signal(signal.SIGTERM if how == "SIGTERM" else signal.SIGKILL)
 
     assert eventually(lambda: not up.living())
-    assert not re.search("Traceback|ERROR|WARNING", up.output)
+    # Orphans stop in no order, so a worker may warn that Redis went first.
+    assert not re.search("Traceback|ERROR" + ("" if how == "kill -9" else "|WARNING"), up.output)
 
 
 @pytest.mark.parametrize("database", ["sqlite"])

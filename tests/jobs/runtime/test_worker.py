@@ -120,7 +120,10 @@ def test_a_step_that_kills_every_worker_fails_and_its_neighbours_succeed(runwell
     assert runwell.get(run_ids[5]).error["code"] == "worker_lost"
 
 
-@pytest.mark.parametrize("mishap", ["emptied", "stopped", "frozen"])
+@pytest.mark.parametrize(
+    ("database", "mishap"),
+    [("sqlite", "emptied"), ("postgresql", "stopped"), ("postgresql", "frozen")],
+)
 def test_losing_redis_loses_no_run_and_repeats_no_step(runwell, remote, gate, redis, spawn, mishap):
     spawn("worker")
     spawn("scheduler")

@@ -84,7 +84,9 @@ def test_an_email_shows_beside_its_run_and_event_only_to_its_readers(post, runwe
     for path in (run, f"/events/{pushed.event_id}", "/outbox", "/workflows/flow/events"):
         assert f'href="{thread}' in reader.get(path).text, path
         assert 'href="/mail' not in other.get(path).text, path
-    assert "an email that you may not read" in other.get("/workflows/flow/runs").words
+    listed = f"run={post.runs()[0].id}"
+    assert listed in reader.get("/workflows/flow/runs").text
+    assert listed not in other.get("/workflows/flow/runs").text
     for path in (run, f"{run}/steps/start/output.json", f"/events/{pushed.event_id}/payload.json"):
         refused = other.get(path)
         assert (refused.status_code, "mailbox.inbox" in refused.words) == (403, True), path

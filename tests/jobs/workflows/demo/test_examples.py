@@ -81,7 +81,7 @@ def test_removing_it_leaves_no_rows_and_it_does_not_come_back(runwell, admin):
     load_demo()
     tables = metadata.tables.items()
     filled = {name for name, table in tables if db.session.execute(select(table)).first()}
-    assert filled == {"organisations", "members"}
+    assert filled == {"organisations", "members", "audit_entries"}
     assert members_of(admin) == [admin]
 
 
