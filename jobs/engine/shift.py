@@ -32,7 +32,7 @@ _GLANCE_SECONDS = 0.05
 # Pure steps run for this long at most before the results so far are committed.
 _SLICE_SECONDS = 0.05
 # A commit costs as much as twenty steps, so with this many calls out it waits for a few to return.
-_MANY_CALLS, _GATHER_SECONDS = 16, 0.005
+_MANY_CALLS, _GATHER_SECONDS = 16, 0.015
 _AWAY_PAUSE_SECONDS = 0.5
 # Heroku kills a process 30 s after SIGTERM. This leaves time to hand back what has not finished.
 GRACE_SECONDS = 20
