@@ -2,6 +2,7 @@
 
 import gc
 import os
+import random
 from contextlib import contextmanager
 from contextvars import Context
 from datetime import timedelta
@@ -42,6 +43,18 @@ providers._get_local_constants = lambda: providers._local_constants
 
 _TABLES = metadata.sorted_tables[::-1]
 _FILLED = "SELECT " + ", ".join(f'EXISTS (SELECT 1 FROM "{table.name}")' for table in _TABLES)
+
+
+def pytest_collection_modifyitems(items):
+    """Spreads the tests with real processes among the quick ones, which fill their waits."""
+
+    def is_slow(item):
+        return "spawn" in item.fixturenames or item.nodeid.startswith(("e2e", "tests/chaos"))
+
+    kinds = [[item for item in items if is_slow(item) == slow] for slow in (True, False)]
+    random.Random(0).shuffle(kinds[0])  # or one worker would get every browser test
+    place = {item: number / len(kind) for kind in kinds for number, item in enumerate(kind)}
+    items.sort(key=place.get)
 
 
 def pytest_collection_finish():

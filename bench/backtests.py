@@ -7,11 +7,8 @@ from statistics import median
 from typing import Any
 
 import click
-from sqlalchemy import select
 
 from bench.instance import Instance, each_database, end_of, runwell_up
-from models.sending import UNSENT
-from models.tables import sendings
 
 _PROBE = {
     "name": "Probe",
@@ -74,18 +71,12 @@ def backtests(inputs: int) -> None:
             given = [{"net": n % 1000, "email": f"c{n}@example.com"} for n in range(inputs)]
             for first in range(0, inputs, 1000):
                 runwell.start("bench", given[first : first + 1000])
-            while runwell.any_run("bench", "queued", "running", "waiting") or _has_mail(runwell):
+            while runwell.any_run("bench", "queued", "running", "waiting"):
                 time.sleep(0.25)
             idle = _probe(runwell, lambda probes: len(probes) < _IDLE_PROBES)
             click.echo(f"{name:11} live run, idle: {_spread(idle)}")
             for edit, draft in _DRAFTS.items():
                 click.echo(f"{name:11} {edit:21} {_backtest(runwell, draft, inputs)}")
-
-
-def _has_mail(runwell: Instance) -> bool:
-    unsent = select(sendings.c.id).where(sendings.c.status.in_(UNSENT)).limit(1)
-    with runwell.database.connect() as connection:
-        return connection.scalar(unsent) is not None
 
 
 def _backtest(runwell: Instance, draft: dict[str, Any], inputs: int) -> str:

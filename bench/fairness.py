@@ -18,7 +18,7 @@ _TRIES = 10
 def fairness() -> None:
     """From creation to first step, while 10,000 runs of five slow calls are queued."""
     for name, database_url, _ in each_database():
-        with runwell_up(database_url) as runwell, slow_server() as url:
+        with slow_server() as url, runwell_up(database_url) as runwell:
             runwell.publish("busy", chain_of(5, url))
             runwell.publish("quiet", chain_of(1))
             for _ in range(_BACKLOG // _AT_ONCE):
