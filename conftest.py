@@ -10,6 +10,7 @@ from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
+from zlib import crc32
 
 import pytest
 from flask.testing import FlaskClient
@@ -45,7 +46,30 @@ _TABLES = metadata.sorted_tables[::-1]
 _FILLED = "SELECT " + ", ".join(f'EXISTS (SELECT 1 FROM "{table.name}")' for table in _TABLES)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Leave nothing out to save time.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("thorough"):
+        items[:] = _within_ten_minutes(items)
+    _spread_the_slow(items)
+
+
+def _within_ten_minutes(items):
+    """The console's tests, and those of real processes, take the two databases in turn."""
+    every, kept = {item.nodeid for item in items}, []
+    for item in items:
+        kinds = ["sqlite", "postgresql"]
+        spare, chosen = kinds[:: 1 if crc32(item.originalname.encode()) % 2 else -1]
+        has_twin = spare in item.name and item.nodeid.replace(spare, chosen) in every
+        takes_turns = item.nodeid.startswith(("tests/console", "tests/chaos", "tests/jobs/runtime"))
+        if not (item.get_closest_marker("thorough") or (has_twin and takes_turns)):
+            kept.append(item)
+    return kept
+
+
+def _spread_the_slow(items):
     """Spreads the tests with real processes among the quick ones, which fill their waits."""
 
     def is_slow(item):

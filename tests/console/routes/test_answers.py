@@ -62,6 +62,7 @@ def test_whatever_is_neither_a_page_nor_json_is_a_download_that_cannot_run(
 
 
 @sqlite_only
+@pytest.mark.thorough
 def test_any_one_permission_gives_pages_that_open_or_refuse(pages, caller):
     for permission in Permission:
         member = caller(holding=[permission])
