@@ -58,7 +58,7 @@ def test_by_mouse_it_is_built_tested_on_a_past_email_and_published(editor):
     page.get_by_role("button", name="Run test").click()
     expect(page.locator("#output")).to_contain_text("tomas@bergroofing.example")
 
-    add(page, "Add after An email arrives", "If")
+    add(page, "Add after An email arrives", "Condition (If)")
     page.get_by_role("button", name="Close the panel").click()
     node(page, "arrived").hover()
     add(page, "Insert between arrived and if", "Set values")
@@ -80,7 +80,7 @@ def test_by_mouse_it_is_built_tested_on_a_past_email_and_published(editor):
     expect(settings.get_by_text("Holds", exact=True)).to_be_visible()
     audit(page)
 
-    add(page, "Add after If, true", "Approval")
+    add(page, "Add after Condition (If), true", "Approval")
     expect(node(page, "approval")).to_contain_text("1 fault")
     settings.get_by_label("Title").fill("Pay ")
     inputs.get_by_role("button", name="from_name").click()
@@ -90,7 +90,11 @@ def test_by_mouse_it_is_built_tested_on_a_past_email_and_published(editor):
     settings.get_by_label("Text", exact=True).fill("Thank you. It will be paid.")
     page.get_by_role("button", name="Close the panel").click()
     expect(page.locator("#panel")).to_be_hidden()
-    drag(page, page.get_by_role("button", name="Add after If, false"), node(page, "email_reply"))
+    drag(
+        page,
+        page.get_by_role("button", name="Add after Condition (If), false"),
+        node(page, "email_reply"),
+    )
     assert wiring(page) == BUILT
 
     page.get_by_role("button", name="Test", exact=True).click()

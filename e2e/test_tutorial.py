@@ -77,18 +77,22 @@ def test_a_new_user_builds_runs_and_mends_an_invoice_inbox(page):
     you.press("Test up to here")
     expect(node(page, "set")).to_contain_text("Succeeded")
 
-    you.add("Set values", "If")
+    you.add("Set values", "Condition (If)")
     page.locator("#input").get_by_role("button", name="total").click()
     page.get_by_label("Comparison of condition 1").select_option(label="is at least")
     you.type("Value of condition 1", "5000")
     expect(page.get_by_text("Holds", exact=True)).to_be_visible()
-    you.add("If, true", "Approval")
+    you.add("Condition (If), true", "Approval")
     you.type("Title", "Pay {{ trigger.email.subject }}?")
     you.add("Approval, approved", "Reply")
     you.type("Text", "Thank you. We will pay it.")
     page.get_by_role("button", name="Close the panel").click()
     expect(page.locator("#panel")).to_be_hidden()
-    drag(page, page.get_by_role("button", name="Add after If, false"), node(page, "email_reply"))
+    drag(
+        page,
+        page.get_by_role("button", name="Add after Condition (If), false"),
+        node(page, "email_reply"),
+    )
     assert "if.false > email_reply" in wiring(page)
 
     you.test_on_the_first_email("Test")

@@ -1,6 +1,6 @@
 name: Chase unpaid invoices
 description: Each weekday, sends a reminder for each invoice that has just fallen due, then gives it seven days to be paid.
-title: "Invoices due on {{ today | format_date('long') }}"
+title: "Invoices due on {{ today | format_date('%-d %b %Y') }}"
 nodes:
   weekdays:
     type: trigger.schedule

@@ -50,4 +50,4 @@ nodes:
         summary: >-
           Pay {{ trigger.input.claimant }} {{ trigger.input.amount | money('EUR') }},
           of which {{ data.tax.vat | money('EUR') }} is tax,
-          on {{ data.payday.day | format_date('long') }}.
+          on {{ data.payday.day | format_date('%-d %b %Y') }}.

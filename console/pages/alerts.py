@@ -14,7 +14,7 @@ from jobs.accounts.permissions import require
 from jobs.accounts.slugs import slug_for
 from jobs.flow.durations import duration_in_words
 from jobs.health.alerts import channels, expectations
-from jobs.health.alerts.history import list_alerts
+from jobs.health.alerts.history import leading_nowhere, list_alerts
 from jobs.refusals import Conflict
 from models.alert import AlertChannel, AlertKind, ChannelType
 from models.role import Permission
@@ -70,6 +70,7 @@ def index() -> ResponseReturnValue:
         "alerts/index.html",
         still_open=still_open,
         over=over,
+        gone=leading_nowhere([*still_open.items, *over.items]),
         channels=channels.list_channels(member),
         expected=expected,
         form=form,

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from wtforms import SelectChoice, SelectField, TextAreaField
@@ -135,9 +136,9 @@ def _input_form(trigger: Node) -> BaseForm:
     example = pinned.data.get(key) if pinned else examples.get(key, {})
     box = TextAreaField(
         f"trigger.{key}, as JSON",
-        default="" if example is None else dumps(example),
+        default="" if example is None else msgspec.json.format(dumps(example), indent=2),
         description="Left empty, it is now." if key == "planned_at" else "",
-        render_kw={"rows": 7, "class": "mono", "spellcheck": "false"},
+        render_kw={"rows": 9, "class": "mono", "spellcheck": "false"},
     )
     return form_of({"json": box})
 

@@ -2,11 +2,12 @@ from datetime import timedelta
 
 from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import IntegerField, StringField
+from wtforms import IntegerField, SelectChoice, SelectField, StringField
 from wtforms.widgets import HiddenInput
 
 from console.pages.access import current_member
 from console.pages.forms import REQUIRED, Form, marking, render_forms, reporting, submitted
+from jobs.accounts.members import active_members
 from jobs.accounts.permissions import require
 from jobs.flow.durations import duration_in_words
 from jobs.triggers.schedule import upcoming
@@ -27,6 +28,21 @@ class DetailsForm(Form):
         "Title of each run", description="For lists and search: Order {{ trigger.body.order }}."
     )
     keep_runs = StringField("Keep runs for", description="A duration such as 90d, or forever.")
+    owner = SelectField(
+        "Owner",
+        validate_choice=False,
+        description="Runs use this member’s permissions, language and time zone.",
+    )
+    limit = StringField(
+        "Runs at a time",
+        description="The others queue, in order. A run that waits keeps its place.",
+        render_kw={"placeholder": "No limit", "inputmode": "numeric"},
+    )
+    key = StringField(
+        "For each",
+        description="To count apart by a value: {{ trigger.body.customer }}.",
+        render_kw={"placeholder": "The whole workflow"},
+    )
     revision = IntegerField(validators=REQUIRED, widget=HiddenInput())
 
 
@@ -37,6 +53,7 @@ def show(slug: str) -> ResponseReturnValue:
         require(current_member(), Permission.EDIT_WORKFLOWS)
     details = details_of(workflow)
     form = DetailsForm.read(**(details or {}), revision=workflow.draft_revision)
+    form.owner.choices = _owners(form.owner.data)
     if submitted(form):
         with marking(form):
             typed = {key: form[key].data or "" for key in DETAILS}
@@ -62,3 +79,11 @@ def delete(slug: str) -> ResponseReturnValue:
     with reporting("Workflow deleted."):
         delete_workflow(current_member(), slug)
     return redirect(url_for("pages.workflows.index"))
+
+
+def _owners(chosen: str | None) -> list[SelectChoice]:
+    """With whoever is written, member or not, so that saving another field does not lose them."""
+    members = active_members(current_member().organisation_id)
+    names = {"": "Whoever publishes it"} | {each.email: each.display_name for each in members}
+    names.setdefault(chosen or "", chosen or "")
+    return [SelectChoice(email, name) for email, name in names.items()]

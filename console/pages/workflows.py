@@ -19,7 +19,7 @@ page = Blueprint("workflows", __name__)
 class NamingForm(Form):
     name = StringField("Name", REQUIRED, render_kw={"autofocus": True, "maxlength": 200})
     slug = StringField(
-        "Slug",
+        "Short name",
         default="",
         description="Its name in addresses, files and the API. Left empty, it follows the name.",
     )

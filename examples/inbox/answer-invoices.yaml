@@ -45,7 +45,7 @@ nodes:
     type: email.reply
     label: Confirm it
     with:
-      text: Thank you. We have accepted your invoice, and will pay it by {{ today | add_days(30) | format_date('long') }}.
+      text: Thank you. We have accepted your invoice, and will pay it by {{ today | add_days(30) | format_date('%-d %b %Y') }}.
 
   ask:
     type: email.reply

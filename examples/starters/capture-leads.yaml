@@ -8,6 +8,10 @@ nodes:
     # Have your form post `name`, `email` and `message` to this webhook's address.
     with:
       condition: "'@' in trigger.body.email | default('')"
+    # A sample for tests. Live runs ignore it.
+    pinned:
+      data:
+        body: {name: Ann Lee, email: ann@customer.example, message: Please call me about prices.}
     next: keep
 
   keep:

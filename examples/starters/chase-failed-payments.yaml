@@ -11,6 +11,17 @@ nodes:
       # An invoice may fail several times, and its customer should hear from us only once.
       delivery_id: "{{ trigger.body.type }}:{{ trigger.body.data.object.id | default }}"
       condition: trigger.body.type in ['invoice.payment_failed', 'invoice.paid']
+    # A sample for tests. Live runs ignore it.
+    pinned:
+      data:
+        body:
+          type: invoice.payment_failed
+          data:
+            object:
+              id: in_1042
+              number: INV-1042
+              customer_email: ann@customer.example
+              hosted_invoice_url: https://pay.example.com/in_1042
     next: paid
 
   paid:

@@ -11,6 +11,13 @@ nodes:
       condition: >-
         trigger.body.issue is defined and (trigger.body.action == 'closed'
         or trigger.body.action == 'labeled' and trigger.body.label.name | default('') | lower == 'urgent')
+    # A sample for tests. Live runs ignore it.
+    pinned:
+      data:
+        body:
+          action: labeled
+          label: {name: urgent}
+          issue: {id: 9412, number: 412, title: Checkout is down, html_url: "https://code.example.com/issues/412"}
     next: closed
 
   closed:

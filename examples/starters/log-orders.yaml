@@ -9,6 +9,16 @@ nodes:
       provider: shopify
       connection: shopify-signing  # Yours: Shopify signing secret. Of a webhook for the topic orders/create.
       condition: trigger.headers['x-shopify-topic'] == 'orders/create'
+    # A sample for tests. Live runs ignore it.
+    pinned:
+      data:
+        headers: {x-shopify-topic: orders/create}
+        body:
+          name: "#1001"
+          created_at: "2027-03-04T10:00:00-05:00"
+          email: ann@customer.example
+          total_price: "403.50"
+          currency: USD
     next: log
 
   log:

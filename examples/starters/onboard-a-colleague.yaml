@@ -1,6 +1,6 @@
 name: Onboard a new colleague
 description: Hands out the preparations, reminds the team on the first morning, and asks for a check-in after 30 days.
-title: "{{ trigger.input.name }}, from {{ trigger.input.starts | format_date }}"
+title: "{{ trigger.input.name }}, from {{ trigger.input.starts | format_date('%-d %b %Y') }}"
 nodes:
   hired:
     type: trigger.manual

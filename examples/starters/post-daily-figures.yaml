@@ -1,6 +1,6 @@
 name: Post yesterday's figures
 description: Each morning, counts yesterday's orders in your database and posts the total to Slack.
-title: "Figures for {{ trigger.planned_at | add_days(-1) | date | format_date('long') }}"
+title: "Figures for {{ trigger.planned_at | add_days(-1) | date | format_date('%-d %b %Y') }}"
 nodes:
   morning:
     type: trigger.schedule

@@ -1,6 +1,6 @@
 name: Remind customers of overdue invoices
 description: Each Monday, reads the overdue invoices from your database and, once someone agrees, emails each customer.
-title: "Overdue on {{ today | format_date('long') }}"
+title: "Overdue on {{ today | format_date('%-d %b %Y') }}"
 nodes:
   monday:
     type: trigger.schedule
@@ -53,5 +53,5 @@ nodes:
       text: |
         Hello,
 
-        Invoice {{ item.number }} for {{ item.amount | money('EUR') }} was due on {{ item.due_on | format_date('long') }}.
+        Invoice {{ item.number }} for {{ item.amount | money('EUR') }} was due on {{ item.due_on | format_date('%-d %b %Y') }}.
         If you have paid it in the last few days, thank you, and please ignore this email.

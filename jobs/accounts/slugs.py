@@ -14,7 +14,7 @@ def is_slug(text: str) -> bool:
 
 def check_slug(slug: str) -> None:
     if not is_slug(slug):
-        message = "A slug is up to 80 letters, digits, hyphens and underscores: 'chase-invoices'."
+        message = "Use up to 80 letters, digits, hyphens and underscores, as in 'chase-invoices'."
         raise Invalid("bad_slug", message, field="slug")
 
 

@@ -46,6 +46,11 @@ class FixedSettings(Settings):
     """A trigger's. There is no run yet to render them for, so every one is verbatim."""
 
 
+def labelled(**labels: str) -> dict[str, Any]:
+    """A setting's `json_schema_extra`: the words by which forms offer its choices."""
+    return {"x-labels": labels}
+
+
 def _scalar_as_text(value: Any) -> Any:
     return as_text(value) if isinstance(value, int | Decimal) else value
 

@@ -21,7 +21,7 @@ class RecordField(FormField):
     of_a_record = True
 
     to: str | None = Field(
-        None, description="For a link: a type's slug. By default, the field's name."
+        None, description="For a link: a type's short name. By default, the field's name."
     )
     currency: str | None = Field(None, pattern="^[A-Z]{3}$", description="For money, such as INR.")
 

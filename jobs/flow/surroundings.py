@@ -42,7 +42,9 @@ class Surroundings:
 
     def mailbox_faults(self, written: Mapping[str, Any]) -> Problems:
         mailboxes = [slug for slug, kind in self.connections.items() if kind == "mailbox"]
-        if isinstance(slug := written.get("mailbox"), str) and slug not in mailboxes:
+        if (slug := written.get("mailbox")) == "":
+            yield "mailbox", "Choose a mailbox."
+        elif isinstance(slug, str) and slug not in mailboxes:
             yield "mailbox", f"There is no mailbox '{slug}'.{did_you_mean(slug, mailboxes)}"
 
     def record_faults(self, written: Mapping[str, Any], *naming_fields: str) -> Problems:

@@ -12,7 +12,9 @@ from jobs.flow.surroundings import Problems, Surroundings, is_literal
 
 
 class CallSettings(Settings):
-    workflow: Text = Field(description="The slug of a published workflow with a `trigger.called`.")
+    workflow: Text = Field(
+        description="The short name of a published workflow with a `trigger.called`."
+    )
     input: Any = Field(default_factory=dict, description="What it reads as `trigger.input`.")
 
 

@@ -15,7 +15,7 @@ from models.role import Permission
 
 class DocumentSettings(Settings):
     template: Annotated[str, VERBATIM] = Field(
-        pattern=r"^[\w-]+$", description="A template's slug."
+        pattern=r"^[\w-]+$", description="A template's short name."
     )
     name: Text | None = Field(None, description="The file's name. By default, the template's.")
 

@@ -21,9 +21,9 @@ def decide(settings: IfSettings, context: Context) -> Done:
 
 node = NodeType(
     name="if",
-    label="If",
+    label="Condition (If)",
     description="Goes one way when a condition holds, and the other way when it does not.",
-    aliases=("filter", "branch", "compare"),
+    aliases=("if", "filter", "branch", "compare"),
     icon="git-fork",
     settings=IfSettings,
     run=decide,

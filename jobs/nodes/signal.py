@@ -3,7 +3,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from jobs.flow.declaration import Context, EffectClass, NodeType
-from jobs.flow.fields import Settings, SignalKey
+from jobs.flow.fields import Settings, SignalKey, labelled
 from jobs.flow.outcomes import Done, Effect, SendSignal
 
 
@@ -13,6 +13,9 @@ class SignalSettings(Settings):
         "resume",
         title="What the signal does",
         description="Whether their runs go on, or are cancelled.",
+        json_schema_extra=labelled(
+            resume="Resume the waiting runs", cancel="Cancel the waiting runs"
+        ),
     )
     payload: Any = Field(None, description="What a resumed step reads as `payload`.")
 

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from jobs.flow.declaration import NodeType
 from jobs.flow.expressions import as_text
-from jobs.flow.fields import BareExpression, FixedSettings
+from jobs.flow.fields import BareExpression, FixedSettings, labelled
 from jobs.records.staging import topic_of
 
 
@@ -15,6 +15,7 @@ class EmailSettings(FixedSettings):
     when_several_match: Literal["all", "first"] = Field(
         "all",
         title="When several workflows match",
+        json_schema_extra=labelled(all="Run all of them", first="Run only the first"),
         description="With `first` it runs only if no workflow ahead of it matched, and then none "
         "behind it runs.",
     )

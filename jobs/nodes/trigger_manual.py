@@ -14,7 +14,7 @@ class ManualSettings(FixedSettings):
 
 node = NodeType(
     name="trigger.manual",
-    label="Manual",
+    label="Manual run",
     description="Starts a run from the Run button, the API or the command line.",
     aliases=("form",),
     icon="mouse-pointer-click",

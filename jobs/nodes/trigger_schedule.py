@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from jobs.flow.declaration import NodeType
-from jobs.flow.fields import Duration, FixedSettings
+from jobs.flow.fields import Duration, FixedSettings, labelled
 from jobs.flow.recurrence import Cron, Interval, Recurrence, read_cron
 from jobs.flow.zones import zone_name
 from models.settings import settings
@@ -33,7 +33,9 @@ class ScheduleSettings(FixedSettings):
         None, description="The cron line's zone, such as `Europe/Paris`. By default, TIMEZONE."
     )
     missed: Literal["latest", "all", "skip"] = Field(
-        "latest", description="Which occurrences run, of those that passed while Runwell was down."
+        "latest",
+        description="Which occurrences run, of those that passed while Runwell was down.",
+        json_schema_extra=labelled(latest="Run the latest", all="Run them all", skip="Skip them"),
     )
     overlap: Literal["allow", "skip"] = Field(
         "allow", description="Whether to start while an earlier run is unfinished."

@@ -3,12 +3,20 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from jobs.flow.declaration import NodeType
-from jobs.flow.fields import BareExpression, ConnectionSlug, FixedSettings, LateTemplate
+from jobs.flow.fields import BareExpression, ConnectionSlug, FixedSettings, LateTemplate, labelled
 
 
 class WebhookSettings(FixedSettings):
     provider: Literal["github", "stripe", "shopify", "slack", "standard"] | None = Field(
-        None, description="Whose signature and delivery identifier to expect."
+        None,
+        description="Whose signature and delivery identifier to expect.",
+        json_schema_extra=labelled(
+            github="GitHub",
+            stripe="Stripe",
+            shopify="Shopify",
+            slack="Slack",
+            standard="Standard Webhooks",
+        ),
     )
     connection: ConnectionSlug = Field(
         None, description="The `secret` that requests are signed with."
@@ -22,7 +30,7 @@ class WebhookSettings(FixedSettings):
     def _can_check_signatures(self) -> Self:
         if self.connection and not self.provider:
             raise ValueError("Name the 'provider' whose signatures this connection checks.")
-        if self.provider and not self.connection:
+        if self.provider and self.connection is None:
             raise ValueError("A 'provider' needs the 'connection' that holds its signing secret.")
         return self
 

@@ -30,6 +30,7 @@ from models.paging import (
 from models.role import Permission
 from models.run import Run
 from models.step import Step
+from models.workflow import Workflow
 
 BANNER_SPAN = timedelta(hours=24)
 _MOST_GROUPS = 50
@@ -136,7 +137,10 @@ def count_unacknowledged_failures(member: Member) -> int:
         return 0
     day_ago = clock.now() - BANNER_SPAN
     since = max(day_ago, member.failures_acknowledged_at or day_ago)
-    return capped_count(_to_review(member).where(Run.finished_at > since))
+    # The demo fails on purpose, which should not look as if the install were broken.
+    demo = select(Workflow.id).filter_by(organisation_id=member.organisation_id, demo=True)
+    recent = _to_review(member).where(Run.finished_at > since)
+    return capped_count(recent.where(Run.workflow_id.not_in(demo)))
 
 
 def acknowledge_failures(member: Member) -> None:

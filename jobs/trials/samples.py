@@ -73,7 +73,10 @@ def _typed(member: Member, listener: Listener, given: Any) -> dict[str, Any]:
         raise Invalid("invalid_input", f"The input stands for trigger.{key}, so it must be a map.")
     match listener.node.type.name:
         case "trigger.webhook":
-            return {"body": given, "headers": {}, "query": {}, "files": []}
+            # Only a body can be typed, so the rest of the request is the pin's, if there is one.
+            pinned = listener.node.spec.pinned
+            empty = {"body": None, "headers": {}, "query": {}, "files": []}
+            return empty | (pinned.data if pinned else {}) | {"body": given}
         case "trigger.email":
             known = {"mailbox": trigger.mailbox, "date": clock.now().isoformat()}
             return {"email": made_up_email(known | given)}

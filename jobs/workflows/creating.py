@@ -19,7 +19,7 @@ _FIRST_NODES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "email": (
         "arrived",
         "An email arrives",
-        {"mailbox": "inbox", "condition": "not trigger.email.automatic"},
+        {"mailbox": "", "condition": "not trigger.email.automatic"},
     ),
     "schedule": ("morning", "On a schedule", {"cron": "0 9 * * 1-5"}),
     "manual": ("asked", "A form is filled in", {"form": [{"name": "name", "required": True}]}),

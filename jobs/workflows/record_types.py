@@ -55,7 +55,7 @@ def define_record_type(member: Member, slug: str, written: Any, *, force: bool =
     organisation_id = member.organisation_id
     check_slug(slug)
     if slug in _RESERVED_SLUGS:
-        raise Invalid("bad_slug", f"'{slug}' is reserved. Choose another slug.", field="slug")
+        raise Invalid("bad_slug", f"'{slug}' is reserved. Choose another short name.", field="slug")
     definition = _read(written, {slug, *kinds_of(organisation_id)})
     if not force and (broken := _broken_by(organisation_id, slug, definition)):
         raise BreaksRules(broken)

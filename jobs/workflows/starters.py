@@ -73,7 +73,7 @@ def _filled(line: str, answers: Mapping[str, str]) -> str:
     if answer := " ".join(answers.get(asked["label"], "").split()):
         return asked["indent"] + write_source({asked["key"]: answer})
     # A webhook with no connection would be valid, and one with the example's name may exist.
-    gap = " to-be-chosen" if asked["key"] in _CONNECTING else ""
+    gap = ' ""' if asked["key"] in _CONNECTING else ""
     return f"{asked['indent']}{asked['key']}:{gap}{asked['comment']}\n"
 
 

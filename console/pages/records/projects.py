@@ -15,7 +15,7 @@ page = Blueprint("projects", __name__, url_prefix="/records/projects")
 
 class ProjectForm(Form):
     name = StringField("Name", REQUIRED, render_kw={"maxlength": 100})
-    slug = StringField("Slug", default="", render_kw={"placeholder": "From the name"})
+    slug = StringField("Short name", default="", render_kw={"placeholder": "From the name"})
 
 
 @page.route("", methods=["GET", "POST"])

@@ -23,7 +23,7 @@ _STARTER = "# {name}\n\nThis is about **{{{{ record.number }}}}**.\n"
 class NewForm(Form):
     name = StringField("Name", REQUIRED, render_kw={"autofocus": True, "maxlength": 100})
     slug = StringField(
-        "Slug", default="", description="Its name in steps. Left empty, it follows the name."
+        "Short name", default="", description="Its name in steps. Left empty, it follows the name."
     )
 
 

@@ -90,7 +90,7 @@ class _CheckRow(_Row):
 
 class TypeForm(_Row):
     name = _text("Name", "Such as Booking")
-    slug = _text("Slug", "From the name", "Its name in rules and the API.", code=True)
+    slug = _text("Short name", "From the name", "Its name in rules and the API.", code=True)
     number_prefix = _text("Numbers start with", "Such as BK-", "Then comes a count: BK-00001.")
     title = _one_of_the_fields("Title field", "It names a record in lists and links.")
     fields = _rows(_FieldRow)

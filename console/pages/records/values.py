@@ -7,11 +7,11 @@ from datetime import date
 from decimal import Decimal, localcontext
 from typing import Any
 
-from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
 from flask import url_for
 
 from console.pages.access import current_member
+from console.pages.showing.formats import day
 from jobs.flow.expressions import as_text
 from jobs.flow.expressions.filters.numbers import money_locale
 from jobs.flow.forms import FieldType
@@ -77,10 +77,6 @@ def address_of(record: Any) -> str:
 
 def link_to(record: Any) -> Shown:
     return Shown(title_of(record), address_of(record))
-
-
-def day(value: date) -> str:
-    return format_date(value, "d MMM y", current_member().language.value)
 
 
 def _money(amount: int | Decimal, currency: str | None) -> str:

@@ -28,12 +28,13 @@ def declared_controls(model: type[BaseModel], path: Path) -> Iterator[Control]:
 
 def control_for(path: Path, setting: Schema, whole: Schema, *, required: bool) -> Control:
     key, kind = str(path[-1]), resolved(setting, whole)
+    labels = setting.get("x-labels", {})
     control = Control(
         path,
         _label(key, setting),
         Widget.PROSE if key in _BODIES or setting.get("multiline") else _widget_for(kind),
         setting.get("description", ""),
-        {option: option for option in map(as_text, kind.get("enum", ()))},
+        {each: labels.get(each, each) for each in map(as_text, kind.get("enum", ()))},
         required=required,
         usual=key in _USUAL,
         default=setting.get("default"),

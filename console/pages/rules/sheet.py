@@ -182,7 +182,7 @@ def _card(number: int, name: str, rule: dict[str, Any], known: Vocabulary) -> Ac
     ]
     if kind is None or kind.pass_through:
         options += [
-            Control((*path, "only_when"), "Only when", note=_ONLY_WHEN),
+            Control((*path, "only_when"), "Only when…", note=_ONLY_WHEN),
             Control((*path, "on_error"), "Continue on error", Widget.TICK, **stop_or_go_on),
         ]
     for control in (*settings, *options):

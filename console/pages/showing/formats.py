@@ -1,12 +1,12 @@
 """Times, spans and counts, as people read them."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
 from babel import Locale
-from babel.dates import format_datetime, format_timedelta
+from babel.dates import format_date, format_datetime, format_timedelta
 from markupsafe import Markup
 
 from console.pages.access import current_member
@@ -25,12 +25,14 @@ def relative(moment: datetime) -> str:
     return format_timedelta(span, threshold=1, add_direction=True, locale=_locale("en"))
 
 
+def day(value: date) -> str:
+    return format_date(value, "d MMM y", _locale(current_member().language.value))
+
+
 def exact(moment: datetime) -> str:
     """In the member's language and zone."""
-    member = current_member()
-    local = moment.astimezone(ZoneInfo(member.timezone))
-    written = format_datetime(local, "d MMM y, HH:mm:ss", locale=_locale(member.language.value))
-    return f"{written} {local.tzname()}"
+    local = moment.astimezone(ZoneInfo(current_member().timezone))
+    return f"{day(local.date())}, {local:%H:%M:%S %Z}"
 
 
 def weekday(moment: datetime) -> str:

@@ -1,13 +1,17 @@
 """What events and rules are about, in words: the event's name, its record, what a rule hears."""
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
 from flask import url_for
 
 from console.pages.access import current_member
+from console.pages.showing.formats import day
 from console.pages.showing.looks import look
 from jobs.engine.program import program_of
 from jobs.flow.expressions import as_text
@@ -21,6 +25,8 @@ from models.event import Event
 from models.role import Permission
 from models.run import Run
 from models.workflow import Workflow
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")  # as a date field is stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +76,9 @@ def name_of_trigger(node: Node) -> str:
 def changed_value(value: Any) -> str:
     if isinstance(value, dict | list):
         return preview(value)
+    if isinstance(value, str) and _DAY.fullmatch(value):
+        with suppress(ValueError):
+            return day(date.fromisoformat(value))
     return f"{value:,}" if type(value) in (int, Decimal) else as_text(value)
 
 

@@ -57,6 +57,8 @@ def _connection_problem(node: Node, surroundings: Surroundings) -> str | None:
     slug = node.connection_slug
     if not isinstance(slug, str):
         return None
+    if not slug:
+        return "Choose a connection."
     kind = surroundings.connections.get(slug)
     if kind is None:
         hint = did_you_mean(slug, surroundings.connections) or " Add it under Connections."

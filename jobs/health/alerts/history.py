@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import select
+
 from jobs.accounts.permissions import require
-from models.alert import Alert
+from models.alert import Alert, AlertKind
 from models.database import db
 from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, newest_first
 from models.role import Permission
+from models.run import Run
+from models.workflow import Workflow
 
 
 def list_alerts(
@@ -26,3 +30,19 @@ def list_alerts(
 def current_alerts(organisation_id: int) -> Sequence[Alert]:
     """With those that have been noticed and have not lasted long enough to be told."""
     return db.session.scalars(Alert.within(organisation_id).filter_by(resolved_at=None)).all()
+
+
+def leading_nowhere(alerts: Sequence[Alert]) -> set[int]:
+    """The ids of those whose run or workflow has been deleted since."""
+    runs = {a.id: int(a.path.split("/")[-1]) for a in alerts if a.kind is AlertKind.FAILED_RUNS}
+    workflows = {a.id: int(a.subject.split(":")[-1]) for a in alerts if a.kind is AlertKind.NOT_RUN}
+    kept = select(Workflow.id).where(Workflow.deleted_at.is_(None))
+    kept_runs = select(Run.id).where(Run.id.in_(runs.values()), Run.workflow_id.in_(kept))
+    gone = set()
+    for named, query in (
+        (runs, kept_runs),
+        (workflows, kept.where(Workflow.id.in_(workflows.values()))),
+    ):
+        found = set(db.session.scalars(query))
+        gone |= {alert_id for alert_id, row_id in named.items() if row_id not in found}
+    return gone

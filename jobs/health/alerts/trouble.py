@@ -18,4 +18,4 @@ class Trouble:
 
 def when(moment: datetime) -> str:
     """A message is read later and by several people, so it names the day and the zone."""
-    return f"{moment.astimezone(settings().timezone):%Y-%m-%d %H:%M %Z}"
+    return f"{moment.astimezone(settings().timezone):%-d %b %Y, %H:%M %Z}"

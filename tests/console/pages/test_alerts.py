@@ -3,6 +3,7 @@ from sqlalchemy import update
 
 from jobs.health.alerts.rounds import make_round
 from models import clock
+from models.alert import AlertKind
 from models.database import db, transaction
 from models.hold import Hold, forget_there_was_none
 from models.mailbox import Mailbox
@@ -33,6 +34,25 @@ def test_a_channel_is_added_tried_and_deleted(ada, runwell, remote):
     shown = ada.live("/alerts")
     assert "1 alert is open" in shown.words and "<b>No" not in shown.text
     assert "Nobody is told" in ada.post("/alerts/channels/on-call/delete").words
+
+
+def test_an_alert_about_what_is_deleted_has_no_link(ada, runwell, remote):
+    ada.post(
+        "/alerts/new/webhook", {"name": "On call", "url": remote.url, "kinds": list(AlertKind)}
+    )
+    run_id = runwell.run(chain(node("fail", {"message": "No"})))
+    make_round()
+    ada.post("/alerts", {"workflow": "flow", "every": "1h"})
+    for _ in range(2):
+        runwell.travel(hours=1)
+        make_round()
+    links = [f'href="/runs/{run_id}"', 'href="/workflows/flow/runs"']
+    assert all(link in ada.live("/alerts").text for link in links)
+    ada.post("/workflows/flow/delete")
+    make_round()
+    shown = ada.live("/alerts")
+    assert shown.words.count("since deleted") == 2
+    assert not any(link in shown.text for link in links)
 
 
 def test_a_workflow_is_expected_to_run(ada, runwell):

@@ -320,7 +320,10 @@ def test_to_do_offers_no_retry_for_a_run_that_was_cancelled(ada, estate, runwell
 def test_a_rule_goes_past_an_approval_only_when_it_is_approved(ada, estate, admin):
     save_draft(admin, "flow", "name: Flow\nrule: {record: booking, when: created}")
     form = RuleForm(ada)
-    assert "goes on once it is approved" in form.send(do="add action", new_action="approval").words
+    assert (
+        "If it is rejected or expires, the run ends here"
+        in form.send(do="add action", new_action="approval").words
+    )
     form.send({"rule.actions.0.with.title": "Confirm it?"}, do="add action", new_action="fail")
     assert "is published" in form.send({"rule.actions.1.with.message": "On"}, publish="").words
     for approved in (True, False):

@@ -1,6 +1,7 @@
 import pytest
 
-from jobs.workflows.drafts import save_draft
+from jobs.workflows.details import details_of
+from jobs.workflows.drafts import check_source, save_draft
 from jobs.workflows.library import get_workflow
 from models.database import db
 
@@ -31,6 +32,24 @@ def test_a_workflow_is_renamed_and_its_runs_titled_with_no_yaml(ada, admin):
 
 def test_a_faulty_or_outdated_form_changes_nothing(ada, admin):
     revision = save_draft(admin, "flow", SOURCE)[0].draft_revision
-    for wrong in ({"keep_runs": "a while"}, {"title": "{{"}, {"name": " "}, {"revision": 99}):
+    limits = [{"limit": "0"}, {"limit": "few"}, {"key": "a"}, {"limit": "1", "key": "{{"}]
+    others = [{"keep_runs": "a while"}, {"title": "{{"}, {"name": " "}, {"owner": "no@x.example"}]
+    for wrong in (*limits, *others, {"revision": 99}):
         assert ada.post(SETTINGS, TYPED | {"revision": revision} | wrong).status_code == 422
     assert draft(admin) == SOURCE
+
+
+def test_an_owner_and_a_limit_are_set_and_cleared_with_no_yaml(ada, admin):
+    revision = save_draft(admin, "flow", SOURCE)[0].draft_revision
+    chosen = {"owner": admin.email, "limit": "2", "key": "{{ trigger.input.n }}"}
+    ada.post(SETTINGS, TYPED | chosen | {"revision": revision})
+    document = check_source(draft(admin)).document
+    assert document["owner"] == admin.email
+    assert document["concurrency"] == {"limit": 2, "key": chosen["key"]}
+    ada.post(SETTINGS, TYPED | dict.fromkeys(chosen, "") | {"revision": revision + 1})
+    assert list(check_source(draft(admin)).document) == ["name", "title", "nodes"]
+
+
+def test_a_key_alone_shows_the_limit_that_it_has(ada, admin):
+    save_draft(admin, "flow", "concurrency: {key: a}\n" + SOURCE)
+    assert details_of(get_workflow(admin, "flow"))["limit"] == "1"

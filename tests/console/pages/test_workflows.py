@@ -28,8 +28,11 @@ def test_the_list_makes_no_more_queries_for_more_workflows(ada, runwell, stateme
     assert queries_with("a") == queries_with("bcdef")
 
 
-def test_one_button_removes_the_demo(ada, visitor):
+def test_the_demo_raises_no_banner_and_one_button_removes_it(ada, visitor, runwell):
     load_demo()
+    runwell.work()
+    to_do = ada.get("/activity").words
+    assert "needs a receipt" in to_do and "failed in the last" not in to_do
     assert "Remove the demo" in ada.get("/workflows").words
     assert "Remove the demo" not in visitor("member").get("/workflows").words
     assert "No workflows yet" in ada.post("/remove-demo").words

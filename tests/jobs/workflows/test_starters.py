@@ -6,8 +6,11 @@ from decimal import Decimal
 import pytest
 
 from jobs.engine.waiting.decisions import decide
+from jobs.trials.samples import Sample
+from jobs.trials.starting import start_tests
 from jobs.triggers.schedule import fire_due_schedules
 from jobs.workflows.drafts import check_source
+from jobs.workflows.library import get_workflow
 from jobs.workflows.publishing import publish
 from jobs.workflows.starters import connections_for, start_from, starters
 from models import clock
@@ -132,6 +135,21 @@ def test_whatever_is_left_for_later_is_a_fault_in_the_draft(admin):
         # A channel is needed only once the connection turns out to be an app.
         asked = {n for n, line in lines if "# Yours" in line and "# Yours: Channel" not in line}
         assert faulty == asked, slug
+
+
+@pytest.mark.parametrize(
+    "slug", ["capture-leads", "chase-failed-payments", "escalate-urgent-issues", "log-orders"]
+)
+def test_a_webhook_starter_can_be_tested_on_its_own_sample(trial, runwell, slack, airtable, slug):
+    examples = {q.label: q.example for q in starters()[slug].questions if not q.connection_types}
+    with GoogleSheets() as sheets:
+        runwell.connect("sheets", **sheets.connection())
+        trial.begin(slug, **examples)
+        [trigger] = starters()[slug].graph.triggers
+        typed = Sample(trigger.spec.pinned.data["body"])
+        start_tests(trial.member, get_workflow(trial.member, "flow"), [typed])
+        trial.post.work()
+    assert [run.trial["unmet"] for run in trial.post.runs()] == [None]
 
 
 def test_an_answer_stays_one_value_whatever_it_holds(admin):
