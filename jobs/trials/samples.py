@@ -75,7 +75,7 @@ def _typed(member: Member, listener: Listener, given: Any) -> dict[str, Any]:
         case "trigger.webhook":
             # Only a body can be typed, so the rest of the request is the pin's, if there is one.
             pinned = listener.node.spec.pinned
-            empty = {"body": None, "headers": {}, "query": {}, "files": []}
+            empty: dict[str, Any] = {"body": None, "headers": {}, "query": {}, "files": []}
             return empty | (pinned.data if pinned else {}) | {"body": given}
         case "trigger.email":
             known = {"mailbox": trigger.mailbox, "date": clock.now().isoformat()}
