@@ -1,28 +1,34 @@
 """Puts Runwell together: settings, database, pages and API."""
 
+import atexit
 import gc
 
 from flask import Flask
 
-from console import api, pages
 from console.cli import cli
 from models.database import connect
+from models.discovery import modules_in
 from models.settings import settings
 
 
-def create_app() -> Flask:
+def create_app(*, serving: bool = True) -> Flask:
+    """A worker or a command serves nothing, and starts sooner without the pages and the API."""
     app = Flask("console")
     app.secret_key = settings().key
     connect(app)
-    api.register(app)
-    pages.register(app)
+    modules_in("models")  # they name each other
+    if serving:
+        from console import api, pages  # noqa: PLC0415
+
+        api.register(app)
+        pages.register(app)
     return app
 
 
 def main() -> None:
-    # The loaded code is never garbage, and looking through it at exit takes half a second.
-    gc.freeze()
-    gc.set_threshold(10_000)  # a batch of steps makes thousands of objects, few of them in cycles
+    # Loading code, or a batch of steps, makes thousands of objects, few of them in cycles.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # or Python takes half a second to look through them on its way out
     cli(obj=create_app, prog_name="runwell")
 
 

@@ -1,4 +1,4 @@
-"""Finds the parts that join by being there: models, nodes, pages, routes and commands."""
+"""Finds the parts that join by being there: models, nodes, services, pages and routes."""
 
 from importlib import import_module
 from pkgutil import walk_packages

@@ -1,14 +1,11 @@
 """Every table, as Core objects: for the engine's prebuilt statements and for migrations."""
 
-from importlib import import_module
-from pathlib import Path
-from pkgutil import iter_modules
-
 from sqlalchemy import Table
 
 from models.approval import Approval
 from models.base import Base
 from models.connection import StoredConnection
+from models.discovery import modules_in
 from models.duty import DutyRecord
 from models.email import Email
 from models.event import Event, Verdict
@@ -37,9 +34,7 @@ from models.wait import Wait
 from models.webhook import Webhook
 from models.workflow import Version, Workflow
 
-for _found in iter_modules([str(Path(__file__).parent)], "models."):
-    if not _found.ispkg:
-        import_module(_found.name)
+modules_in("models")  # each declares its tables
 metadata = Base.metadata
 
 

@@ -1,13 +1,59 @@
 """The `runwell` command. Its context object is the function that creates the app."""
 
+from collections import UserDict
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 from sqlalchemy.exc import DBAPIError
 
 from jobs.refusals import Refusal
-from models.discovery import defined_in
 from models.settings import BadSettings
+
+_COMMANDS = {
+    "approvals": "waiting:approvals",
+    "approve": "waiting:approve",
+    "backtest": "backtests:backtest",
+    "backup": "backups:backup",
+    "batch": "batches:batch",
+    "cancel": "recovery:cancel_run",
+    "check": "files:check",
+    "doctor": "health:doctor",
+    "export": "records:export_file",
+    "health": "health:health",
+    "held": "pausing:held",
+    "import": "records:import_file",
+    "key": "keys:key",
+    "migrate": "processes:migrate",
+    "pause": "pausing:pause",
+    "pull": "files:pull",
+    "push": "files:push",
+    "reference": "reference:reference",
+    "reject": "waiting:reject",
+    "release": "backups:release",
+    "replay": "recovery:replay_run",
+    "restore": "backups:restore",
+    "resume": "pausing:resume",
+    "retry": "recovery:retry_run",
+    "run": "runs:run",
+    "scheduler": "processes:scheduler",
+    "schema": "schema:schema",
+    "sending": "sending:sending",
+    "signal": "waiting:signal",
+    "token": "accounts:token",
+    "up": "processes:up",
+    "user": "accounts:user",
+    "web": "processes:web",
+    "work-on-backtests": "backtests:work_on_backtests",
+    "worker": "processes:worker",
+}
+
+
+class _OnDemand(UserDict[str, Any]):
+    """Loading every command would take longer than most take to run."""
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(f"{__name__}.{self.data[name]}")
 
 
 class _PlainErrors(click.Group):
@@ -25,9 +71,6 @@ class _PlainErrors(click.Group):
             raise click.ClickException(f"The database cannot be used: {cause}") from None
 
 
-@click.group(
-    cls=_PlainErrors,
-    commands=[each for topic in defined_in(__name__, "COMMANDS") for each in topic],
-)
+@click.group(cls=_PlainErrors, commands=_OnDemand(_COMMANDS))
 def cli() -> None:
     """Runwell, a self-hosted automation server."""

@@ -19,7 +19,7 @@ from models.schema import require_current, revision_of
 def open_database() -> None:
     """Until the command ends. An empty database gets its tables; upgrading one is never implied."""
     context = click.get_current_context()
-    context.with_resource(context.obj().app_context())
+    context.with_resource(context.obj(serving=False).app_context())
     if revision := revision_of(db.session.connection()):
         require_current(revision)
     else:

@@ -95,6 +95,3 @@ def revoke(email: str, token_id: int) -> None:
     open_database()
     revoke_api_token(active_member(email), token_id, by=None)
     click.echo("Token revoked.")
-
-
-COMMANDS = [user, token]

@@ -91,6 +91,3 @@ def backtest(
 def work_on_backtests() -> None:
     open_database()
     backtester.work_on_backtests()
-
-
-COMMANDS = [backtest, work_on_backtests]

@@ -17,12 +17,12 @@ from models.settings import settings
 @click.command()
 @click.argument("place", type=click.Path(path_type=Path, allow_dash=True))
 @click.pass_obj
-def backup(create_app: Callable[[], Flask], place: Path) -> None:
+def backup(create_app: Callable[..., Flask], place: Path) -> None:
     """Write a snapshot of the whole instance, even while it runs.
 
     PLACE is a new file, a folder, or - for standard output.
     """
-    with create_app().app_context():
+    with create_app(serving=False).app_context():
         if place != Path("-"):
             place, rows = saving.back_up_to(place)
         elif sys.stdout.isatty():
@@ -44,12 +44,12 @@ def backup(create_app: Callable[[], Flask], place: Path) -> None:
     "--without-key", is_flag=True, help="Go on although the key to its connections is lost."
 )
 @click.pass_obj
-def restore(create_app: Callable[[], Flask], file: IO[bytes], without_key: bool) -> None:
+def restore(create_app: Callable[..., Flask], file: IO[bytes], without_key: bool) -> None:
     """Load a backup into an empty database of either kind, and put it on hold.
 
     FILE is a backup, or - for standard input.
     """
-    with create_app().app_context():
+    with create_app(serving=False).app_context():
         restored = restoring.restore(file, without_key=without_key)
     click.echo(f"Restored {restored.rows:,} rows, as of {restored.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
     if not restored.has_its_key:
@@ -66,6 +66,3 @@ def release() -> None:
     open_database()
     hold.release()
     click.echo("Automation and sending are released.")
-
-
-COMMANDS = [backup, restore, release]

@@ -145,6 +145,3 @@ def _follow(member: Member, batch_id: int) -> None:
 def _progress(found: Batch) -> str:
     counts = f"{found.done:,} done, {found.skipped:,} skipped, {found.left:,} left"
     return f"Batch {found.id} is {found.status}: {counts}. {found.stopped_because or ''}".rstrip()
-
-
-COMMANDS = [batch]

@@ -137,6 +137,3 @@ def _push_file(member: Member, path: Path, published_together: list[str], note: 
     click.echo(f"{path.stem}: {outcome}")
     for node, url in library.webhook_urls(library.get_workflow(member, path.stem)).items():
         click.echo(f"  {node}: {url}")
-
-
-COMMANDS = [check, push, pull]

@@ -30,10 +30,10 @@ def health(member: Member) -> None:
 @click.command()
 @click.option("--thorough", is_flag=True, help="Also read every page of a SQLite file.")
 @click.pass_obj
-def doctor(create_app: Callable[[], Flask], thorough: bool) -> None:
+def doctor(create_app: Callable[..., Flask], thorough: bool) -> None:
     """Check the installation and say what to mend. Exit 1 if something is down."""
     is_down = False
-    with create_app().app_context():
+    with create_app(serving=False).app_context():
         for card in examine(thorough=thorough):
             status = click.style(f"{card.status:9}", fg=_COLOURS[card.status])
             click.echo(f"{status}{plain(card.name):12} {plain(card.summary)}")
@@ -41,6 +41,3 @@ def doctor(create_app: Callable[[], Flask], thorough: bool) -> None:
                 click.echo(f"{'':22}{plain(card.advice)}")
             is_down |= card.status is cards.Condition.DOWN
     sys.exit(1 if is_down else 0)
-
-
-COMMANDS = [health, doctor]

@@ -21,6 +21,3 @@ def rotate() -> None:
         advice = "No known key opens these. Add theirs to OLD_SECRET_KEYS, or save them again:"
         raise click.ClickException("\n  ".join([advice, *left]))
     click.echo("Nothing stored needs OLD_SECRET_KEYS any more.")
-
-
-COMMANDS = [key]

@@ -52,6 +52,3 @@ def held(member: Member, slug: str, events: tuple[int, ...], start: bool, dismis
         workflow = get_workflow(member, slug)
         for verdict in every(partial(list_verdicts, member, workflow, VerdictKind.PAUSED)):
             echo_row(verdict.event_id, verdict.event.created_at, verdict.event.kind, verdict.node)
-
-
-COMMANDS = [pause, resume, held]

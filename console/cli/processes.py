@@ -20,18 +20,19 @@ _port_option = click.option(
 )
 
 
-def _start(create_app: Callable[[], Flask], port: int | None = None) -> Flask:
+def _start(create_app: Callable[..., Flask], port: int | None = None) -> Flask:
+    """Given a port, it is going to serve."""
     start_logging()
     if port:
         override_settings(PORT=str(port))
-    return create_app()
+    return create_app(serving=bool(port))
 
 
 @click.command()
 @_port_option
 @click.option("--demo", is_flag=True, help="Load the example workflows and records, once.")
 @click.pass_obj
-def up(create_app: Callable[[], Flask], port: int | None, demo: bool) -> None:
+def up(create_app: Callable[..., Flask], port: int | None, demo: bool) -> None:
     """Migrate, then run web, workers and scheduler on 127.0.0.1."""
     app = _start(create_app, port or settings().port)
     with app.app_context():
@@ -55,7 +56,7 @@ def up(create_app: Callable[[], Flask], port: int | None, demo: bool) -> None:
 
 @click.command()
 @click.pass_obj
-def migrate(create_app: Callable[[], Flask]) -> None:
+def migrate(create_app: Callable[..., Flask]) -> None:
     """Bring the database's schema up to date."""
     with _start(create_app).app_context():
         migrate_database()
@@ -66,7 +67,7 @@ def migrate(create_app: Callable[[], Flask]) -> None:
 @_port_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.pass_obj
-def web(create_app: Callable[[], Flask], port: int | None, host: str) -> None:
+def web(create_app: Callable[..., Flask], port: int | None, host: str) -> None:
     """Serve the console, the API and webhooks."""
     app = _start(create_app, port or settings().port)
     with watching_the_schema():
@@ -75,7 +76,7 @@ def web(create_app: Callable[[], Flask], port: int | None, host: str) -> None:
 
 @click.command()
 @click.pass_obj
-def worker(create_app: Callable[[], Flask]) -> None:
+def worker(create_app: Callable[..., Flask]) -> None:
     """Run steps and duties."""
     app = _start(create_app)
     with watching_the_schema():
@@ -87,6 +88,3 @@ def scheduler() -> None:
     """Ring the duties on their timetable."""
     start_logging()
     keep_time()
-
-
-COMMANDS = [up, migrate, web, worker, scheduler]

@@ -62,6 +62,3 @@ def _print_obstacles(preview: importing.Preview) -> None:
     lines += [f"{q.message} Use --{q.choice.replace('_', '-')}." for q in preview.questions]
     for line in lines:
         click.echo(plain(line), err=True)
-
-
-COMMANDS = [import_file, export_file]

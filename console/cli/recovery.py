@@ -53,6 +53,3 @@ def _print_preview(preview: ReplayPreview) -> None:
     for each in preview.repeats:
         times = "once" if each.times == 1 else f"{each.times:,} times"
         click.echo(f"  {each.node}, {times}: {plain(each.example)}", err=True)
-
-
-COMMANDS = [retry_run, replay_run, cancel_run]

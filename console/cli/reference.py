@@ -16,6 +16,3 @@ def reference(folder: Path) -> None:
         if (written := filled(kept)) != kept:
             page.write_text(written, "utf-8")
             click.echo(page)
-
-
-COMMANDS = [reference]

@@ -120,6 +120,3 @@ def _report(ended: Run) -> None:
         cause = f" at '{ended.error['node']}': {ended.error['message']}" if ended.error else "."
         raise click.ClickException(plain(f"Run {ended.id} {ended.status}{cause}"))
     click.echo(f"Run {ended.id} succeeded.")
-
-
-COMMANDS = [run]

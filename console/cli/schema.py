@@ -10,6 +10,3 @@ from jobs.nodes.catalogue import CATALOGUE
 def schema() -> None:
     """Print the JSON Schema of workflow files, for a text editor. Needs no database."""
     click.echo(json.dumps(workflow_schema(CATALOGUE), indent=2))
-
-
-COMMANDS = [schema]

@@ -48,6 +48,3 @@ def _report(member: Member) -> None:
     else:
         state = "on"
     click.echo(f"Sending is {state}. Unsent: {count_unsent(member.organisation_id)}")
-
-
-COMMANDS = [sending]

@@ -73,6 +73,3 @@ def _show(approval: Approval) -> None:
         *(f"--field {each.name}={as_text(each.default)}" for each in decisions.form_of(approval)),
     ):
         click.echo(plain(line))
-
-
-COMMANDS = [signal, approvals, approve, reject]

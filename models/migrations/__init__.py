@@ -1,19 +1,20 @@
-"""Brings a database's schema up to date, with Alembic."""
+"""Brings a database's schema up to date. Alembic takes 7 MiB, so it is loaded only for that."""
 
 from pathlib import Path
+from typing import Any
 
-from alembic import command
-from alembic.config import Config
 from sqlalchemy import Connection, func, select
 
 from models.database import transaction
-from models.schema import refuse_newer, revision_of
+from models.schema import NEWEST, refuse_newer, revision_of
 
 # Any number that no other program on the same PostgreSQL is likely to pick.
 _LOCK = 0x52554E57
 
 
-def configuration(connection: Connection) -> Config:
+def configuration(connection: Connection) -> Any:
+    from alembic.config import Config  # noqa: PLC0415
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent))
     return config
@@ -29,5 +30,8 @@ def migrate(revision: str = "head") -> None:
     """All or nothing, and safe to start on several machines at once."""
     with transaction() as connection:
         lock_schema(connection)
-        refuse_newer(revision_of(connection))
-        command.upgrade(configuration(connection), revision)
+        refuse_newer(current := revision_of(connection))
+        if current != NEWEST:
+            from alembic import command  # noqa: PLC0415
+
+            command.upgrade(configuration(connection), revision)

@@ -21,7 +21,7 @@ def command(app):
 
     def run(*arguments, typed=None):
         db.session.rollback()
-        return _invoke(lambda: app, arguments, typed)
+        return _invoke(lambda serving: app, arguments, typed)
 
     return run
 
@@ -31,8 +31,8 @@ def fresh_command():
     """Runs `runwell ARGUMENTS` on whatever the settings name: at first, nothing at all."""
     apps = []
 
-    def make_app():
-        apps.append(create_app())
+    def make_app(serving):
+        apps.append(create_app(serving=serving))
         return apps[-1]
 
     yield lambda *arguments: _invoke(make_app, arguments)
