@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import click
-from sqlalchemy import text
+from sqlalchemy import Executable, delete, insert, text
 
 from bench.instance import Instance, runwell_up
 from bench.steps import chain_of
 from bench.usage import cpu_seconds
+from models import clock
+from models.hold import Hold
 from tests.support.servers import PostgresServer
 
 _STEPS = 20_000
-_MOST_INPUTS, _MOST_BYTES = 1000, 10_000_000  # in one request
+_MOST_BYTES = 10_000_000  # in one request
+_HOLD_SEEN_SECONDS = 2.5
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Shape:
     payload: int = 0  # bytes that each step reads and stores
     workflows: int = 1
     steps: int = _STEPS  # all queued at once, so this is the backlog
+    at_once: int = 1000  # runs that one request starts
     history: int = 0  # steps that have run before
 
 
@@ -31,7 +35,7 @@ _SMALLER = {
     "nodes": Shape(nodes=50),
     "fan_out": Shape(fan_out=50),
     "payload": Shape(payload=10_000, steps=4000),
-    "workflows": Shape(workflows=20),
+    "workflows": Shape(workflows=20, steps=60_000, at_once=30),
     "steps": Shape(),
     "history": Shape(history=_STEPS),
 }
@@ -79,6 +83,9 @@ def _cost(postgres: PostgresServer, shape: Shape) -> Cost:
             size = runwell.ask(text("SELECT pg_database_size(current_database())"))
             return [*cpu, size]
 
+        # So that all of it is due at once, in every workflow.
+        _change(runwell, insert(Hold).values(backup_taken_at=clock.now()))
+        time.sleep(_HOLD_SEEN_SECONDS)
         before, steps = totals(), _work(runwell, shape, shape.steps)
         return Cost(*((now - then) / steps for now, then in zip(totals(), before, strict=True)))
 
@@ -88,14 +95,20 @@ def _work(runwell: Instance, shape: Shape, steps: int) -> int:
     length = shape.fan_out + 1 if shape.fan_out else shape.nodes
     each = max(steps // length // shape.workflows, 1)
     given = {"n": 0, "text": "".join(uuid.uuid4().hex for _ in range(shape.payload // 32))}
-    at_once = min(_MOST_INPUTS, _MOST_BYTES // (shape.payload + 1))
+    at_once = min(shape.at_once, _MOST_BYTES // (shape.payload + 1))
     for number in range(shape.workflows):
         for started in range(0, each, at_once):
             runwell.start(f"w{number}", [given] * min(at_once, each - started))
+    _change(runwell, delete(Hold))
     while runwell.ask(text("SELECT min(workflow_id) FROM steps WHERE due_at IS NOT NULL")):
         time.sleep(0.5)
     assert not runwell.ask(text("SELECT count(*) FROM runs WHERE failure_to_review IS NOT NULL"))
     return each * length * shape.workflows
+
+
+def _change(runwell: Instance, statement: Executable) -> None:
+    with runwell.database.begin() as connection:
+        connection.execute(statement)
 
 
 def _document(shape: Shape) -> dict[str, Any]:

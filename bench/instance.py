@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from secrets import token_urlsafe
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -18,8 +19,6 @@ from models.settings import Settings, read_settings
 from models.tables import runs
 from tests.support.servers import PostgresServer, eventually, free_port, is_listening
 
-_POLL_SECONDS = 0.05
-
 
 @dataclass
 class Instance:
@@ -27,6 +26,7 @@ class Instance:
     token: str
     pid: int
     database: Engine  # to watch it without costing it requests
+    environment: dict[str, str]  # to run commands on it
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -50,9 +50,9 @@ class Instance:
         paths = (f"/runs?workflow={slug}&status={status}&limit=1" for status in statuses)
         return any(self.call("GET", path)["items"] for path in paths)
 
-    def wait_until_idle(self, slug: str) -> None:
+    def wait_until_idle(self, slug: str, every: float = 0.05) -> None:
         while self.any_run(slug, "queued", "running"):
-            time.sleep(_POLL_SECONDS)
+            time.sleep(every)
 
     def ask(self, query: Executable) -> Any:
         with self.database.connect() as connection:
@@ -84,6 +84,7 @@ def runwell_up(database_url: str | None) -> Iterator[Instance]:
             "RUNWELL_HOME": home,
             "DATABASE_URL": database_url or "",
             "PORT": str(port),
+            "METRICS_TOKEN": token_urlsafe(),
             "OUTBOUND_ALLOWED_NETWORKS": "127.0.0.0/8",
         }
         runwell = [sys.executable, "-m", "app"]
@@ -96,7 +97,7 @@ def runwell_up(database_url: str | None) -> Iterator[Instance]:
                 add_token = [*runwell, "token", "add", "admin@localhost"]
                 token = subprocess.check_output(add_token, env=environment, text=True).strip()
                 database = create_engine(read_settings(environment).database, poolclass=NullPool)
-                yield Instance(f"http://127.0.0.1:{port}", token, up.pid, database)
+                yield Instance(f"http://127.0.0.1:{port}", token, up.pid, database, environment)
             finally:
                 up.terminate()
 

@@ -65,13 +65,14 @@ def steps(names: tuple[str, ...], repeats: int, alone: bool) -> None:
 def time_runwell(work: Work, database_url: str | None, url: str) -> float:
     with runwell_up(database_url) as runwell:
         runwell.publish("bench", chain_of(work.steps, url))
-        runwell.start("bench", [{"n": 0}] * 10)
-        runwell.wait_until_idle("bench")
+        for _ in range(2):  # ten runs to warm each worker up, as each process of DBOS gets
+            runwell.start("bench", [{"n": 0}] * 10)
+            runwell.wait_until_idle("bench")
         began = time.time()
         run_ids = runwell.start("bench", [{"n": n} for n in range(work.runs)])
-        runwell.wait_until_idle("bench")
+        runwell.wait_until_idle("bench", every=0.5)  # seldom, as asking takes CPU from the work
         runs = list(runwell.runs("bench"))
-        assert len(runs) == work.runs + 10
+        assert len(runs) == work.runs + 20
         last = runwell.call("GET", f"/runs/{run_ids[-1]}")["steps"][-1]["data"]
         assert last["body"]["ok"] if url else last["n"] == work.runs - 1 + work.steps
         return max(map(end_of, runs)) - began

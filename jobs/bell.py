@@ -96,8 +96,9 @@ def ring_now(work: str) -> None:
         return
     bell = _bell(url, work)
     try:
-        if not bell.count:
-            bell.enqueue(ANSWER, work, job_timeout=NO_TIMEOUT, result_ttl=0, failure_ttl=3600)
+        with bell.connection.pipeline() as trip:
+            bell.enqueue(ANSWER, work, job_timeout=NO_TIMEOUT, result_ttl=0, pipeline=trip)
+            trip.execute()
     except RedisError as error:
         _silent_until = time.monotonic() + _SILENCE_SECONDS
         log.warning("Redis is away, so workers will find the work by themselves: %s", error)

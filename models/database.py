@@ -31,6 +31,7 @@ def connect(app: Flask) -> None:
         "pool_size": settings().database_pool,
         # On SQLite a writer holds a connection while it waits its turn, and readers need others.
         "max_overflow": -1 if settings().uses_sqlite else 0,
+        "pool_use_lifo": True,  # the one used last has warm caches in PostgreSQL
         "pool_timeout": _PATIENCE_SECONDS,
     }
     db.init_app(app)

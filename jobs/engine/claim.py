@@ -102,6 +102,7 @@ def _mark_runs_running(rows: Subquery) -> Executable:
         update(runs)
         .where(runs.c.id.in_(idle))
         .values(status=RunStatus.RUNNING, started_at=started_at)
+        .returning(*RUN_FACTS)
     )
 
 
@@ -179,9 +180,10 @@ def _write_successors(
 
 
 def _as_claims(connection: Connection, taken: Sequence[Row[Any]], now: datetime) -> list[Claim]:
-    run_ids = [{"id": run_id} for run_id in {row.run_id for row in taken}]
-    _mark_running(connection, run_ids, now=now)
-    facts = {row.id: RunFacts(*row) for row in _run_facts(connection, run_ids)}
+    run_ids = {row.run_id for row in taken}
+    found = _mark_running(connection, ({"id": each} for each in run_ids), now=now)
+    found += _run_facts(connection, ({"id": each} for each in run_ids - {row.id for row in found}))
+    facts = {row.id: RunFacts(*row) for row in found}
     return [
         Claim(
             run=facts[row.run_id],

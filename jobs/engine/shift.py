@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 # While it only waits for slow steps a job cannot hear the bell, so it looks for work this often.
 _GLANCE_SECONDS = 0.05
+# A commit that follows the last look this closely would find nothing new.
+_JUST_LOOKED_SECONDS = 0.005
 # Pure steps run for this long at most before the results so far are committed.
 _SLICE_SECONDS = 0.05
 # A commit costs as much as twenty steps, so with this many calls out it waits for a few to return.
@@ -54,7 +56,7 @@ class Shift:
         # A step that must run alone. Nothing is claimed from now until it has.
         self._suspect: Claim | None = None
         self._noticed = False
-        self._next_look = 0.0
+        self._looked_at = self._next_look = 0.0
         self._renewed_at = time.monotonic()
         self._deadline: float | None = None
 
@@ -63,10 +65,11 @@ class Shift:
             try:
                 self._renew_leases()
                 committed = bool(self._uncommitted)
-                look = self._noticed or time.monotonic() >= self._next_look
+                look = self._is_time_to_look()
                 self._commit(look)
-                # What a notice makes due is claimed in the next round.
-                self._noticed = not self._stopping.is_set() and deliver_notices()
+                # Steps that it came for go first. What a notice makes due is claimed next round.
+                only_claimed = self._unloaded and not committed
+                self._noticed = not (only_claimed or self._stopping.is_set()) and deliver_notices()
                 if look and not (self._held or self._noticed or committed):
                     return
                 self._load_inputs()
@@ -86,6 +89,13 @@ class Shift:
             self._collect_results()
         self._leave()
 
+    def _is_time_to_look(self) -> bool:
+        # Slots full of quick steps change hands only once a glance, since each change costs reads.
+        rest = _GLANCE_SECONDS if len(self._uncommitted) == self._slots else _JUST_LOOKED_SECONDS
+        now = time.monotonic()
+        just_looked = self._uncommitted and now - self._looked_at < rest
+        return self._noticed or (now >= self._next_look and not just_looked)
+
     def _commit(self, look: bool) -> None:
         finished = {result.claim for result in self._uncommitted}
         if self._suspect in finished:
@@ -93,6 +103,8 @@ class Shift:
         closed = self._stopping.is_set() or self._suspect
         room = 0 if closed else self._slots - len(self._held) + len(finished)
         claims = commit(self._uncommitted, room, self._turns, look)
+        if look:
+            self._looked_at = time.monotonic()
         # While runs stream in, it lets them gather: a few large claims cost less than many small.
         newcomers = {claim.run.id for claim in claims} - {claim.run.id for claim in finished}
         if len(newcomers) > 1 and len(claims) < room:

@@ -30,6 +30,8 @@ def keep_time() -> None:
             if scheduler:
                 _ring_what_is_due(scheduler)
         except RedisError as error:
+            if stopping.is_set():  # Ctrl-C stops a private Redis too
+                return
             log.warning("Redis is away, so workers keep the timetable for now: %s", error)
             pause(_REDIS_TIMEOUT_SECONDS)
         pause(_LOOK_SECONDS)

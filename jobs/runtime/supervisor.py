@@ -9,6 +9,7 @@ from multiprocessing import get_context
 from multiprocessing.process import BaseProcess
 
 from flask import Flask
+from sqlalchemy.orm import configure_mappers
 
 from jobs.engine.shift import GRACE_SECONDS
 from jobs.runtime.stopping import pause, stop_on_signals, stop_when_orphaned, stopping
@@ -28,6 +29,7 @@ def supervise(app: Flask, children: Children, started: Callable[[], None] = lamb
     # Children are forked, so they start at once and share the loaded code, but no connection.
     with app.app_context():
         db.engine.dispose()
+    configure_mappers()
     gc.freeze()
     running = {name: _start(app, name, main) for name, main in children.items()}
     try:

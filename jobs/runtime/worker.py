@@ -9,7 +9,7 @@ from datetime import timedelta
 from flask import Flask
 from redis import RedisError
 from rq import Queue, SimpleWorker
-from rq.exceptions import DequeueTimeout, InvalidJobOperation
+from rq.exceptions import DequeueTimeout
 from rq.job import Job
 
 from jobs import bell
@@ -100,8 +100,6 @@ def _report(error: BaseException) -> None:
     if is_away(error):
         note_outage()
         log.warning("The database is away: %s", str(error).splitlines()[0])
-    elif isinstance(error, InvalidJobOperation):  # RQ tidying up after a job that has ended
-        log.warning("Redis was emptied during a job, which loses no work.")
     else:
         log.error("A job failed, and will be rung again.", exc_info=error)
 
@@ -116,7 +114,6 @@ class _BellWorker(SimpleWorker):
             job_class=bell.JsonJob,
             queue_class=bell.Bell,
             serializer="json",
-            exception_handlers=[lambda job, kind, error, trace: _report(error)],
         )
         self._fallback = fallback
         self._asked_at = 0.0
@@ -144,6 +141,18 @@ class _BellWorker(SimpleWorker):
                     serializer=self.serializer,
                 )
         return None
+
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        """RQ's own records the job's start and its result, in eight trips. A ring needs neither."""
+        try:
+            job.func(*job.args)
+        except Exception as error:
+            _report(error)
+        with self.connection.pipeline(transaction=False) as trip:
+            trip.lrem(queue.intermediate_queue_key, 1, job.id)
+            if job.result_ttl == 0:  # the scheduler's are kept, to be rung again
+                trip.delete(job.key)
+            trip.execute()
 
     def subscribe(self) -> None:
         """Nobody sends these workers RQ's commands, and listening costs a Redis connection."""
