@@ -64,7 +64,7 @@ class BacktestInput(OwnedInBulk, Base):
     id: Mapped[Id]
     backtest_id: Mapped[int] = mapped_column(ForeignKey("backtests.id", ondelete="CASCADE"))
     event_id: Mapped[int]  # no foreign key, and none for the run: they may expire first
-    email_id: Mapped[int | None]
+    private_to: Mapped[int | None]  # its event's, and once it has been tried its run's
     received_at: Mapped[datetime]
 
     # These are null until it has been tried.

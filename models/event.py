@@ -88,6 +88,7 @@ class Event(OwnedInBulk, Base):
     processed_at: Mapped[datetime | None]
 
     email_id: Mapped[int | None]
+    private_to: Mapped[int | None]  # as a run's
     record_id: Mapped[int | None]
     record_type: Mapped[str | None]
     # For the outbox. The topic is as in `Subscription`.

@@ -49,7 +49,6 @@ class Mailbox(Owned, Base):
 
     encrypted_tokens: Mapped[str | None]
     given_token_digest: Mapped[str | None]  # of the refresh token in its settings
-    refreshing_until: Mapped[datetime | None]
 
     connection: Mapped[StoredConnection] = relationship(viewonly=True)
 

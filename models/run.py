@@ -71,7 +71,7 @@ class Run(OwnedInBulk, Base):
         ),
         partial_index(
             "ix_runs_in_line",
-            *("workflow_id", "concurrency_key", "awaits_slot", "id"),
+            *("workflow_id", "concurrency_key", "awaits_slot", "event_id", "id"),
             where="concurrency_key IS NOT NULL AND finished_at IS NULL",
         ),
         partial_index("ix_runs_children", "parent_id", "id", where=_CHILD),
@@ -86,14 +86,14 @@ class Run(OwnedInBulk, Base):
         partial_index(
             "ix_runs_to_review",
             *("organisation_id", "workflow_id", "failure_to_review", "id", "finished_at"),
-            "email_id",
+            "private_to",
             where=_TO_REVIEW,
         ),
         partial_index(
             "ix_runs_recent_failures",
             "organisation_id",
             "finished_at",
-            "email_id",
+            "private_to",
             where=_TO_REVIEW,
         ),
         partial_index(
@@ -117,6 +117,7 @@ class Run(OwnedInBulk, Base):
     error: Mapped[Failure | None] = mapped_column(Json)  # the first failure that nothing handled
 
     email_id: Mapped[int | None]
+    private_to: Mapped[int | None]  # the mailbox whose mail it holds: see `jobs.mail.privacy`
     record_id: Mapped[int | None]
     depth: Mapped[int] = mapped_column(server_default="0")  # its event's trace depth
     actor_id: Mapped[int]

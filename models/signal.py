@@ -20,6 +20,7 @@ class Signal(OwnedInBulk, Base):
     key: Mapped[str]
     cancels: Mapped[bool]
     payload: Mapped[Any | None] = mapped_column(Json)
+    private_to: Mapped[int | None]  # as a run's
     sent_by_run_id: Mapped[int | None]
     sent_by_member_id: Mapped[int | None]
     created_at: Mapped[CreatedAt]

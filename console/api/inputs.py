@@ -1,11 +1,13 @@
 """Reads a request's query string and body into the models that its route declares."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Annotated, Any, TypeVar
 
 from flask import request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from jobs.accounts.repeats import Repeatable
 from jobs.connectors.bodies import fields_as_map
 from jobs.connectors.inbound import body_of
 from jobs.flow.complaints import complaint
@@ -13,11 +15,15 @@ from jobs.flow.reading import read_json
 from jobs.mail.arrivals import MAX_EMAIL_BYTES
 from jobs.refusals import Invalid, Unreadable
 from models.columns import MAX_ID
+from models.values import dumps
 
 Model = TypeVar("Model", bound=BaseModel)
 
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 
+KEY_HEADER = "Idempotency-Key"
+# As for the `id` of an event.
+MAX_KEY = 200
 # Also all that is kept of an email that is too large, since it is more than any header.
 _CHUNK_BYTES = 128 * 1024
 
@@ -57,6 +63,16 @@ def read_body(
         return _read_email()
     with body_of(request) as raw:
         return raw if issubclass(model, bytes) else _validated(model, read_object(raw), "key")
+
+
+def read_key(body: BaseModel | bytes) -> Repeatable | None:
+    if not (key := request.headers.get(KEY_HEADER)):
+        return None
+    if len(key) > MAX_KEY:
+        raise Invalid("invalid_request", f"An {KEY_HEADER} has {MAX_KEY} characters at most.")
+    digest = sha256(dumps(request.full_path).encode())
+    digest.update(body if isinstance(body, bytes) else dumps(body.model_dump()).encode())
+    return Repeatable(key, digest.hexdigest())
 
 
 def read_object(raw: bytes) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from console.api.answers import ErrorAnswer, json_response
-from console.api.inputs import RawEmail
+from console.api.inputs import KEY_HEADER, MAX_KEY, RawEmail
 from console.api.routing import PREFIX, Route
 
 Schema = dict[str, Any]
@@ -66,7 +66,7 @@ def _operation(route: Route, schemas: Mapping[Any, Schema]) -> Schema:
         "tags": [route.view.__module__.rpartition(".")[2]],
         "summary": summary,
         "description": description,
-        "parameters": [*_path_parameters(route), *_query_parameters(route)],
+        "parameters": [*_path_parameters(route), *_query_parameters(route), *_headers(route)],
         "responses": {
             str(route.status): {"description": "Done.", **_content(route.types["return"], schemas)},
             "default": {"description": "Not done.", **_content(ErrorAnswer, schemas)},
@@ -93,6 +93,11 @@ def _path_parameters(route: Route) -> list[Schema]:
         }
         for is_id, name in _PATH_PART.findall(route.path)
     ]
+
+
+def _headers(route: Route) -> list[Schema]:
+    schema = {"type": "string", "maxLength": MAX_KEY, "description": "Makes it safe to send again."}
+    return [{"name": KEY_HEADER, "in": "header", "schema": schema}] if "key" in route.types else []
 
 
 def _query_parameters(route: Route) -> list[Schema]:

@@ -1,6 +1,7 @@
 """Saving, finding and deleting records, and performing their operations."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -9,6 +10,7 @@ from console.api.answers import Time, time_of
 from console.api.inputs import Body, Id, Query
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
+from jobs.accounts.repeats import Repeatable, once
 from jobs.records import editing, lists
 from jobs.records.kinds import get_kind
 from jobs.records.lists import Comparison, Filter, Selection
@@ -105,12 +107,15 @@ def list_records(member: Member, slug: str, query: RecordFilter) -> Listing[Reco
 
 
 @routes("POST", "/records/<slug>", 201)
-def create_record(member: Member, slug: str, body: NewRecord) -> RecordDetail:
+def create_record(
+    member: Member, slug: str, body: NewRecord, key: Repeatable | None
+) -> RecordDetail:
     """Create a record
 
     A wrong value is refused with 422, and `error.field` names its field.
     """
-    return get_record(member, slug, editing.create_record(member, slug, body.fields, body.project))
+    create = partial(editing.create_record, member, slug, body.fields, body.project)
+    return get_record(member, slug, *once(member, key, lambda: [create()]))
 
 
 @routes("GET", "/records/<slug>/<id:record_id>")
@@ -138,11 +143,20 @@ def delete_record(member: Member, slug: str, record_id: int) -> None:
 
 @routes("POST", "/records/<slug>/<id:record_id>/operations/<name>")
 def perform_operation(
-    member: Member, slug: str, record_id: int, name: str, body: OperationInput
+    member: Member,
+    slug: str,
+    record_id: int,
+    name: str,
+    body: OperationInput,
+    key: Repeatable | None,
 ) -> RecordDetail:
     """Perform one of a record's operations
 
     It is 409 when the operation's precondition does not hold.
     """
-    editing.perform_operation(member, slug, record_id, name, body.input)
-    return get_record(member, slug, record_id)
+
+    def perform() -> list[int]:
+        editing.perform_operation(member, slug, record_id, name, body.input)
+        return [record_id]
+
+    return get_record(member, slug, *once(member, key, perform))

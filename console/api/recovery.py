@@ -7,6 +7,7 @@ from pydantic import Field
 
 from console.api.inputs import Body, Nothing
 from console.api.routing import Routes
+from jobs.accounts.repeats import Repeatable, once
 from jobs.recovery.cancel import cancel
 from jobs.recovery.replay import ReplayPreview, preview_replay, replay
 from jobs.recovery.retry import retry
@@ -42,12 +43,12 @@ def get_replay_preview(member: Member, run_id: int) -> ReplayPreview:
 
 
 @routes("POST", "/runs/<id:run_id>/replay")
-def replay_run(member: Member, run_id: int, body: Nothing) -> RunId:
+def replay_run(member: Member, run_id: int, body: Nothing, key: Repeatable | None) -> RunId:
     """Start a new run on the same input
 
     It has new idempotency keys, so everything is sent again. Gives the new run.
     """
-    return RunId(replay(member, run_id))
+    return RunId(*once(member, key, lambda: [replay(member, run_id)]))
 
 
 @routes("POST", "/runs/<id:run_id>/cancel")

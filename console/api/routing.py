@@ -1,6 +1,7 @@
 """A route is a typed function. Its annotations both read the request and describe it in OpenAPI.
 
-The function takes the `member`, the parts of its path, and optionally a `query` and a `body`.
+The function takes the `member`, the parts of its path, and optionally a `query`, a `body` and the
+`key` that makes it safe to repeat.
 """
 
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from flask import Response, request
 from werkzeug.routing import IntegerConverter
 
 from console.api.answers import json_response
-from console.api.inputs import Query, read_body, read_query
+from console.api.inputs import Query, read_body, read_key, read_query
 from console.pages.headers import secure
 from console.proxies import client_address
 from jobs.accounts.audit import Origin, note_origin
@@ -54,6 +55,8 @@ class Route:
         if "body" in self.types:
             db.session.rollback()  # a slow upload must not hold a database connection
             arguments["body"] = read_body(self.types["body"])
+        if "key" in self.types:
+            arguments["key"] = read_key(arguments["body"])
         answer = self.view(member, **arguments)
         # Here, and not at teardown, so that losing the database now is still answered with 503.
         db.session.close()

@@ -12,6 +12,7 @@ from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from console.api.steps import StepDetail, StepFailure, step_details
 from console.pages.downloads import download
+from jobs.accounts.repeats import Repeatable, once
 from jobs.engine import history
 from jobs.engine.behind import waiting_behind
 from jobs.engine.waiting.overview import item_of
@@ -189,19 +190,20 @@ class RunDetail(RunSummary):
 
 
 @routes("POST", "/workflows/<slug>/runs", 201)
-def start_runs(member: Member, slug: str, body: NewRuns) -> StartedRun | StartedRuns:
+def start_runs(
+    member: Member, slug: str, body: NewRuns, key: Repeatable | None
+) -> StartedRun | StartedRuns:
     """Start runs of the published version, or tests of the draft"""
     workflow = get_workflow(member, slug)
+    inputs = [body.input] if body.inputs is None else body.inputs
     if body.test:
-        inputs = [body.input] if body.inputs is None else body.inputs
         samples = [Sample(each, body.event, body.email, body.record) for each in inputs]
         ids = start_tests(member, workflow, samples, Choices(body.trigger, body.until, body.ports))
-        return StartedRun(*ids) if body.inputs is None else StartedRuns(ids)
-    if body.email:
-        return StartedRun(start_on_email(member, workflow, body.email, body.input))
-    if body.inputs is None:
-        return StartedRun(*start_manually(member, workflow, [body.input], body.record))
-    return StartedRuns(start_manually(member, workflow, body.inputs, body.record))
+    elif email_id := body.email:
+        ids = once(member, key, lambda: [start_on_email(member, workflow, email_id, body.input)])
+    else:
+        ids = once(member, key, lambda: start_manually(member, workflow, inputs, body.record))
+    return StartedRun(*ids) if body.inputs is None else StartedRuns(ids)
 
 
 @routes("GET", "/runs")

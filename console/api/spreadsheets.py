@@ -10,7 +10,9 @@ from console.api.answers import CellProblem
 from console.api.inputs import Query
 from console.api.records import RecordChoice
 from console.api.routing import Routes
+from jobs.accounts.repeats import Repeatable
 from jobs.records import exporting, importing
+from jobs.records.sheets.csv_files import Encoding
 from models.member import Member
 
 routes = Routes()
@@ -25,6 +27,7 @@ class ImportOptions(Query):
         None, description="How to read 1,250, where the file does not settle it."
     )
     ignore_columns: bool = Field(False, description="Leave out the columns that match no field.")
+    encoding: Encoding | None = Field(None, description="Of a CSV file that is not Unicode.")
     preview: bool = Field(False, description="Read the file, and save nothing.")
 
 
@@ -63,17 +66,19 @@ class ImportPreview:
 
 @routes("POST", "/records/<slug>/import")
 def import_records(
-    member: Member, slug: str, query: ImportOptions, body: bytes
+    member: Member, slug: str, query: ImportOptions, body: bytes, key: Repeatable | None
 ) -> Imported | ImportPreview:
     """Import a spreadsheet as new records: all of its rows, or none
 
     The body is a CSV or xlsx file. In a 422, `error.problems` names each row and column at fault,
     and `error.questions` the parameters that an ambiguous file needs.
     """
-    choices = importing.Choices(query.dates, query.decimal, query.ignore_columns)
+    choices = importing.Choices(query.dates, query.decimal, query.ignore_columns, query.encoding)
     if query.preview:
         return ImportPreview.of(importing.preview_import(member, slug, body, choices))
-    ids = importing.import_records(member, slug, body, choices, fire_rules=query.fire_rules)
+    ids = importing.import_records(
+        member, slug, body, choices, fire_rules=query.fire_rules, key=key
+    )
     return Imported(len(ids), ids)
 
 

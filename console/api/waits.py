@@ -1,6 +1,7 @@
 """What is waiting, and the signals that end a wait."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from console.api.answers import Time, time_of
 from console.api.inputs import Body
 from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
+from jobs.accounts.repeats import Repeatable, once
 from jobs.engine.waiting import overview, signals
 from models.member import Member
 from models.wait import Wait, WaitKind
@@ -62,10 +64,11 @@ def list_waits(member: Member, query: WaitFilter) -> Listing[WaitingStep]:
 
 
 @routes("POST", "/signals")
-def send_signal(member: Member, body: NewSignal) -> SentSignal:
+def send_signal(member: Member, body: NewSignal, key: Repeatable | None) -> SentSignal:
     """Resume or cancel the runs that wait for a key"""
     cancels = body.action == "cancel"
-    return SentSignal(signals.send_signal(member, body.key, cancels=cancels, payload=body.payload))
+    send = partial(signals.send_signal, member, body.key, cancels=cancels, payload=body.payload)
+    return SentSignal(*once(member, key, lambda: [send()]))
 
 
 def _waiting(wait: Wait) -> WaitingStep:

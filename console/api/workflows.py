@@ -12,6 +12,7 @@ from console.api.routing import Routes
 from jobs.flow.validation import Checked
 from jobs.triggers.schedule import upcoming
 from jobs.workflows import drafts, library, pausing, publishing, removal
+from jobs.workflows.file_copies import note_copy
 from models.member import Member
 from models.workflow import Workflow
 
@@ -103,7 +104,9 @@ def save_workflow(member: Member, slug: str, query: Edited, body: bytes) -> Work
     The body is the workflow's document, in JSON or YAML. It is saved even if it has `faults`.
     """
     text = drafts.text_of(body)
-    return detail_of(*drafts.save_document(member, slug, text, revision=query.revision))
+    workflow, checked = drafts.save_document(member, slug, text, revision=query.revision)
+    note_copy(workflow, text)
+    return detail_of(workflow, checked)
 
 
 @routes("GET", "/workflows/<slug>")

@@ -15,8 +15,9 @@ from jobs.accounts.slugs import check_slug
 from jobs.flow.graph import Graph
 from jobs.flow.source import read_source
 from jobs.flow.validation import Checked, Fault
-from jobs.refusals import Invalid, Refusal
+from jobs.refusals import Conflict, Invalid, Refusal
 from jobs.workflows import drafts, library, publishing
+from jobs.workflows.file_copies import note_copy, would_be_lost
 from models.member import Member
 from models.role import Permission
 
@@ -38,8 +39,9 @@ def check(files: Sequence[Path]) -> None:
 @_files_argument
 @click.option("--publish", is_flag=True, help="Publish them too, unless any has a fault.")
 @click.option("--note", default="", help="What changed, for the history of each new version.")
+@click.option("--force", is_flag=True, help="Replace edits in the console that nobody has pulled.")
 @as_member
-def push(member: Member, files: Sequence[Path], publish: bool, note: str) -> None:
+def push(member: Member, files: Sequence[Path], publish: bool, note: str, force: bool) -> None:
     """Save workflow files as drafts."""
     if note and not publish:
         raise click.UsageError("A note belongs to a version, so --note needs --publish.")
@@ -50,24 +52,37 @@ def push(member: Member, files: Sequence[Path], publish: bool, note: str) -> Non
     checked = _check_files(files, member.organisation_id)
     if _print_faults(checked) and publish:
         raise Invalid("invalid_workflow", "Nothing was changed, because of these faults.")
+    revisions = {} if force else _revisions_to_replace(member, files)
+    together = [each.stem for each in files] if publish else []
     # Those that can be called go first, to be there when a caller's first run needs them.
     for path in sorted(files, key=lambda path: not _is_called(checked[path])):
         try:
-            _push_file(member, path, [each.stem for each in files] if publish else [], note)
+            _push_file(member, path, revisions.get(path), together, note)
         except Refusal as refusal:
             raise click.ClickException(f"{path} was not pushed. {refusal}") from None
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Replace edits in files that nobody has pushed.")
 @as_member
-def pull(member: Member, folder: Path) -> None:
+def pull(member: Member, folder: Path, force: bool) -> None:
     """Write each workflow's draft to DIR/SLUG.yaml."""
     folder.mkdir(parents=True, exist_ok=True)
+    edited = []
     for workflow in every(partial(library.list_workflows, member)):
-        path = folder / f"{workflow.slug}.yaml"
-        path.write_bytes(workflow.draft.encode())
+        path, draft = folder / f"{workflow.slug}.yaml", workflow.draft
+        if not force and path.exists() and would_be_lost(workflow, _text_in(path), draft):
+            edited.append(str(path))
+            continue
+        path.write_bytes(draft.encode())
+        note_copy(workflow, draft)
         click.echo(path)
+    if edited:
+        raise click.ClickException(
+            f"Left alone, because edits that were never pushed would be lost: {', '.join(edited)}. "
+            "Push them, or replace them with --force."
+        )
 
 
 def _check_files(files: Sequence[Path], organisation_id: int | None = None) -> dict[Path, Checked]:
@@ -117,13 +132,40 @@ def _check_stems(files: Sequence[Path]) -> None:
             raise Invalid(refusal.code, f"Rename the file '{slug}'. {refusal}") from None
 
 
-def _push_file(member: Member, path: Path, published_together: list[str], note: str) -> None:
+def _revisions_to_replace(member: Member, files: Sequence[Path]) -> dict[Path, int]:
+    """Refuses them all if any draft holds work that is in no file."""
+    require(member, Permission.EDIT_WORKFLOWS)
+    revisions, edited = {}, []
+    for path in files:
+        workflow = library.find_workflow(member.organisation_id, path.stem)
+        revisions[path] = workflow.draft_revision if workflow else drafts.NEW
+        is_theirs = workflow and not (workflow.demo or workflow.system)
+        if workflow and is_theirs and would_be_lost(workflow, workflow.draft, _text_in(path)):
+            edited.append(path.stem)
+    if edited:
+        raise Conflict(
+            "edited_draft",
+            f"Nothing was changed. Edits in the console would be lost: {', '.join(edited)}. "
+            "Pull and merge them, or replace them with --force.",
+        )
+    return revisions
+
+
+def _text_in(path: Path) -> str:
+    """Only to compare, so a file in another encoding simply differs."""
+    return path.read_text("utf-8-sig", "replace")
+
+
+def _push_file(
+    member: Member, path: Path, replacing: int | None, published_together: list[str], note: str
+) -> None:
     """Only saves the draft when none are being published."""
     text = drafts.text_of(path.read_bytes())
     workflow = library.find_workflow(member.organisation_id, path.stem)
     revision = workflow.draft_revision if workflow else drafts.NEW
     if workflow is None or text != workflow.draft:
-        workflow, _ = drafts.save_document(member, path.stem, text)
+        workflow, _ = drafts.save_document(member, path.stem, text, revision=replacing)
+    note_copy(workflow, text)
     outcome = "unchanged" if workflow.draft_revision == revision else "draft saved"
     if published_together and drafts.has_unpublished_changes(workflow):
         version = publishing.publish(

@@ -1,7 +1,7 @@
 """Records from and to spreadsheets."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import click
 
@@ -9,6 +9,7 @@ from console.cli.access import as_member
 from console.cli.lists import plain
 from jobs.records import exporting, importing
 from jobs.records.lists import Selection
+from jobs.records.sheets.csv_files import Encoding
 from jobs.records.sheets.grid import check_size
 from models.member import Member
 
@@ -23,6 +24,9 @@ _FORMATS: dict[str, Literal["csv", "xlsx"]] = {".csv": "csv", ".xlsx": "xlsx"}
     "--dates", type=click.Choice(["day_first", "month_first"]), help="How to read 03/04/2027."
 )
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="How to read 1,250.")
+@click.option(
+    "--encoding", type=click.Choice(get_args(Encoding)), help="Of a CSV file that is not Unicode."
+)
 @click.option("--ignore-columns", is_flag=True, help="Leave out the columns that match no field.")
 @as_member
 def import_file(member: Member, slug: str, file: Path, no_rules: bool, **answers: Any) -> None:

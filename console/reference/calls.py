@@ -39,6 +39,7 @@ def blocks() -> Iterator[str]:
 def _takes(operation: Schema, shapes: Schema) -> str:
     query = [each["name"] for each in operation["parameters"] if each["in"] == "query"]
     taken = [f"?{name}" for name in query if name not in _PAGING]
+    taken += [each["name"] for each in operation["parameters"] if each["in"] == "header"]
     content = operation.get("requestBody", {}).get("content", {})
     if "application/json" not in content:
         return ", ".join(filter(None, [names(taken), "a body" if content else ""]))

@@ -12,6 +12,7 @@ Any step:
   quota_exhausted: A quota or a rate limit held the step back for 24 hours.
   interrupted: A step that must not be repeated may or may not have had its effect.
   permission_revoked: The acting member no longer holds a permission that the step needs.
+  read_not_permitted: A test or a backtest came to a real read, and its tester may not publish.
   worker_lost: Five workers died while they held the step.
   unwritable_result: The step's data could not be stored.
   internal_error: A bug in Runwell. The worker's log has the trace.

@@ -12,7 +12,7 @@ from jobs.mail.privacy import open_to
 from models.database import db
 from models.event import VerdictKind
 from models.member import Member
-from models.tables import events, verdicts
+from models.tables import events, runs, verdicts
 from models.workflow import Workflow
 
 # Any other verdict, such as a pause or a duplicate, owes nothing to what the draft says.
@@ -24,14 +24,15 @@ def inputs_between(
 ) -> Sequence[Any]:
     """The newest first: those that the workflow judged, and those that the draft would hear too."""
     readable = (
-        select(*events.c["id", "email_id", "created_at"])
-        .where(events.c.created_at.between(since, until), open_to(member, events.c.email_id))
+        select(*events.c["id", "private_to", "created_at"])
+        .where(events.c.created_at.between(since, until), open_to(member, events.c.private_to))
         .where(events.c.payload.is_not(None))
     )
     own = verdicts.c.workflow_id == workflow.id
+    closed = exists().where(runs.c.id == verdicts.c.run_id, ~open_to(member, runs.c.private_to))
     judged = (
         readable.join(verdicts, verdicts.c.event_id == events.c.id)
-        .where(own, _from(verdicts, since), verdicts.c.kind.in_(_UP_TO_THE_DRAFT))
+        .where(own, _from(verdicts, since), verdicts.c.kind.in_(_UP_TO_THE_DRAFT), ~closed)
         .order_by(verdicts.c.id.desc())
     )
     found = list(db.session.execute(judged.limit(limit)))

@@ -79,4 +79,4 @@ def comparison_of(finding: BacktestInput) -> Comparison:
 
 def _inputs(member: Member, backtest: Backtest) -> Select[BacktestInput]:
     own = BacktestInput.within(member.organisation_id).filter_by(backtest_id=backtest.id)
-    return own.where(open_to(member, BacktestInput.email_id))
+    return own.where(open_to(member, BacktestInput.private_to))

@@ -27,7 +27,7 @@ MAX_INPUTS = 10_000
 
 _insert_inputs = bulk_insert(
     metadata.tables[BacktestInput.__tablename__],
-    ["organisation_id", "backtest_id", "event_id", "email_id", "received_at"],
+    ["organisation_id", "backtest_id", "event_id", "private_to", "received_at"],
 )
 
 
@@ -70,7 +70,7 @@ def start_backtest(
         _insert_inputs(
             connection,
             (
-                owner | {"event_id": e.id, "email_id": e.email_id, "received_at": e.created_at}
+                owner | {"event_id": e.id, "private_to": e.private_to, "received_at": e.created_at}
                 for e in reversed(found[:limit])
             ),
         )

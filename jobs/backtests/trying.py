@@ -53,6 +53,7 @@ class Finding:
     summary: str
     title: str | None = None
     run_id: int | None = None
+    private_to: int | None = None
     comparison: Comparison = field(default_factory=Comparison)
 
 
@@ -90,6 +91,7 @@ def try_input(listeners: Sequence[Listener], event_id: int, tester: Tester) -> F
             finding.comparison = Comparison(real, ending(rerun.error, status), sheet.lines)
     finding.title = (run and run.title) or title_of_input(event.payload)
     finding.run_id = run.id if run else None
+    finding.private_to = (run or event).private_to
     return finding
 
 

@@ -39,7 +39,7 @@ _LONGEST_PART = 20_000
 _save_findings = bulk_update(
     metadata.tables[BacktestInput.__tablename__],
     ["id"],
-    ["change", "run_id", "title", "summary", "comparison"],
+    ["change", "run_id", "private_to", "title", "summary", "comparison"],
 )
 
 

@@ -7,6 +7,8 @@ from datetime import timedelta
 from io import BytesIO
 from typing import Any
 
+import webencodings
+
 from jobs.flow.failures import PermanentError
 from jobs.flow.reading import well_formed
 
@@ -29,7 +31,7 @@ def text_in(name: str, media_type: str, content: bytes, timeout: timedelta) -> I
         yield from _pages(name, content, time.monotonic() + timeout.total_seconds())
     elif media_type.startswith("text/") or name.lower().endswith((".txt", ".csv", ".json", ".xml")):
         try:
-            yield content.decode("utf-8-sig")
+            yield webencodings.decode(content, "utf-8", "strict")[0]
         except UnicodeDecodeError:
             raise _unreadable(name, "is not UTF-8 text", "Save it as UTF-8.") from None
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 
 from models import clock
 from models.connection import OutsideLock
-from models.database import transaction
+from models.database import is_away, transaction
 from models.values import dumps
 
 
@@ -19,8 +19,13 @@ class Held:
     until: datetime
 
     def release(self) -> None:
-        with transaction() as database:
-            database.execute(delete(OutsideLock).filter_by(key=self.key, until=self.until))
+        """In an outage it is left to lapse, so that the outcome of the work is not lost."""
+        try:
+            with transaction() as database:
+                database.execute(delete(OutsideLock).filter_by(key=self.key, until=self.until))
+        except Exception as error:
+            if not is_away(error):
+                raise
 
 
 def try_to_lock(*name: str | int, lasting: timedelta) -> Held | None:

@@ -2,12 +2,13 @@
 
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
+from datetime import timedelta
 from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from jobs.connectors.mailbox_type import OAuthClient
-from jobs.connectors.token_endpoint import Tokens, ask_for_token
+from jobs.connectors.token_endpoint import TIMEOUT, Tokens, ask_for_token
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import QuotaError, TemporaryError
 
@@ -50,8 +51,8 @@ def exchange_code(client: OAuthClient, code: str, redirect_uri: str, verifier: s
     return _ask(client, grant, {"code": code, "code_verifier": verifier})
 
 
-def refresh(client: OAuthClient, refresh_token: str) -> Tokens:
-    return _ask(client, {"grant_type": "refresh_token"}, {"refresh_token": refresh_token})
+def refresh(client: OAuthClient, refresh_token: str, timeout: timedelta = TIMEOUT) -> Tokens:
+    return _ask(client, {"grant_type": "refresh_token"}, {"refresh_token": refresh_token}, timeout)
 
 
 def _provider(client: OAuthClient) -> _Provider:
@@ -72,13 +73,18 @@ def _provider(client: OAuthClient) -> _Provider:
     return _Provider(client.authorize_url, client.token_url, fields)
 
 
-def _ask(client: OAuthClient, grant: Mapping[str, str], proof: Mapping[str, str]) -> Tokens:
+def _ask(
+    client: OAuthClient,
+    grant: Mapping[str, str],
+    proof: Mapping[str, str],
+    timeout: timedelta = TIMEOUT,
+) -> Tokens:
     secrets = {**proof, "client_secret": client.client_secret.get_secret_value()}
     fields = {**grant, **secrets, "client_id": client.client_id}
     if client.provider == "microsoft":
         fields["scope"] = _MICROSOFT_SCOPE
     masked = Credentials("", "mailbox", {}, secrets)
     try:
-        return ask_for_token(_provider(client).token_url, fields, masked, _HINTS)
+        return ask_for_token(_provider(client).token_url, fields, masked, _HINTS, timeout=timeout)
     except QuotaError as error:
         raise TemporaryError(error.code, error.message, hint="It should pass shortly.") from None

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from sqlalchemy import or_, select, update
 
+from jobs.connectors.lookups import before_sending
 from jobs.flow.backoff import quota_delay
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import NotYet, QuotaError
 from models import clock
 from models.connection import Pace, StoredConnection
-from models.database import db, is_away, transaction
+from models.database import db, transaction
 
 # A step that sleeps fills one of its worker's slots, so past this it is postponed instead.
 PATIENCE = timedelta(seconds=2)
@@ -49,13 +50,8 @@ def take_turn(connection: Credentials, key: str = "", patience: timedelta = PATI
     `patience`, and QuotaError while the service has asked for a pause.
     """
     if limit := connection.settings.get("rate_limit"):
-        try:
+        with before_sending():
             turn = _book(connection, key, read_rate(limit), patience)
-        except Exception as error:
-            if not is_away(error):
-                raise
-            # Nothing has been sent, so this is no failed attempt and no interrupted one.
-            raise NotYet("Waiting for a turn: the database was not answering.", PATIENCE) from None
         time.sleep(max((turn - clock.now()).total_seconds(), 0))
 
 

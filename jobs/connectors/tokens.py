@@ -1,10 +1,10 @@
 """Access tokens that a connection trades its secrets for. One worker asks, and all use it."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from hashlib import sha256
 
 from sqlalchemy import select, update
@@ -12,8 +12,9 @@ from sqlalchemy import select, update
 from jobs.accounts.sealing import seal, unseal
 from jobs.connectors.http.messages import Request, Response
 from jobs.connectors.http.session import Session
-from jobs.connectors.locks import try_to_lock
-from jobs.connectors.token_endpoint import TIMEOUT, Tokens
+from jobs.connectors.lookups import before_sending
+from jobs.connectors.renewal import shared_token
+from jobs.connectors.token_endpoint import Tokens
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import PermanentError, TemporaryError, UnsentError
 from models import clock
@@ -22,8 +23,6 @@ from models.database import db, transaction
 from models.values import dumps, loads
 
 Grant = Callable[[Credentials, timedelta], Tokens]
-
-_POLL_SECONDS = 0.1
 
 
 def send_with_token(session: Session, grant: Grant, request: Request, turn: str = "") -> Response:
@@ -39,24 +38,14 @@ def send_with_token(session: Session, grant: Grant, request: Request, turn: str 
     return response
 
 
+@before_sending()
 def access_token(
     session: Session, grant: Grant, refused: str | None = None, *, afresh: bool = False
 ) -> str:
     connection = session.connection
-    if afresh:
-        refused = _kept(connection)
-    while (token := _kept(connection)) in (None, refused):
-        if (time_left := min(session.time_left, TIMEOUT)) <= timedelta():
-            raise UnsentError("timeout", "No access token was obtained in time.")
-        if held := try_to_lock("token", connection.id, lasting=time_left):
-            try:
-                if (token := _kept(connection)) in (None, refused):
-                    token = _obtain(connection, grant, time_left)
-            finally:
-                held.release()
-            break
-        time.sleep(_POLL_SECONDS)
-    assert token
+    kept, renew = partial(_kept, connection), partial(_obtain, connection, grant)
+    refused = kept() if afresh else refused
+    token = shared_token(("token", connection.id), kept, renew, refused, session.time_left)
     if token not in connection.tokens:
         connection.tokens.append(token)
     return token

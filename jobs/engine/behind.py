@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, tuple_
 
 from jobs.engine.program import program_of
-from jobs.engine.slots import in_line
+from jobs.engine.slots import FIRST_UNJUDGED, ORDER, in_line
 from jobs.flow.plurals import counted
 from models import clock
 from models.database import db
 from models.paging import capped_count
 from models.run import Run, RunStatus
-from models.tables import runs, steps
+from models.tables import runs, steps, workflows
 
 # Counting further would slow the page, and tell nobody more.
 _COUNTED = 1000
@@ -38,9 +38,12 @@ def _behind_a_limit(run: Run) -> Behind:
     sentence = "It is waiting for a slot"
     if concurrency:
         sentence += f": the workflow allows {counted(concurrency.limit, 'run')} at a time{about}"
-    earlier = in_line(runs.c.id, awaiting=True).where(runs.c.id < run.id)
+    earlier = in_line(runs.c.id, awaiting=True).where(tuple_(*ORDER) < (run.event_id, run.id))
     if ahead := capped_count(earlier.params(line), _COUNTED):
         sentence += f", with {counted(ahead, 'other', _COUNTED)} ahead in the line"
+    unjudged = db.session.scalar(select(FIRST_UNJUDGED).where(workflows.c.id == run.workflow_id))
+    if unjudged and unjudged < run.event_id:
+        sentence += ". Earlier inputs that are still pending go first"
     return Behind(f"{sentence}.", list(db.session.scalars(holders, line)))
 
 

@@ -29,7 +29,7 @@ _KEEP_THEIR_KEY = (VerdictKind.STARTED, VerdictKind.PENDING, VerdictKind.PAUSED)
 _insert_events = bulk_insert(
     events,
     "organisation_id kind status payload actor_id record_id record_type created_at "
-    "processed_at email_id test".split(),
+    "processed_at email_id private_to test".split(),
 )
 _insert_verdicts = bulk_insert(
     verdicts,
@@ -58,6 +58,7 @@ class Delivery:
     key: str | None = None  # from `delivery_key`: deliveries that share one start a single run
     record_id: int | None = None
     email_id: int | None = None
+    private_to: int | None = None
     depth: int = 0
     blocked_because: str | None = (
         None  # its run, if it is to have one, is recorded and never starts
@@ -163,6 +164,7 @@ def _event_row(delivery: Delivery) -> dict[str, Any]:
         "record_id": delivery.record_id if delivery.trial is None else None,
         "test": delivery.trial is not None or None,
         "email_id": delivery.email_id,
+        "private_to": delivery.private_to,
         "record_type": getattr(delivery.listener.node.settings.fixed, "record", None),
         "created_at": now,
         "processed_at": None if pending else now,
@@ -198,6 +200,7 @@ def _new_run(delivery: Delivery) -> NewRun:
         timezone=listener.timezone,
         record_id=delivery.record_id,
         email_id=delivery.email_id,
+        private_to=delivery.private_to,
         depth=delivery.depth,
         parentage=delivery.parentage,
         replay_of_id=delivery.replay_of_id,

@@ -19,6 +19,7 @@ from jobs.flow.failures import (
     INTERRUPTED,
     FatalError,
     NotYet,
+    Outage,
     PermanentError,
     QuotaError,
     RefusedError,
@@ -130,6 +131,8 @@ class _Attempt:
         claim = self.claim
         if isinstance(raised, Refusal):
             raised = PermanentError(raised.code, raised.message)
+        elif is_away(raised) and not self._acts_once:  # which may have acted by now
+            raised = Outage()
         error = raised if isinstance(raised, StepError) else self._unexpected(raised)
         error.message, error.hint = self._redact([error.message, error.hint])
         if isinstance(error, RefusedError):

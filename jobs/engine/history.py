@@ -19,8 +19,7 @@ from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
 from jobs.engine.program import program_of
-from jobs.mail.mailboxes import require_access
-from jobs.mail.privacy import open_to
+from jobs.mail.privacy import open_to, require_access
 from jobs.refusals import NotFound
 from models import clock
 from models.columns import MAX_ID
@@ -138,7 +137,7 @@ def _route(member: Member, wanted: RunFilter) -> _Route:
     keys = [Along(Run.workflow_id, wanted.workflow.id) if wanted.workflow else organisation]
     keys += [Along(Run.status, wanted.status)] if wanted.status else []
     equal = [each.column == each.value for each in keys]
-    rest = [open_to(member, Run.email_id)]
+    rest = [open_to(member, Run.private_to)]
     rest += [Run.position.is_(None)] if wanted.parent_id is None else []
     rest += [] if wanted.test is None else [Run.test == wanted.test]
     if wanted.record_id is not None:
@@ -163,7 +162,7 @@ def get_run(member: Member, run_id: int) -> Run:
     require(member, Permission.VIEW_RUNS)
     query = Run.within(member.organisation_id).filter_by(id=min(run_id, MAX_ID))
     if run := db.session.scalar(query):
-        require_access(member, run.email_id)
+        require_access(member, run.private_to)
         return run
     raise NotFound("not_found", f"There is no run {run_id}.")
 

@@ -31,6 +31,7 @@ class Progress:
     workflow_id: int
     test: bool
     concurrency_key: str | None
+    private_to: int | None
     parent_id: int | None
     parent_node: str
     status: RunStatus

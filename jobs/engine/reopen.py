@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import CTE, Connection, delete, or_, select, update
 
 from jobs import bell
+from jobs.engine import slots
 from jobs.engine import steps as new_steps
 from jobs.engine.program import Program, program_of
 from jobs.engine.progress import locked_runs
@@ -45,8 +46,8 @@ def reopen(connection: Connection, run: Any, offered: Program, by: str, newest: 
         ports.pop(run.trigger_node, None)
         progress.tally = Tally(kept=ports)
         first = begin(program.graph, progress.tally, run.trigger_node)
-        awaits_slot = None if progress.concurrency_key is None else True
-        opening = new_steps.opening(program, run.id, first, now, None if awaits_slot else now)
+        key = progress.concurrency_key
+        opening = new_steps.opening(program, run.id, first, now, slots.first_due(key, now))
         new_steps.insert_steps(connection, opening)
         progress.status, progress.open_steps, progress.waiting_steps = (
             RunStatus.QUEUED,
@@ -63,7 +64,7 @@ def reopen(connection: Connection, run: Any, offered: Program, by: str, newest: 
         update(runs)
         .where(runs.c.id == run.id)
         .values(version_id=program.version_id, retries=[*(run.retries or ()), retry])
-        .values(cancel_cause=None, cancelled_by=None, awaits_slot=awaits_slot)
+        .values(cancel_cause=None, cancelled_by=None, awaits_slot=slots.awaits_slot(key))
     )
     bell.ring(bell.STEPS)
 

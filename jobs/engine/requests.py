@@ -64,7 +64,7 @@ def _carry_out(
         return result.given_up(claim, StepReason.RUN_CANCELLED)
     if isinstance(request, SendSignal):
         signal = (claim.program.organisation_id, request.key, request.cancels, request.payload)
-        count = signals.emit(connection, *signal, run_id=run.id)
+        count = signals.emit(connection, *signal, run.private_to, run_id=run.id)
         return result.succeeded(claim, request.then(count))
     if run.error:
         return result.given_up(claim, StepReason.RUN_FAILED)

@@ -7,6 +7,7 @@ from typing import Any
 from jobs.engine.lease import Claim
 from jobs.flow.declaration import Context, EffectClass
 from jobs.flow.endings import Decided, Ending, Signalled, TimeUp
+from jobs.flow.failures import FatalError
 from jobs.flow.graph import Node
 from jobs.flow.outcomes import (
     REPLY_PREFIX,
@@ -17,6 +18,7 @@ from jobs.flow.outcomes import (
     SendSignal,
     Sleep,
 )
+from models.role import Permission
 
 # Who decides, and who answers, in a test.
 _STAND_IN = "tester@example.com"
@@ -27,6 +29,7 @@ def simulate(claim: Claim, settings: Any, rendered: Mapping[str, Any], context: 
     node_type = claim.node.type
     assert node_type.run
     if node_type.only_reads(settings):
+        _require_a_publisher(context)
         return node_type.run(settings, context)
     if node_type.simulate:
         outcome: Outcome = node_type.simulate(settings, context)
@@ -62,6 +65,14 @@ def ports_to_pick(node: Node) -> list[str]:
         awaited = [port for port in ("signal", "reply") if node.spec.settings.get(port)]
         return [port for port in node.ports if port in ("elapsed", *awaited)]
     return []
+
+
+def _require_a_publisher(context: Context) -> None:
+    """Or editing a draft would be enough to read through every connection."""
+    if not context.actor.holds(Permission.PUBLISH_WORKFLOWS):
+        message = f"This read would really be made, which needs {Permission.PUBLISH_WORKFLOWS}."
+        hint = "Pin the node's output, or ask someone who may publish to test it."
+        raise FatalError("read_not_permitted", message, hint=hint)
 
 
 def _left_undone(node: Node, context: Context) -> Done:

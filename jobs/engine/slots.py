@@ -1,10 +1,11 @@
-"""A workflow's `concurrency`: its runs take slots in order of creation, apart for each key.
+"""A workflow's `concurrency`: its runs take slots in the order of their inputs, for each key.
 
 A run that awaits a slot has its first steps, but they are not due. It keeps its slot until it ends.
 """
 
 import hashlib
 from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, func, select, update
@@ -16,13 +17,16 @@ from jobs.engine.program import program_of
 from jobs.engine.steps import due_since
 from jobs.flow.expressions import as_text
 from models import clock
+from models.event import EventStatus, Verdict, VerdictKind
 from models.notice import NoticeKind
 from models.step import StepStatus
-from models.tables import runs, steps, workflows
+from models.tables import events, runs, steps, verdicts, workflows
 
 # Keys are indexed. A longer one keeps its start, for people to read, and gains a digest.
 _LONGEST_KEY = 200
 _BATCH = 500
+# The outbox judges a few hundred stored inputs in this time.
+_LOOK_AGAIN = timedelta(seconds=1)
 
 Line = tuple[int, int, str]  # an organisation, a workflow and a key
 
@@ -38,7 +42,28 @@ def in_line(*columns: Any, awaiting: bool) -> Select[Any]:
 
 
 _TAKEN = in_line(func.count(), awaiting=False)
-_NEXT = in_line(runs.c.id, awaiting=True).order_by(runs.c.id).limit(bindparam("room"))
+ORDER = runs.c.event_id, runs.c.id
+_NEXT = in_line(*ORDER, awaiting=True).order_by(*ORDER).limit(bindparam("room"))
+# An input that was stored during a hold or a pause, and has yet to be judged, may be in any line.
+FIRST_UNJUDGED = (
+    select(verdicts.c.event_id)
+    .join(events)
+    .where(verdicts.c.workflow_id == workflows.c.id, verdicts.c.kind == VerdictKind.PENDING)
+    .where(Verdict.without_run(), events.c.status != EventStatus.FAILED)
+    .order_by(verdicts.c.id)
+    .limit(1)
+    .scalar_subquery()
+)
+
+
+def awaits_slot(key: str | None) -> bool | None:
+    """For a run that starts or is reopened. None when it is in no line."""
+    return None if key is None else True
+
+
+def first_due(key: str | None, now: datetime, goes_first: bool | None = None) -> datetime | None:
+    """When that run's first steps are due: never, until it has its slot."""
+    return None if awaits_slot(key) else due_since(now, goes_first)
 
 
 def key_for(listener: Listener, payload: dict[str, Any]) -> str | None:
@@ -52,10 +77,10 @@ def key_for(listener: Listener, payload: dict[str, Any]) -> str | None:
     return f"{key[:_LONGEST_KEY]}… {hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
 
 
-def announce(connection: Connection, lines: Iterable[Line]) -> None:
+def announce(connection: Connection, lines: Iterable[Line], due_at: datetime | None = None) -> None:
     """Has a later transaction look whether these lines can move."""
     about = ((organisation, None, f"{workflow}:{key}") for organisation, workflow, key in lines)
-    notices.post(connection, NoticeKind.SLOTS, about)
+    notices.post(connection, NoticeKind.SLOTS, about, due_at)
 
 
 def reconsider(connection: Connection, workflow_id: int) -> None:
@@ -76,20 +101,26 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
     if not lines:
         return
     # The workflow's lock stops two workers from each giving out the last slot.
-    locking = select(*workflows.c["id", "organisation_id", "published_version_id"]).where(
+    columns = workflows.c["id", "organisation_id", "published_version_id"]
+    locking = select(*columns, FIRST_UNJUDGED.label("unjudged")).where(
         workflows.c.id.in_({workflow for workflow, _ in lines}), workflows.c.deleted_at.is_(None)
     )
     locked = connection.execute(locking.order_by(workflows.c.id).with_for_update(key_share=True))
     found = {workflow.id: workflow for workflow in locked}
     admitted: list[int] = []
+    held_up: list[Line] = []
     for workflow, key in ((found[id], key) for id, key in lines if id in found):
         line, room = {"workflow": workflow.id, "key": key}, _BATCH
         if concurrency := program_of(workflow.published_version_id).graph.concurrency:
             room = min(room, concurrency.limit - connection.execute(_TAKEN, line).scalar_one())
-        coming = connection.scalars(_NEXT, line | {"room": room}).all() if room > 0 else ()
+        heads = connection.execute(_NEXT, line | {"room": room}).all() if room > 0 else ()
+        coming = [run.id for run in heads if run.event_id <= (workflow.unjudged or run.event_id)]
         admitted += coming
-        if len(coming) == _BATCH:
+        if len(coming) < len(heads):
+            held_up.append((workflow.organisation_id, workflow.id, key))
+        elif len(coming) == _BATCH:
             announce(connection, [(workflow.organisation_id, workflow.id, key)])
+    announce(connection, held_up, clock.now() + _LOOK_AGAIN)
     if admitted:
         _release(connection, admitted)
 

@@ -45,6 +45,7 @@ class NewRun:
     timezone: str
     record_id: int | None = None
     email_id: int | None = None
+    private_to: int | None = None
     depth: int = 0
     parentage: Parentage | None = None
     replay_of_id: int | None = None
@@ -56,7 +57,7 @@ class NewRun:
 
 _AS_GIVEN = (
     "trigger_node trigger_kind event_id title actor_id language timezone "
-    "record_id email_id depth replay_of_id trial goes_first concurrency_key"
+    "record_id email_id private_to depth replay_of_id trial goes_first concurrency_key"
 ).split()
 _WORKED_OUT = (
     "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "
@@ -75,7 +76,7 @@ def start_runs(connection: Connection, new_runs: Sequence[NewRun]) -> list[int]:
     for run_id, new, (first, _) in zip(run_ids, new_runs, openings, strict=True):
         if new.program.graph.nodes[new.trigger_node].type.is_trigger:
             first_steps.append(steps.fired(new.program, run_id, new.trigger_node, now))
-        due_at = steps.due_since(now, new.goes_first) if new.concurrency_key is None else None
+        due_at = slots.first_due(new.concurrency_key, now, new.goes_first)
         first_steps += steps.opening(new.program, run_id, first, now, due_at)
     steps.insert_steps(connection, first_steps)
     slots.announce(
@@ -108,7 +109,7 @@ def _run_row(new: NewRun, first: Advance, tally: Tally, now: datetime) -> dict[s
         "open_steps": len(first.ready),
         "tally": tally,
         "created_at": now,
-        "awaits_slot": None if new.concurrency_key is None else True,
+        "awaits_slot": slots.awaits_slot(new.concurrency_key),
     }
     if new.parentage:
         row |= {name: getattr(new.parentage, name) for name in Parentage.__slots__}

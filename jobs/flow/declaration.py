@@ -93,7 +93,7 @@ class Context:
 
     @property
     def actor(self) -> Actor:
-        """For a node that declares a permission."""
+        """For a node that declares a permission, and any in a test."""
         assert self.acting
         return self.acting
 

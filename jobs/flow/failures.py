@@ -63,3 +63,11 @@ class QuotaError(StepError):
 
 class NotYet(QuotaError):
     """It is not this step's turn. It alone waits, and the connection's other steps go on."""
+
+
+class Outage(NotYet):
+    """Runwell's own database did not answer a step that can safely be started again."""
+
+    def __init__(self) -> None:
+        # A worker tries the database about this often.
+        super().__init__("Waiting: the database was not answering.", timedelta(seconds=2))

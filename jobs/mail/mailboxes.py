@@ -17,7 +17,6 @@ from jobs.refusals import Conflict, Forbidden, NotFound
 from models import clock
 from models.audit import Act
 from models.database import db, transaction
-from models.email import Email
 from models.mailbox import Mailbox
 from models.member import Member
 from models.role import Permission
@@ -139,13 +138,6 @@ def permission_to_read(slug: str) -> str:
 
 def may_read(holds: Callable[[str], bool], slug: str) -> bool:
     return holds(Permission.READ_ALL_MAIL) or holds(permission_to_read(slug))
-
-
-def require_access(member: Member, email_id: int | None) -> None:
-    """For a run or an event, whose data holds the email that started it."""
-    if email_id is not None and not member.can(Permission.READ_ALL_MAIL):
-        slug = db.session.scalar(select(Mailbox.slug).join(Email).where(Email.id == email_id))
-        require(member, permission_to_read(slug) if slug else Permission.READ_ALL_MAIL)
 
 
 def mailboxes_of(organisation_id: int) -> Sequence[Mailbox]:

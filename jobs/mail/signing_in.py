@@ -1,14 +1,17 @@
-"""How a mailbox signs in. An OAuth token is refreshed once, however many threads need it."""
+"""How a mailbox signs in: with a password, or with the tokens that a consent gave it."""
 
-import time
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
+
+from sqlalchemy import select
 
 from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.accounts.sealing import seal, unseal
 from jobs.connectors import oauth
 from jobs.connectors.mailbox_type import Login, Server
+from jobs.connectors.renewal import shared_token
 from jobs.connectors.token_endpoint import Tokens
 from jobs.flow.failures import PermanentError, StepError, TemporaryError
 from jobs.mail.mailboxes import Account, account_of, lock_mailbox, mailbox_named, try_again_now
@@ -22,9 +25,8 @@ from models.role import Permission
 from models.settings import settings
 from models.values import dumps, loads
 
-# Longer than the call to the provider may take, after which another thread tries.
-_REFRESH_LEASE = timedelta(seconds=45)
-_POLL_SECONDS = 0.1
+# Long enough to outlast another thread that died while it was refreshing, and then to refresh.
+_PATIENCE = timedelta(minutes=1)
 
 
 def login_for(account: Account, server: Server, refused: str | None = None) -> Login | None:
@@ -74,50 +76,36 @@ def _oauth_account(member: Member, slug: str) -> Account:
 
 
 def _access_token(account: Account, refused: str | None) -> str:
+    kept, renew = partial(_kept_access, account), partial(_refresh, account)
+    return shared_token(("mailbox token", account.id), kept, renew, refused, _PATIENCE)
+
+
+def _kept_access(account: Account) -> str | None:
+    kept = _kept(account)
+    return kept["access"] if kept and datetime.fromisoformat(kept["until"]) > clock.now() else None
+
+
+def _kept(account: Account) -> dict[str, Any]:
+    unchanged = select(Mailbox.encrypted_tokens).filter_by(id=account.id, revision=account.revision)
+    stored = db.session.execute(unchanged).first()
+    db.session.rollback()
+    if stored is None:
+        raise TemporaryError("mailbox_changed", "The mailbox was changed meanwhile.")
+    return loads(unseal(stored.encrypted_tokens)) if stored.encrypted_tokens else {}
+
+
+def _refresh(account: Account, timeout: timedelta) -> str:
     client = account.settings.oauth
     assert client
-    while True:
-        with transaction():
-            mailbox = lock_mailbox(account.id)
-            if mailbox is None or mailbox.revision != account.revision:
-                raise TemporaryError("mailbox_changed", "The mailbox was changed meanwhile.")
-            kept: dict[str, Any] = (
-                loads(unseal(mailbox.encrypted_tokens)) if mailbox.encrypted_tokens else {}
-            )
-            if (
-                kept
-                and kept["access"] != refused
-                and datetime.fromisoformat(kept["until"]) > clock.now()
-            ):
-                return str(kept["access"])
-            given = client.refresh_token and client.refresh_token.get_secret_value()
-            if not (refresh_token := kept.get("refresh") or given):
-                raise PermanentError(
-                    "no_consent",
-                    "Nobody has signed in to this mailbox yet.",
-                    hint="Press Sign in on its page.",
-                )
-            if is_our_turn := not (
-                mailbox.refreshing_until and mailbox.refreshing_until > clock.now()
-            ):
-                mailbox.refreshing_until = clock.now() + _REFRESH_LEASE
-        if is_our_turn:
-            return _refresh(account, refresh_token)
-        time.sleep(_POLL_SECONDS)
-
-
-def _refresh(account: Account, refresh_token: str) -> str:
-    assert account.settings.oauth
-    tokens = None
-    try:
-        tokens = oauth.refresh(account.settings.oauth, refresh_token)
-        return tokens.access_token
-    finally:
-        with transaction():
-            if mailbox := lock_mailbox(account.id):
-                mailbox.refreshing_until = None
-                if tokens and mailbox.revision == account.revision:
-                    _keep(mailbox, tokens, refresh_token)
+    given = client.refresh_token and client.refresh_token.get_secret_value()
+    if not (refresh_token := _kept(account).get("refresh") or given):
+        message = "Nobody has signed in to this mailbox yet."
+        raise PermanentError("no_consent", message, hint="Press Sign in on its page.")
+    tokens = oauth.refresh(client, refresh_token, timeout)
+    with transaction():
+        if (mailbox := lock_mailbox(account.id)) and mailbox.revision == account.revision:
+            _keep(mailbox, tokens, refresh_token)
+    return tokens.access_token
 
 
 def _keep(mailbox: Mailbox, tokens: Tokens, earlier_refresh_token: str | None) -> None:

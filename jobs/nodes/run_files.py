@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from jobs.connectors.lookups import before_sending
 from jobs.flow.declaration import Context
 from jobs.mail.attachments import files_of_run
 from jobs.mail.parsing import Attachment
@@ -24,6 +25,7 @@ FileList = Annotated[
 ]
 
 
+@before_sending()
 def files_named(context: Context, named: Sequence[Any]) -> list[Attachment]:
     """Leaves no database connection held, for the call that follows."""
     if not named:

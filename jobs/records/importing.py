@@ -1,12 +1,14 @@
 """Imports a spreadsheet as new records: all of its rows, or none."""
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import delete, select
 
 from jobs.accounts.permissions import require
+from jobs.accounts.repeats import Repeatable, made_by, once
 from jobs.records import changing
 from jobs.records.editing import actor_of
 from jobs.records.kinds import get_kind
 from jobs.records.previews import Choices, Column, Preview, Problem, Question, Reading
+from jobs.records.sheets.csv_files import UnknownEncoding
 from jobs.records.sheets.grid import MAX_BYTES, MAX_ROWS, check_size
 from jobs.refusals import Conflict, Invalid, NotFound
 from models.columns import MAX_ID
@@ -52,15 +54,25 @@ class ImportRefused(Invalid):
 def preview_import(
     member: Member, slug: str, content: bytes, choices: Choices = _NO_CHOICES
 ) -> Preview:
-    return _read(member, slug, content, choices).preview
+    try:
+        return _faultless(member, slug, content, choices).preview
+    except ImportRefused as refused:
+        return refused.preview
 
 
 def import_records(
-    member: Member, slug: str, content: bytes, choices: Choices = _NO_CHOICES, *, fire_rules: bool
+    member: Member,
+    slug: str,
+    content: bytes,
+    choices: Choices = _NO_CHOICES,
+    *,
+    fire_rules: bool,
+    key: Repeatable | None = None,
 ) -> list[int]:
-    reading = _faultless(_read(member, slug, content, choices))
-    with transaction() as connection:
-        return _save(connection, member, reading, fire_rules)
+    if key and (made := made_by(member, key)):
+        return made
+    reading = _faultless(member, slug, content, choices)
+    return once(member, key, lambda: _save(member, reading, fire_rules))
 
 
 def keep_upload(member: Member, name: str, content: bytes) -> int:
@@ -93,31 +105,33 @@ def import_upload(
     )
     if content is None:
         raise _upload_gone()
-    reading = _faultless(_read(member, slug, content, choices))
+    reading = _faultless(member, slug, content, choices)
     with transaction() as connection:
         if not connection.execute(delete(Upload).filter_by(id=upload_id)).rowcount:
             raise _upload_gone()
-        return _save(connection, member, reading, fire_rules)
+        return _save(member, reading, fire_rules)
 
 
-def _read(member: Member, slug: str, content: bytes, choices: Choices) -> Reading:
+def _faultless(member: Member, slug: str, content: bytes, choices: Choices) -> Reading:
     require(member, Permission.EDIT_RECORDS)
-    return Reading(get_kind(member, slug), content, choices)
-
-
-def _faultless(reading: Reading) -> Reading:
+    try:
+        reading = Reading(get_kind(member, slug), content, choices)
+    except UnknownEncoding as doubt:
+        unread = Preview([], 0, [], [], 0, [Question("encoding", doubt.message)])
+        raise ImportRefused(unread) from None
     if reading.preview.problems or reading.preview.questions:
         raise ImportRefused(reading.preview)
     return reading
 
 
-def _save(connection: Connection, member: Member, reading: Reading, fire_rules: bool) -> list[int]:
-    kind = get_kind(member, reading.kind.slug)
-    if (kind.id, kind.definition.fields) != (reading.kind.id, reading.kind.definition.fields):
-        message = "The record type changed while the file was being read. Import it again."
-        raise Conflict("record_type_changed", message)
-    actor = actor_of(member)
-    return changing.create(connection, actor, kind, reading.entries, fire_rules=fire_rules)
+def _save(member: Member, reading: Reading, fire_rules: bool) -> list[int]:
+    with transaction() as connection:
+        kind = get_kind(member, reading.kind.slug)
+        if (kind.id, kind.definition.fields) != (reading.kind.id, reading.kind.definition.fields):
+            message = "The record type changed while the file was being read. Import it again."
+            raise Conflict("record_type_changed", message)
+        actor = actor_of(member)
+        return changing.create(connection, actor, kind, reading.entries, fire_rules=fire_rules)
 
 
 def _upload_gone() -> NotFound:

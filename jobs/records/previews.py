@@ -15,6 +15,7 @@ from jobs.records.kinds import Kind, kind_named
 from jobs.records.projects import read_project
 from jobs.records.references import find_named
 from jobs.records.sheets.columns import Doubt, read_column
+from jobs.records.sheets.csv_files import Encoding
 from jobs.records.sheets.grid import Broken, Cell, column_letters, is_blank
 from jobs.records.sheets.table import read_table
 from jobs.refusals import Invalid, Unreadable
@@ -29,6 +30,7 @@ class Choices:
     dates: Literal["day_first", "month_first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     ignore_columns: bool = False
+    encoding: Encoding | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    choice: Literal["dates", "decimal", "ignore_columns"]
+    choice: Literal["dates", "decimal", "ignore_columns", "encoding"]
     message: str
 
 
@@ -65,7 +67,9 @@ class Reading:
 
     def __init__(self, kind: Kind, content: bytes, choices: Choices) -> None:
         self.kind, self._choices, self._headings = kind, choices, Headings(kind.definition)
-        table = read_table(content, lambda cell: bool(self._headings.name_for(cell)))
+        table = read_table(
+            content, lambda cell: bool(self._headings.name_for(cell)), choices.encoding
+        )
         if table is None:
             names = ", ".join(list(kind.definition.by_name)[:8])
             message = "The file is not a CSV or xlsx table with a header that names fields of"

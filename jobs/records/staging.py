@@ -14,7 +14,7 @@ from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.database import db, once_per_transaction
 from models.event import EventKind, EventStatus, Origin
-from models.tables import events, subscriptions, workflows
+from models.tables import events, runs, subscriptions, workflows
 
 SUBSCRIPTIONS = (
     select(subscriptions, workflows.c.switched_off)
@@ -23,10 +23,11 @@ SUBSCRIPTIONS = (
     .order_by(subscriptions.c.priority, subscriptions.c.workflow_id)
 )
 _ON_TOPIC = SUBSCRIPTIONS.where(subscriptions.c.topic == bindparam("topic"))
+_PRIVATE_TO = select(runs.c.private_to).where(runs.c.id == bindparam("run"))
 _insert = bulk_insert(
     events,
     "organisation_id kind status payload actor_id created_at record_id topic record_type origin "
-    "depth emitted_by_run_id external_id".split(),
+    "depth emitted_by_run_id external_id private_to".split(),
 )
 
 
@@ -85,11 +86,10 @@ def stage(
     """Gives each happening's event, or None where no rule listens. No actor means a duty."""
     heard = [each for each in happenings if each.external_id or is_heard(organisation_id, each)]
     views = views_of([each.record for each in heard if each.record])
-    rows = (
-        _row(each, views.get(each.record and each.record.id), actor)
-        | {"organisation_id": organisation_id}
-        for each in heard
-    )
+    shared: dict[str, Any] = {"organisation_id": organisation_id}
+    if heard and actor and actor.run_id:
+        shared["private_to"] = connection.scalar(_PRIVATE_TO, {"run": actor.run_id})
+    rows = (_row(each, views.get(each.record and each.record.id), actor) | shared for each in heard)
     event_ids = dict(zip(map(id, heard), new_ids(_insert(connection, rows)), strict=True))
     if event_ids:
         bell.ring(bell.OUTBOX)

@@ -74,6 +74,7 @@ def start_replay(member: Member, run: Run) -> int:
         actor_id=member.id,
         record_id=run.record_id,
         email_id=run.email_id,
+        private_to=run.event.private_to,
         replay_of_id=run.id,
         event_id=run.event_id,
         verdict=VerdictKind.STARTED,

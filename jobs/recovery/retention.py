@@ -24,6 +24,7 @@ from models.backtest import Backtest
 from models.database import carrying_on, db, transaction
 from models.event import Event, Verdict, VerdictKind
 from models.organisation import Organisation
+from models.request_key import RequestKey
 from models.run import Run, RunStatus
 from models.sending import UNSENT, Exchange, Sending
 from models.settings import settings
@@ -54,7 +55,9 @@ def retention() -> Iterator[None]:
         )
     by_age = [kind for kind in VerdictKind if kind not in _NOT_BY_AGE]
     chores += (_VerdictExpiry(each, kind) for each in workflow_ids for kind in by_age)
-    for chore in [*chores, _expire_unheard_events, _expire_uploads, _expire_exchanges]:
+    chores.append(partial(_expire_oldest, Exchange, KEEP_SCRATCH))
+    chores.append(partial(_expire_oldest, RequestKey, KEEP_EVENTS))
+    for chore in [*chores, _expire_unheard_events, _expire_uploads]:
         found = True
         while found:
             found = False
@@ -182,9 +185,9 @@ def _with_unsent_mail() -> Select[Any]:
     return select(lineage.c.id)
 
 
-def _expire_exchanges(connection: Connection) -> bool:
-    oldest = connection.execute(
-        select(Exchange.id, Exchange.created_at).order_by(Exchange.id).limit(BATCH)
-    )
-    old = [row.id for row in oldest if row.created_at < clock.now() - KEEP_SCRATCH]
-    return bool(connection.execute(delete(Exchange).where(Exchange.id.in_(old))).rowcount)
+def _expire_oldest(
+    model: type[Exchange | RequestKey], kept_for: timedelta, connection: Connection
+) -> bool:
+    oldest = connection.execute(select(model.id, model.created_at).order_by(model.id).limit(BATCH))
+    old = [row.id for row in oldest if row.created_at < clock.now() - kept_for]
+    return bool(connection.execute(delete(model).where(model.id.in_(old))).rowcount)

@@ -73,7 +73,7 @@ def _events(
     query = (
         Event.within(member.organisation_id)
         .add_columns(run_title.scalar_subquery())
-        .where(wanted, Event.payload.is_not(None), open_to(member, Event.email_id))
+        .where(wanted, Event.payload.is_not(None), open_to(member, Event.private_to))
         .options(undefer(Event.payload))
     )
     return [

@@ -19,7 +19,7 @@ from models.member import Member
 from models.role import Permission
 from models.workflow import Version, Workflow
 
-# Its reads are real and go through the organisation's connections, so viewing is not enough.
+# A real read needs more: see `jobs.engine.simulation`.
 TO_TEST = (Permission.EDIT_WORKFLOWS, Permission.START_RUNS, Permission.VIEW_RUNS)
 
 

@@ -92,7 +92,7 @@ def latest_test(member: Member, workflow: Workflow) -> Run | None:
     # Spelled as the index of tests is, and with no equality that would lead to the workflow's.
     tests = Run.within(member.organisation_id).where(literal_column("runs.test"))
     own = tests.where(Run.workflow_id + 0 == workflow.id, Run.parent_id.is_(None))
-    readable = own.where(open_to(member, Run.email_id))
+    readable = own.where(open_to(member, Run.private_to))
     return db.session.scalar(readable.order_by(Run.id.desc()).limit(1))
 
 

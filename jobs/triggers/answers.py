@@ -35,9 +35,9 @@ def announce_earlier_answers(connection: Connection, started: Sequence[tuple[int
         & (emails.c.thread == own.c.thread)
         & (emails.c.id > own.c.id)
     )
-    answers = select(own.c.id.label("to"), *emails.c["id", "organisation_id"]).join_from(
-        own, emails, later
-    )
+    answers = select(
+        own.c.id.label("to"), *emails.c["id", "organisation_id", "mailbox_id"]
+    ).join_from(own, emails, later)
     answers = answers.where(own.c.id.in_({email_id for _, email_id in started}), _IS_ANSWER)
     first = (
         {answer.to: answer for answer in connection.execute(answers.order_by(emails.c.id.desc()))}
@@ -52,7 +52,7 @@ def announce_earlier_answers(connection: Connection, started: Sequence[tuple[int
 def _tell(connection: Connection, email: Any, run_ids: Collection[int]) -> None:
     view = email_views([email.id])[email.id] if run_ids else None
     for run_id in run_ids:
-        emit(connection, email.organisation_id, reply_key(run_id), False, view)
+        emit(connection, email.organisation_id, reply_key(run_id), False, view, email.mailbox_id)
         bell.ring(bell.STEPS)
 
 

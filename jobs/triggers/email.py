@@ -25,7 +25,7 @@ from models.role import Permission
 from models.tables import events, sendings
 
 _insert_events = bulk_insert(
-    events, "organisation_id kind status payload created_at topic email_id".split()
+    events, "organisation_id kind status payload created_at topic email_id private_to".split()
 )
 
 
@@ -71,6 +71,7 @@ def receive(
         "kind": EventKind.EMAIL,
         "status": EventStatus.PENDING,
         "topic": topic_of("email", mailbox.slug),
+        "private_to": mailbox.id,
         "created_at": clock.now(),
     }
     if heard:

@@ -4,8 +4,7 @@ from sqlalchemy import and_, select
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
-from jobs.mail.mailboxes import require_access
-from jobs.mail.privacy import open_to
+from jobs.mail.privacy import open_to, require_access
 from jobs.refusals import NotFound
 from models.columns import MAX_ID
 from models.database import db
@@ -30,7 +29,7 @@ def list_events(
     require(member, Permission.VIEW_RUNS)
     with_verdicts = selectinload(Event.verdicts).selectinload(Verdict.workflow)
     query = select(Event).options(with_verdicts)
-    query = query.where(open_to(member, Event.email_id), Event.test.is_(None))
+    query = query.where(open_to(member, Event.private_to), Event.test.is_(None))
     along = Along(Event.organisation_id, member.organisation_id)
     checked = [along.column == along.value, *([Event.status == status] if status else [])]
     if status and status is not EventStatus.PROCESSED:
@@ -53,7 +52,7 @@ def list_verdicts(
     query = Verdict.within(member.organisation_id).options(selectinload(Verdict.event))
     along = Along(Verdict.workflow_id, workflow.id)
     if not member.can(Permission.READ_ALL_MAIL):
-        query = query.where(Verdict.event.has(open_to(member, Event.email_id)))
+        query = query.where(Verdict.event.has(open_to(member, Event.private_to)))
     if kind is VerdictKind.STARTED:
         query = query.filter_by(kind=kind)
     elif kind:
@@ -66,7 +65,7 @@ def get_event(member: Member, event_id: int) -> Event:
     require(member, Permission.VIEW_RUNS)
     query = Event.within(member.organisation_id).filter_by(id=min(event_id, MAX_ID))
     if event := db.session.scalar(query):
-        require_access(member, event.email_id)
+        require_access(member, event.private_to)
         return event
     raise NotFound("not_found", f"There is no event {event_id}.")
 

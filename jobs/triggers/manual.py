@@ -106,6 +106,7 @@ def start_on_email(member: Member, workflow: Workflow, email_id: int, given: Any
         payload,
         member.id,
         email_id=email.id,
+        private_to=email.mailbox_id,
         goes_first=True,
         verdict=VerdictKind.STARTED,
     )

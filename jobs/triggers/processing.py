@@ -122,6 +122,7 @@ def _delivery(connection: Connection, event: Any, listener: Listener) -> Deliver
         event.payload,
         record_id=event.record_id,
         email_id=event.email_id,
+        private_to=event.private_to,
         depth=event.depth,
         event_id=event.id,
     )

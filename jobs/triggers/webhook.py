@@ -59,17 +59,25 @@ def _accept(token: str, arrival: Arrival, shares_a_commit: bool) -> Delivery:
 
 
 def _address(token: str) -> Address:
-    if address := _look_up_together(token):
-        return address
-    raise NotFound("not_found", "No published workflow listens at this address.")
+    found = _look_up_together(token)
+    if isinstance(found, Exception):
+        raise found
+    if found is None:
+        raise NotFound("not_found", "No published workflow listens at this address.")
+    return found
 
 
-def _look_up(tokens: Sequence[str]) -> list[Address | None]:
-    found = {}
+def _look_up(tokens: Sequence[str]) -> list[Address | Exception | None]:
+    found: dict[str, Address | Exception] = {}
     for token in set(tokens):
         row = db.session.execute(_BY_TOKEN, {"token": token}).first()
-        if listener := row and listeners_in(row, "trigger.webhook").get(row.node):
-            found[token] = address_of(listener)
+        try:
+            if listener := row and listeners_in(row, "trigger.webhook").get(row.node):
+                found[token] = address_of(listener)
+        except Exception as error:  # a version that cannot be compiled fails its own requests only
+            if is_away(error):
+                raise
+            found[token] = error
     # A slow sender must not hold a database connection while its body trickles in.
     db.session.rollback()
     return [found.get(token) for token in tokens]

@@ -1,13 +1,14 @@
 """A draft is the text that was typed. It is saved whatever its faults, and never runs."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
 from jobs.flow.reading import read_json
 from jobs.flow.rules import is_rule
-from jobs.flow.source import write_source
+from jobs.flow.source import BadSource, read_source, write_source
 from jobs.flow.validation import Checked, check
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.refusals import Conflict, Invalid, TooLarge, Unreadable
@@ -60,6 +61,13 @@ def save_document(
         checked = check_source(text, member.organisation_id, [slug])
         _require_a_document(checked)  # spelled out, it may be too long
     return _store(member, slug, text, checked, revision), checked
+
+
+def as_draft(text: str) -> str:
+    """The text that `save_document` would keep, if it kept any."""
+    with suppress(BadSource):
+        return write_source(read_source(text).document) if _is_json(text) else text
+    return text
 
 
 def text_of(content: bytes) -> str:

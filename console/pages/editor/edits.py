@@ -151,7 +151,7 @@ def pin(edit: Edit) -> Edited:
     require_no_email(sample.run, node, step.port)
     pinned = edit.changed(("pinned",), as_pin(step.port, sample.produced_by(node.name) or {}))
     seen = "This came from an email, and whoever views the workflow can now read it."
-    return replace(pinned, notice=seen) if sample.run.email_id else pinned
+    return replace(pinned, notice=seen) if sample.run.private_to else pinned
 
 
 def unpin(edit: Edit) -> Edited:

@@ -15,6 +15,7 @@ from console.pages.records.values import Values, address_of
 from jobs.accounts.permissions import require
 from jobs.engine.history import files_of
 from jobs.flow.forms import FormField
+from jobs.mail.privacy import require_access
 from jobs.records.editing import perform_operation
 from jobs.records.kinds import kind_of
 from jobs.records.lists import get_record, get_run_on
@@ -75,6 +76,7 @@ def start(type_slug: str, record_id: int, slug: str) -> ResponseReturnValue:
 def progress(type_slug: str, record_id: int, started_id: int) -> ResponseReturnValue:
     record = get_record(current_member(), type_slug, record_id)
     run = get_run_on(current_member(), record, started_id)
+    require_access(current_member(), run.private_to)
     return render_template(
         "records/progress.html",
         record=record,

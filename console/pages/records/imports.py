@@ -28,6 +28,12 @@ from models.role import Permission
 page = Blueprint("imports", __name__, url_prefix="/records/<type_slug>/import")
 
 _ANSWERS = {
+    "encoding": {
+        "windows-1252": "Western (windows-1252)",
+        "windows-1250": "Central European (windows-1250)",
+        "windows-1251": "Cyrillic (windows-1251)",
+        "macintosh": "Western, from a Mac",
+    },
     "dates": {"day_first": "The day comes first", "month_first": "The month comes first"},
     "decimal": {"point": "The decimal sign is a point", "comma": "The decimal sign is a comma"},
     "ignore_columns": {"yes": "Ignore columns that match no field"},
@@ -96,4 +102,6 @@ def _choices() -> Choices:
     for name, answer in given.items():
         if answer and answer not in _ANSWERS[name]:
             raise bad_argument(name)
-    return Choices(given["dates"], given["decimal"], bool(given["ignore_columns"]))
+    return Choices(
+        given["dates"], given["decimal"], bool(given["ignore_columns"]), given["encoding"]
+    )

@@ -21,6 +21,8 @@ from models import clock
 
 # An edit can show in listings later than the time that it is given. Airtable states no bound.
 OVERLAP = timedelta(minutes=2)
+# So once in this time a listing goes over it all again, and as much before. That costs a few calls.
+LOOK_BACK = timedelta(hours=1)
 # A million records, twice what the largest plan's base holds.
 MAX_PAGES = 10_000
 _TIMEOUT = timedelta(seconds=60)
@@ -37,10 +39,15 @@ class _Cursor(msgspec.Struct):
     table: str
     read_up_to: datetime
     stage: Stage = Stage.SURVEY
+    looked_back_at: datetime | None = None
     # Of the listing under way, if there is one.
     began_at: datetime | None = None
     offset: str | None = None
     pages: int = 0
+
+    @property
+    def looks_back(self) -> bool:
+        return self.read_up_to - (self.looked_back_at or self.read_up_to) >= LOOK_BACK
 
 
 class _Listing(msgspec.Struct):
@@ -78,7 +85,7 @@ def changed_records(
             records, cursor = _next_page(session, base, cursor)
         except StepError as error:
             if error.code in (EXPIRED_OFFSET, "endless_listing"):
-                afresh = _Cursor(path, cursor.read_up_to, stage)
+                afresh = _Cursor(path, cursor.read_up_to, stage, cursor.looked_back_at)
                 raise Rewound(error, msgspec.to_builtins(afresh)) from None
             raise
         if records and fields is None:
@@ -101,7 +108,10 @@ def _next_page(session: Session, base: str, cursor: _Cursor) -> tuple[list[Recor
     if not listing.offset:
         if cursor.stage is Stage.SURVEY:
             return listing.records, _Cursor(cursor.table, cursor.read_up_to, Stage.CATCH_UP)
-        return listing.records, _Cursor(cursor.table, began_at, Stage.FOLLOW)
+        looked_back_at = (
+            began_at if cursor.looks_back else cursor.looked_back_at or cursor.read_up_to
+        )
+        return listing.records, _Cursor(cursor.table, began_at, Stage.FOLLOW, looked_back_at)
     if listing.offset == cursor.offset or cursor.pages >= MAX_PAGES:
         message = "Airtable's listing never comes to an end."
         raise TemporaryError("endless_listing", message, hint="It is read again from its start.")
@@ -111,6 +121,8 @@ def _next_page(session: Session, base: str, cursor: _Cursor) -> tuple[list[Recor
 
 def _formula(cursor: _Cursor) -> str:
     start = cursor.read_up_to - OVERLAP if cursor.stage is Stage.FOLLOW else cursor.read_up_to
+    if cursor.looked_back_at and cursor.looks_back:
+        start = cursor.looked_back_at - LOOK_BACK
     # Times may be kept to the second, and the comparison is strict.
     after = start.replace(microsecond=0).astimezone(UTC) - timedelta(milliseconds=1)
     changed = _CHANGED_AFTER.format(after.isoformat(timespec="milliseconds").replace("+00:00", "Z"))

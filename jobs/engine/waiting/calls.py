@@ -17,7 +17,7 @@ MAX_DEPTH = 10
 _BY_SLUG = PUBLISHED.where(
     workflows.c.organisation_id == bindparam("organisation"), workflows.c.slug == bindparam("slug")
 )
-_CALLER = select(runs.c.callers).where(runs.c.id == bindparam("run"))
+_CALLER = select(runs.c.callers, runs.c.private_to).where(runs.c.id == bindparam("run"))
 _CHILD = select(runs).where(
     runs.c.parent_id == bindparam("run"), runs.c.parent_node == bindparam("node")
 )
@@ -40,6 +40,7 @@ def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
         {"input": request.input},
         # Calling a workflow lends the caller none of its owner's permissions.
         actor_id=claim.run.actor_id,
+        private_to=caller.private_to,
         depth=claim.run.depth,
         parentage=Parentage(claim.run.id, claim.node.name, callers=callers),
         # The tester's choices name the nodes of the draft, and not those of what it calls.

@@ -119,4 +119,4 @@ def _visible_to(member: Member) -> Select[Approval]:
     query = Approval.within(member.organisation_id)
     if member.can(Permission.READ_ALL_MAIL):
         return query
-    return query.where(Approval.run.has(open_to(member, Run.email_id)) | _asks(member))
+    return query.where(Approval.run.has(open_to(member, Run.private_to)) | _asks(member))

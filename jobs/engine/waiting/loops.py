@@ -84,6 +84,7 @@ def start_iterations(connection: Connection, wait: Any, room: int) -> int:
             timezone=parent.timezone,
             record_id=parent.record_id,
             email_id=parent.email_id,
+            private_to=parent.private_to,
             depth=parent.depth,
             trial=parent.trial,
             goes_first=bool(parent.goes_first),

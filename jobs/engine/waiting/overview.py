@@ -37,7 +37,7 @@ def _visible_to(member: Member) -> Select[Wait]:
     query = Wait.within(member.organisation_id).where(~of_a_test)
     if member.can(Permission.READ_ALL_MAIL):
         return query
-    return query.where(Wait.run.has(open_to(member, Run.email_id)))
+    return query.where(Wait.run.has(open_to(member, Run.private_to)))
 
 
 def count_waits_for_signal(member: Member, key: str) -> int:

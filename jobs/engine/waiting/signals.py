@@ -19,6 +19,7 @@ from jobs.engine.waiting.wake import wake
 from jobs.flow.endings import Signalled
 from jobs.flow.fields import MAX_SIGNAL_KEY
 from jobs.flow.outcomes import REPLY_PREFIX
+from jobs.mail.privacy import make_private
 from jobs.refusals import Invalid
 from models import clock
 from models.bulk import Bulk, bulk_insert, matching
@@ -95,6 +96,7 @@ def emit(
     key: str,
     cancels: bool,
     payload: Any,
+    private_to: int | None = None,
     *,
     run_id: int | None = None,
     member_id: int | None = None,
@@ -104,6 +106,7 @@ def emit(
         "key": key,
         "cancels": cancels,
         "payload": payload,
+        "private_to": None if payload is None else private_to,
     }
     sender = {"sent_by_run_id": run_id, "sent_by_member_id": member_id, "created_at": clock.now()}
     connection.execute(insert(signals), signal | sender)
@@ -126,7 +129,7 @@ def receive_signals(connection: Connection, locked: Locked, keys: Collection[Ste
     matches = matches_for(connection, keys)
     if not matches:
         return
-    wanted = select(*signals.c["id", "key", "cancels"]).where(
+    wanted = select(*signals.c["id", "key", "cancels", "private_to"]).where(
         signals.c.id.in_({match.signal_id for match in matches})
     )
     by_id = {signal.id: signal for signal in connection.execute(wanted)}
@@ -139,4 +142,8 @@ def receive_signals(connection: Connection, locked: Locked, keys: Collection[Ste
         if not (signal := by_id[match.signal_id]).cancels
     }
     woken = wake(connection, endings)
-    _insert_receipts(connection, (m._mapping for m in matches if (m.run_id, m.node) in woken))
+    received = [match for match in matches if (match.run_id, match.node) in woken]
+    _insert_receipts(connection, (match._mapping for match in received))
+    for signal in [signal for signal in by_id.values() if signal.private_to]:
+        told = {match.run_id for match in received if match.signal_id == signal.id}
+        make_private(connection, told, signal.private_to)

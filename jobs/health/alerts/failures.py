@@ -52,7 +52,7 @@ def _has_recovered(latest: Run, group: Select[Run]) -> bool:
 def _trouble(subject: str, latest: Run, count: int) -> Trouble:
     assert latest.error
     detail = f"{counted(count, 'run', COUNT_CAP)} failed with {latest.error['code']}."
-    if latest.email_id is None:  # the error may quote the email, which is for its readers only
+    if latest.private_to is None:  # the error may quote the email, which is for its readers only
         said = latest.error["message"][: 2 * _QUOTED_CHARACTERS]
         detail += f" {shorten(said, _QUOTED_CHARACTERS, placeholder='…')}"
     title = f"“{latest.workflow.name}” is failing at “{latest.error['node']}”"

@@ -5,11 +5,16 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from typing import IO
+from typing import IO, Literal
+
+import webencodings
 
 from jobs.flow.expressions import as_text
 from jobs.records.sheets.grid import Cell, Row, filled_rows
 from jobs.refusals import Unreadable
+
+# What Excel saves as plain "CSV", by system and region.
+Encoding = Literal["windows-1252", "windows-1250", "windows-1251", "macintosh"]
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
@@ -22,15 +27,16 @@ _UNGUARDED = re.compile("|".join(before + after for before, after in _STARTS))
 _GUARD = re.compile("|".join(f"{before}'{after}" for before, after in _STARTS))
 
 
-def read_csv(content: bytes) -> dict[str, Iterator[Row]]:
-    """The rows that each likely separator would give."""
+class UnknownEncoding(Unreadable):
+    """Bytes do not say which code page they are in: an è in one is a č in another."""
+
+
+def read_csv(content: bytes, encoding: Encoding | None = None) -> dict[str, Iterator[Row]]:
+    """The rows that each likely separator would give. A byte order mark outranks `encoding`."""
     try:
-        text = content.decode("utf-8-sig")
+        text: str = webencodings.decode(content, encoding or "utf-8", "strict")[0]
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        message = f"The file is not xlsx, and its line {line} is not UTF-8 text."
-        advice = "In Excel, choose File → Save As, and the type 'CSV UTF-8' or 'Excel Workbook'."
-        raise Unreadable("unreadable", f"{message} {advice}") from None
+        raise _not_text(error, encoding) from None
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
     if declared := _DECLARED.match(text):  # Excel hides this line, so it is not counted
@@ -45,6 +51,18 @@ def write_csv(rows: Iterable[Sequence[Cell | None]], file: IO[bytes]) -> None:
         cells = [_written(cell) for cell in row]
         # Spaces after a separator are kept only inside quotes.
         (quoted if any(cell.startswith(" ") for cell in cells) else plain).writerow(cells)
+
+
+def _not_text(error: UnicodeDecodeError, chosen: Encoding | None) -> Unreadable:
+    advice = "In Excel, choose File → Save As, and the type 'CSV UTF-8' or 'Excel Workbook'."
+    if chosen or error.encoding != "utf-8":
+        return Unreadable("unreadable", f"The file is damaged, or in another encoding. {advice}")
+    line = error.object.count(b"\n", 0, error.start) + 1
+    return UnknownEncoding(
+        "unreadable",
+        f"The file is not xlsx, and its line {line} is not UTF-8 text. Which encoding is it in? "
+        "Excel on Windows saves CSV as windows-1252 in Western Europe and the Americas.",
+    )
 
 
 def _lines(text: str, separator: str) -> Iterator[list[str]]:

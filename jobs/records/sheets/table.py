@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from jobs.records.sheets import grid
-from jobs.records.sheets.csv_files import read_csv
+from jobs.records.sheets.csv_files import Encoding, read_csv
 from jobs.records.sheets.grid import Row
 from jobs.records.sheets.xlsx_files import read_xlsx
 from jobs.refusals import Unreadable
@@ -48,14 +48,14 @@ class _Candidate:
     rows: Iterator[Row]
 
 
-def read_table(content: bytes, knows: Knows) -> Table | None:
+def read_table(content: bytes, knows: Knows, encoding: Encoding | None = None) -> Table | None:
     """The header is the row with the most headings that the caller knows. None if there is none."""
     grid.check_size(len(content))
     if content.startswith(_OLD_OFFICE):
         message = "The file is an old .xls workbook, or has a password. Save it as xlsx or CSV."
         raise Unreadable("unreadable", message)
     is_workbook = content.startswith(_ZIP)
-    readings = read_xlsx(content) if is_workbook else read_csv(content)
+    readings = read_xlsx(content) if is_workbook else read_csv(content, encoding)
     found = [each for name, rows in readings.items() if (each := _candidate(name, rows, knows))]
     if not found:
         return None

@@ -116,7 +116,7 @@ def items_of(
     query = select(BatchItem).filter_by(batch_id=batch.id)
     query = query.filter_by(outcome=outcome) if outcome else query
     if not member.can(Permission.READ_ALL_MAIL):
-        query = query.where(~BatchItem.run.has(~open_to(member, Run.email_id)))
+        query = query.where(~BatchItem.run.has(~open_to(member, Run.private_to)))
     with_runs = query.options(selectinload(BatchItem.run), selectinload(BatchItem.result))
     return newest_first(with_runs, BatchItem.run_id, cursor, limit)
 

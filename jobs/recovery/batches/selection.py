@@ -98,7 +98,7 @@ def matching(member: Member, selection: Selection) -> Select[int, str | None]:
     usual = UNFINISHED if cancels else (RunStatus.FAILED,)
     query = select(runs.c.id, _exclusion(selection)).where(
         _in_scope(member.organisation_id, selection.workflow),
-        open_to(member, runs.c.email_id),
+        open_to(member, runs.c.private_to),
         runs.c.position.is_(None),
         runs.c.status.in_([selection.status] if selection.status else usual),
         ~runs.c.test,

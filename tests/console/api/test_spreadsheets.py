@@ -40,3 +40,14 @@ def test_an_export_holds_what_the_list_would(api, client, estate):
     workbook = api.get("/records/booking/export?format=xlsx")
     assert api("POST", IMPORT, workbook)[1]["count"] == 2
     assert api("GET", "/records/booking/export?sort=colour")[0] == 422
+
+
+def test_excels_unicode_text_is_read_and_its_plain_csv_asks_for_the_encoding(api, estate):
+    text = "unit\tamount\r\nCrème €\t5\r\n"
+    assert api("POST", IMPORT, text.encode("utf-16"))[0] == 200
+    assert "damaged" in api.refusal("POST", IMPORT, text.encode("utf-16")[:-1])[2]
+    status, answer = api("POST", IMPORT, text.encode("cp1252"))
+    assert (status, answer["error"]["questions"][0]["choice"]) == (422, "encoding")
+    assert api("POST", f"{IMPORT}?encoding=windows-1252", text.encode("cp1252"))[0] == 200
+    units = [each["fields"]["unit"] for each in api.get("/records/booking")["items"]]
+    assert units == ["Crème €"] * 2

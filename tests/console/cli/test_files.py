@@ -118,3 +118,38 @@ def test_a_note_goes_on_the_version_and_needs_one(command, admin):
     assert list_workflows(admin).items == []
     command("push", "good.yaml", "--publish", "--note", "First")
     assert get_workflow(admin, "good").published.note == "First"
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_an_edit_in_the_console_is_replaced_only_once_pulled_or_by_force(command, admin):
+    command("push", "good.yaml")
+    for way_out in (["pull", "elsewhere"], ["push", "good.yaml", "--force"]):
+        save_draft(admin, "good", edited := f"{GOOD}description: {way_out[0]}")
+        refused = command("push", "faulty.yaml", "good.yaml")
+        assert refused.exit_code == 1 and "would be lost: good." in refused.stderr
+        assert [each.draft for each in list_workflows(admin).items] == [edited]
+        command(*way_out)
+        assert command("push", "good.yaml").exit_code == 0
+        assert get_workflow(admin, "good").draft == GOOD
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_pull_replaces_a_file_that_is_behind_and_not_one_that_was_edited(command, admin):
+    Path("good.yaml").write_text(GOOD, "utf-8-sig", newline="\r\n")
+    command("push", "good.yaml", "faulty.yaml")
+    for slug in ("good", "faulty"):
+        save_draft(admin, slug, "name: Newer")
+    Path("faulty.yaml").write_text("name: Mine")
+    result = command("pull", ".")
+    assert result.exit_code == 1 and "would be lost: faulty.yaml." in result.stderr
+    assert Path("good.yaml").read_text() == "name: Newer"
+    assert Path("faulty.yaml").read_text() == "name: Mine"
+    assert command("pull", ".", "--force").exit_code == 0
+    assert Path("faulty.yaml").read_text() == "name: Newer"
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_changed_json_file_replaces_the_draft_that_it_made(command, admin):
+    for name in ("First", "Second"):
+        Path("flow.json").write_text(dumps(chain(name=name)))
+        assert command("push", "flow.json").stdout == "flow: draft saved\n"

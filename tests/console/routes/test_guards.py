@@ -174,8 +174,8 @@ def test_all_the_other_permissions_do_not_stand_in_for_the_right_one(private, ca
 
 def test_what_an_email_says_is_shown_only_to_its_mailboxs_readers(app, world, caller):
     slugs = ("mail-fails", "mail-asks", "mail-ignored", "mail-held")
-    runs = db.session.scalars(select(Run).where(Run.email_id.is_not(None)))
-    tried = db.session.scalars(select(BacktestInput).where(BacktestInput.email_id.is_not(None)))
+    runs = db.session.scalars(select(Run).where(Run.private_to.is_not(None)))
+    tried = db.session.scalars(select(BacktestInput).where(BacktestInput.private_to > 0))
     of_mail = [{"run_id": run.id, "event_id": run.event_id} for run in runs]
     of_mail += [{"backtest_id": each.backtest_id, "input_id": each.id} for each in tried]
     variants = [*({"slug": slug} for slug in slugs), *of_mail]

@@ -1,7 +1,9 @@
 from base64 import b64decode
+from unittest.mock import Mock
 from urllib.parse import parse_qs
 
 import pytest
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from jobs.connectors.connections import get_connection
 from jobs.connectors.trying import try_connection
@@ -118,3 +120,31 @@ def test_a_step_that_gets_no_token_has_sent_nothing(runwell, remote, connect, re
 @on_sqlite
 def test_the_test_button_does_not_trust_a_kept_token(runwell, admin, connect):
     assert [try_connection(admin, "api").ok for _ in range(3)] == [True, True, False]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("lookup", "settings"),
+    [
+        ("connectors.tokens._kept", {"idempotent": False}),
+        ("connectors.renewal.try_to_lock", {"idempotent": False}),
+        ("nodes.run_files.files_of_run", {"idempotent": False, "files": {"f": "{{ [1] }}"}}),
+        ("nodes.http.send_signed_in", {}),
+    ],
+)
+def test_a_lookup_that_finds_the_database_away_uses_no_attempt(
+    runwell, remote, connect, monkeypatch, lookup, settings
+):
+    request = {"url": f"{remote.url}/api", "connection": "api", "method": "POST"}
+    runwell.publish(chain(node("http", request | settings, attempts=1)))
+    with monkeypatch.context() as patch:
+        patch.setattr(f"jobs.{lookup}", Mock(side_effect=PoolTimeout))
+        step = call(runwell)
+    assert (step.status, step.attempt, to(remote, "/api")) == ("running", 1, [])
+
+
+@on_sqlite
+def test_an_outage_after_a_call_that_acts_once_still_interrupts_it(runwell, remote, monkeypatch):
+    monkeypatch.setattr("jobs.nodes.http.raise_for_status", Mock(side_effect=PoolTimeout))
+    runwell.publish(chain(node("http", {"url": remote.url, "json": 1, "idempotent": False})))
+    assert call(runwell).error["code"] == "interrupted"

@@ -1,9 +1,11 @@
 import pytest
 
+from jobs.engine.behind import waiting_behind
+from jobs.triggers import outbox
 from jobs.triggers.outbox import process_outbox
-from models.event import Event, Verdict
+from models.event import Event, EventStatus, Verdict
 from models.run import Run
-from tests.support.driver import chain
+from tests.support.driver import chain, node
 
 BY_ID = {"delivery_id": "{{ trigger.body.id }}"}
 
@@ -41,3 +43,32 @@ def test_an_input_whose_trigger_has_gone_is_blocked_and_can_be_sent_again(
     assert [verdict.kind for verdict in stored(Verdict)] == ["blocked"]
     listen(**BY_ID)
     assert client.post(pending, json={"id": 1}).json["verdict"] == "started"
+
+
+@pytest.fixture
+def overtaking(runwell, client, configure, remote):
+    """Inputs 1 and 2 are pending. Gives the run of input 3, which came once automation was on."""
+    post = node("http", {"url": remote.url + "/{{ trigger.body }}"})
+    runwell.publish(chain(post, trigger=node("trigger.webhook"), concurrency={"limit": 1}))
+    for number in (1, 2, 3):
+        configure(AUTOMATION_ENABLED=str(number == 3))
+        run_id = client.post(runwell.hook(), json=number).json["run_id"]
+    return run_id
+
+
+def test_stored_inputs_keep_their_place_whichever_is_judged_first(overtaking, runwell, remote):
+    first, second = outbox.take_up(outbox.hand_over())
+    outbox.process([second])
+    runwell.work()
+    assert "still pending" in waiting_behind(runwell.get(overtaking)).sentence
+    outbox.process([first])
+    runwell.work()
+    assert [request.path for request in remote.requests] == ["/1", "/2", "/3"]
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_stored_input_that_fails_holds_up_no_line(overtaking, runwell):
+    runwell.work()
+    outbox._move(outbox.hand_over(), EventStatus.FAILED)
+    runwell.pass_time(seconds=2)
+    assert runwell.get(overtaking).status == "succeeded"

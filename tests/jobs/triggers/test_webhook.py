@@ -8,10 +8,11 @@ from urllib.parse import urlencode
 import pytest
 
 from jobs.engine import dispatch
+from jobs.engine.program import program_of
 from jobs.triggers import webhook
 from jobs.workflows.demo import EXAMPLES
 from jobs.workflows.removal import delete_workflow
-from models.database import db
+from models.database import db, transaction
 from models.event import Event, Verdict
 from models.file import File
 from models.member import Member
@@ -255,3 +256,15 @@ def test_githubs_real_payloads_are_triaged(client, runwell, shared_data):
     issue = run.event.payload["body"]["issue"]
     assert (run.status, run.title) == ("succeeded", f"#{issue['number']} {issue['title']}")
     assert runwell.steps(run.id)["note"].data["summary"].startswith(issue["user"]["login"])
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_version_that_cannot_be_compiled_fails_no_other_in_its_lookup(listen, runwell, client):
+    sound = listen()
+    broken = runwell.publish(chain(trigger=node("trigger.webhook")), "broken")
+    hooks = [runwell.hook("broken"), sound]
+    with transaction():
+        broken.published.document = {"name": "Newer", "nodes": {"start": {"type": "from.later"}}}
+    program_of.cache_clear()
+    error, address = webhook._look_up([hook.rpartition("/")[2] for hook in hooks])
+    assert isinstance(error, Exception) and address.listener.program.slug == "flow"

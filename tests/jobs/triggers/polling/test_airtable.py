@@ -164,6 +164,16 @@ def test_an_edit_that_shows_late_is_found_whichever_clock_is_wrong(runwell, airt
 
 
 @on_sqlite
+def test_an_edit_that_shows_most_of_an_hour_late_is_found_once(runwell, airtable):
+    late = []
+    for _ in range(6):
+        runwell.travel(minutes=31)
+        poll()
+        late += [airtable.add(airtable.now() - timedelta(minutes=55))] if len(late) < 3 else []
+    assert sorted(started()) == sorted(late)
+
+
+@on_sqlite
 def test_the_cursor_moves_on_so_that_a_quiet_table_costs_one_call(runwell, airtable):
     add_many(airtable, 150)
     runwell.travel(minutes=5)

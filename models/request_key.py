@@ -1,0 +1,19 @@
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base, CreatedAt, Id, table_args
+from models.columns import Json
+
+
+class RequestKey(Base):
+    """A caller's name for one request, committed with what that request made."""
+
+    __tablename__ = "request_keys"
+    __table_args__ = table_args(UniqueConstraint("member_id", "key"))
+
+    id: Mapped[Id]
+    member_id: Mapped[int] = mapped_column(ForeignKey("members.id", ondelete="CASCADE"))
+    key: Mapped[str]
+    digest: Mapped[str]  # of the request
+    made: Mapped[list[int]] = mapped_column(Json)
+    created_at: Mapped[CreatedAt]

@@ -1,0 +1,96 @@
+import pytest
+
+from jobs.accounts.members import add_member
+from jobs.accounts.roles import add_role
+from jobs.engine.history import RunFilter, get_run, list_runs
+from jobs.mail.privacy import make_private
+from jobs.recovery.replay import replay
+from jobs.refusals import Forbidden
+from jobs.trials.samples import Sample
+from jobs.triggers.history import list_events
+from models.database import transaction
+from models.event import Event
+from tests.support.driver import chain, node, set_
+from tests.support.post import email, on_email, send
+from tests.support.trials import tried
+
+on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
+TEXT = "{{ trigger.email.text }}"
+CALLED = node("trigger.called")
+
+
+@pytest.fixture
+def outsider(post):
+    post.connect()
+    return add_member("max@example.com", "member")
+
+
+@pytest.fixture
+def reader(admin):
+    add_role(admin, "Billing", ["runs.view", "mailbox.inbox"])
+    return add_member("bea@example.com", "billing")
+
+
+def seen_by(member, post):
+    seen = []
+    for run in post.runs():
+        try:
+            seen.append(get_run(member, run.id).id)
+        except Forbidden:
+            continue
+    listed = {run.id for run in list_runs(member, RunFilter()).items}
+    assert listed <= set(seen)
+    return seen
+
+
+def test_all_that_descends_from_an_email_is_for_its_mailboxs_readers(
+    post, runwell, admin, outsider, reader
+):
+    callee = chain(
+        node("loop", {"items": "[1]"}, next={"each": "n2"}),
+        node("event.emit", {"event": "noted", "details": {"said": "{{ trigger.input }}"}}),
+        trigger=CALLED,
+    )
+    runwell.publish(callee, "callee")
+    rule = {"when": "event", "event": "noted", "actions": [{"id": "keep", **set_(a=1)}]}
+    runwell.publish({"name": "Rule", "rule": rule}, "rule")
+    runwell.publish(on_email(node("call", {"workflow": "callee", "input": TEXT})))
+    post.push(email(text="Secret"))
+    called = post.runs()[1]
+    replay(admin, called.id)
+    tried(runwell, callee, Sample(event_id=called.event_id), "callee")
+    post.work()
+    post.work()
+
+    assert [run.workflow.slug for run in post.runs()].count("rule") == 2
+    assert seen_by(outsider, post) == [] and list_events(outsider).items == []
+    assert len(seen_by(reader, post)) == len(post.runs()) == 9
+    assert len(list_events(reader).items) == len(post.all(Event))
+
+
+def test_an_answer_closes_the_run_that_it_reaches_and_its_caller(post, runwell, outsider, reader):
+    runwell.publish(chain(send(), node("wait", {"reply": True}), trigger=CALLED), "ask")
+    runwell.run(chain(node("call", {"workflow": "ask"})))
+    assert len(seen_by(outsider, post)) == 2
+    post.push(email("Re: Hi", In_Reply_To=post.sendings()[0].message_id))
+    assert (seen_by(outsider, post), len(seen_by(reader, post))) == ([], 2)
+
+
+@on_sqlite
+@pytest.mark.parametrize("payload", [TEXT, None])
+def test_a_signal_closes_a_run_only_if_it_carries_something(post, runwell, outsider, payload):
+    waiting = runwell.run(chain(node("wait", {"signal": "paid"})))
+    runwell.publish(on_email(node("signal", {"key": "paid", "payload": payload})), "tell")
+    post.push(email())
+    assert runwell.get(waiting).status == "succeeded"
+    assert seen_by(outsider, post) == ([] if payload else [waiting])
+
+
+@on_sqlite
+def test_a_run_that_forwards_an_email_by_its_id_is_closed(post, runwell, outsider, reader):
+    forward = {"email": post.push(email()).email_id, "to": "bob@customer.example"}
+    run_id = runwell.run(chain(node("email.forward", forward)))
+    assert (seen_by(outsider, post), seen_by(reader, post)) == ([], [run_id])
+    with transaction() as connection:
+        make_private(connection, [run_id], 10**9)
+    assert (seen_by(reader, post), seen_by(runwell.member, post)) == ([], [run_id])

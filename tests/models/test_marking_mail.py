@@ -1,0 +1,35 @@
+from importlib import import_module
+
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from sqlalchemy import update
+
+from models.database import transaction
+from models.event import Event
+from models.run import Run
+from models.signal import Signal
+from tests.support.driver import chain, node, set_
+from tests.support.post import email, on_email
+
+MIGRATION = "models.migrations.versions.0009_keep_mail_private_and_inputs_in_order"
+
+
+def test_an_upgrade_marks_the_runs_and_events_that_already_hold_mail(post, runwell):
+    post.connect()
+    runwell.run(chain(set_(open=True)))
+    runwell.run(chain(node("wait", {"signal": "paid"})))
+    tell = node("signal", {"key": "paid", "payload": "{{ trigger.input }}"})
+    runwell.publish(chain(tell, trigger=node("trigger.called")), "callee")
+    runwell.publish(on_email(node("call", {"workflow": "callee", "input": "{{ trigger.email }}"})))
+    post.push(email())
+
+    def marks():
+        return [[row.private_to for row in post.all(model)] for model in (Run, Event, Signal)]
+
+    before = marks()
+    assert before[0] == [None] + [post.mailbox.id] * 3
+    with transaction() as connection, Operations.context(MigrationContext.configure(connection)):
+        for model in (Run, Event, Signal):
+            connection.execute(update(model).values(private_to=None))
+        import_module(MIGRATION)._mark_what_holds_mail()
+    assert marks() == before
