@@ -30,7 +30,7 @@ def soak(minutes: int) -> None:
         runwell_up(postgres.create_database("s")) as runwell,
     ):
         address = runwell.publish("bench", HOOK)["webhooks"]["hook"]
-        sent = post_for(address, 5, CLIENTS)
+        sent = post_for(address, _SLICE_SECONDS, CLIENTS)  # for the first slice to delete from
         before, latest = 0, sent
         for _ in range(minutes * 60 // _SLICE_SECONDS):
             began = time.monotonic()

@@ -97,7 +97,9 @@ def ring_now(work: str) -> None:
     bell = _bell(url, work)
     try:
         with bell.connection.pipeline() as trip:
-            bell.enqueue(ANSWER, work, job_timeout=NO_TIMEOUT, result_ttl=0, pipeline=trip)
+            bell.enqueue(
+                ANSWER, work, job_timeout=NO_TIMEOUT, result_ttl=0, failure_ttl=3600, pipeline=trip
+            )
             trip.execute()
     except RedisError as error:
         _silent_until = time.monotonic() + _SILENCE_SECONDS

@@ -8,6 +8,7 @@ import pytest
 import urllib3
 from sqlalchemy import make_url, text
 
+from jobs.runtime.timetable import DUTIES
 from models.database import db
 from models.settings import settings
 from tests.support.driver import chain, node
@@ -63,3 +64,6 @@ def test_the_default_processes_keep_within_twenty_connections_of_each_kind(
     assert 0 < db.session.scalar(counted) <= 18
     with redis.client() as client:
         assert client.info("stats")["total_connections_received"] <= 20
+        # An answered ring leaves nothing behind, and the timetable's jobs stay.
+        timetable = {f"rq:job:duty-{name}".encode() for name in DUTIES}
+        eventually(lambda: set(client.keys("rq:job:*")) == timetable)
