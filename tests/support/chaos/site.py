@@ -79,7 +79,7 @@ def installed(database, without=(), disk=None):
             stack.callback(each.kill)
         eventually(lambda: is_listening(port), 120)
         engine = create_engine(read_settings(environment).database, poolclass=NullPool)
-        api = Instance(environment["BASE_URL"], token, machines["web"].pid, engine)
+        api = Instance(environment["BASE_URL"], token, machines["web"].pid, engine, environment)
         yield Site(api, machines, redis, postgres, disk)
 
 
