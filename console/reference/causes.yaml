@@ -69,6 +69,7 @@ HTTP:
   too_many_pages: The listing has more pages than `max_pages`.
   endless_paging: A page leads back to one that was read.
   no_items: A page's `items` is not a list.
+  no_cursor: The first page says that more follow, and has nothing at `cursor`.
   bad_next_page: The next page's address is not a URL.
   not_one_file: "`file` names several files, or none."
 

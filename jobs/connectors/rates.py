@@ -5,7 +5,7 @@ import time
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import or_, select, update
+from sqlalchemy import Connection, or_, select, update
 
 from jobs.connectors.lookups import before_sending
 from jobs.flow.backoff import quota_delay
@@ -57,16 +57,16 @@ def take_turn(connection: Credentials, key: str = "", patience: timedelta = PATI
 
 def hold_back(connection: Credentials, error: QuotaError) -> None:
     """Makes the connection's steps wait too. The engine does this for a quota that a step meets."""
-    if isinstance(error, NotYet):
-        return
-    until, current = clock.now() + quota_delay(error.delay), StoredConnection.postponed_until
-    with transaction() as database:
-        database.execute(
-            update(StoredConnection)
-            .filter_by(id=connection.id)
-            .where(or_(current.is_(None), current < until))
-            .values(postponed_until=until)
-        )
+    if not isinstance(error, NotYet):
+        with transaction() as database:
+            postpone(database, connection.id, clock.now() + quota_delay(error.delay))
+
+
+def postpone(database: Connection, connection_id: int, until: datetime) -> None:
+    """A longer pause that is under way stands."""
+    current = StoredConnection.postponed_until
+    shorter = update(StoredConnection).where(or_(current.is_(None), current < until))
+    database.execute(shorter.filter_by(id=connection_id).values(postponed_until=until))
 
 
 def _book(connection: Credentials, key: str, rate: Rate, patience: timedelta) -> datetime:

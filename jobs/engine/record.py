@@ -5,13 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from msgspec import Raw
-from sqlalchemy import Connection, Executable, Subquery, insert, or_, update
+from sqlalchemy import Connection, Executable, Subquery, insert, update
 
+from jobs.connectors.rates import postpone
 from jobs.engine.lease import still_held
 from jobs.engine.result import Result
 from models.bulk import Bulk, bulk_insert
 from models.step import MAX_INLINE_BYTES
-from models.tables import connections, failed_attempts, files, large_data, steps
+from models.tables import failed_attempts, files, large_data, steps
 from models.values import dumps
 
 # Room for the largest body that a request or a response may have, and for its escaping.
@@ -51,7 +52,7 @@ def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
         for position, file in enumerate(result.files):
             connection.execute(insert(files), _owned_row(result, position=position, **asdict(file)))
         if result.quota_until and result.claim.connection:
-            _postpone_connection(connection, result)
+            postpone(connection, result.claim.connection.id, result.quota_until)
     _insert_failed_attempts(connection, (_failed_attempt(r) for r in accepted if r.attempt_failed))
     return accepted
 
@@ -105,15 +106,4 @@ def _failed_attempt(result: Result) -> dict[str, Any]:
         idempotency_key=result.idempotency_key,
         refused_request=result.refused_request,
         created_at=result.finished_at,
-    )
-
-
-def _postpone_connection(connection: Connection, result: Result) -> None:
-    assert result.claim.connection
-    current = connections.c.postponed_until
-    connection.execute(
-        update(connections)
-        .where(connections.c.id == result.claim.connection.id)
-        .where(or_(current.is_(None), current < result.quota_until))
-        .values(postponed_until=result.quota_until)
     )

@@ -48,9 +48,10 @@ _NEXT = in_line(*ORDER, awaiting=True).order_by(*ORDER).limit(bindparam("room"))
 FIRST_UNJUDGED = (
     select(verdicts.c.event_id)
     .join(events)
-    .where(verdicts.c.workflow_id == workflows.c.id, verdicts.c.kind == VerdictKind.PENDING)
-    .where(Verdict.without_run(), events.c.status != EventStatus.FAILED)
-    .order_by(verdicts.c.id)
+    .where(verdicts.c.workflow_id == workflows.c.id, events.c.status != EventStatus.FAILED)
+    # As a range, to stay on the index of kinds: see `Along`.
+    .where(Verdict.without_run(), verdicts.c.kind.between(VerdictKind.PENDING, VerdictKind.PENDING))
+    .order_by(verdicts.c.kind, verdicts.c.id)
     .limit(1)
     .scalar_subquery()
 )

@@ -12,11 +12,12 @@ from pydantic import Field, model_validator
 
 from jobs.connectors.http.messages import Request, Response
 from jobs.connectors.http.urls import origin_of, read_url, shown, with_query
+from jobs.connectors.more_pages import sign_of_more
 from jobs.connectors.rates import hold_back
 from jobs.flow.backoff import quota_delay
 from jobs.flow.declaration import Credentials
 from jobs.flow.expressions import as_text
-from jobs.flow.failures import NotYet, PermanentError, QuotaError, TemporaryError
+from jobs.flow.failures import NotYet, Outage, PermanentError, QuotaError, TemporaryError
 from jobs.flow.fields import Settings, Text
 from models.settings import MAX_BODY_BYTES
 from models.values import dumps, loads
@@ -74,6 +75,8 @@ def read_pages(
         body = response.value()
         items += _items_in(body, paging.items, number) if response.status != 204 else []
         if (following := _following(first, response, body, paging)) is None:
+            if number == 1 and items:  # a later page has shown that the cursor is right
+                _require_no_more(response, body, paging)
             return Listing(items, number, response)
         if (following.url, following.body) in asked:
             message = f"Page {number} leads back to a page that has been read."
@@ -95,7 +98,7 @@ def _patiently(
             return call(request)
         except QuotaError as quota:
             seconds = quota_delay(quota.delay).total_seconds()
-            if isinstance(quota, NotYet):
+            if isinstance(quota, NotYet) and not isinstance(quota, Outage):
                 message = "The connection's rate limit leaves no time for all of the pages."
                 raise TemporaryError("timeout", message, hint="Raise the step's timeout.") from None
             if time.monotonic() + seconds >= deadline:
@@ -159,6 +162,14 @@ def _following(first: Request, response: Response, body: Any, paging: Paging) ->
         message = f"The next page is on {url.scheme}://{url.netloc}, so it was not asked for."
         raise PermanentError("wrong_host", message, hint="Start from a URL on that host.")
     return replace(first, url=url)
+
+
+def _require_no_more(response: Response, body: Any, paging: Paging) -> None:
+    place = sign_of_more(body, paging.cursor)
+    if sign := (place and f"'{place[:200]}'") or (_next_link(response) and "its Link header"):
+        lacks = f"nothing at '{paging.cursor}'" if paging.cursor else "no Link to a next one"
+        message = f"Page 1 has {lacks}, though {sign} says that more follow."
+        raise PermanentError("no_cursor", message, hint="Check 'cursor'.")
 
 
 def _next_link(response: Response) -> str | None:

@@ -55,8 +55,9 @@ def write_csv(rows: Iterable[Sequence[Cell | None]], file: IO[bytes]) -> None:
 
 def _not_text(error: UnicodeDecodeError, chosen: Encoding | None) -> Unreadable:
     advice = "In Excel, choose File → Save As, and the type 'CSV UTF-8' or 'Excel Workbook'."
-    if chosen or error.encoding != "utf-8":
-        return Unreadable("unreadable", f"The file is damaged, or in another encoding. {advice}")
+    if chosen or error.encoding != "utf-8" or b"\0" in error.object:  # no code page would help
+        message = "The file is not xlsx or CSV, or is damaged, or is in another encoding."
+        return Unreadable("unreadable", f"{message} {advice}")
     line = error.object.count(b"\n", 0, error.start) + 1
     return UnknownEncoding(
         "unreadable",

@@ -2,6 +2,7 @@ import pytest
 
 from jobs.accounts.members import add_member
 from jobs.accounts.roles import add_role
+from jobs.backtests.reports import get_backtest, totals_of
 from jobs.engine.history import RunFilter, get_run, list_runs
 from jobs.mail.privacy import make_private
 from jobs.recovery.replay import replay
@@ -10,7 +11,8 @@ from jobs.trials.samples import Sample
 from jobs.triggers.history import list_events
 from models.database import transaction
 from models.event import Event
-from tests.support.driver import chain, node, set_
+from tests.support.backtests import backtested
+from tests.support.driver import Driver, chain, node, set_
 from tests.support.post import email, on_email, send
 from tests.support.trials import tried
 
@@ -94,3 +96,15 @@ def test_a_run_that_forwards_an_email_by_its_id_is_closed(post, runwell, outside
     with transaction() as connection:
         make_private(connection, [run_id], 10**9)
     assert (seen_by(reader, post), seen_by(runwell.member, post)) == ([], [run_id])
+
+
+@on_sqlite
+def test_a_backtest_keeps_the_answer_that_a_real_run_got(post, runwell, admin, outsider):
+    asking = chain(send(), node("wait", {"reply": True}))
+    runwell.run(asking)
+    post.push(email("Re: Hi", In_Reply_To=post.sendings()[0].message_id))
+    add_role(admin, "Tester", ["workflows.view", "workflows.edit", "runs.start", "runs.view"])
+    tester = Driver(add_member("tom@example.com", "tester"))
+    [finding] = backtested(runwell, asking)
+    assert backtested(tester, asking) == []
+    assert totals_of(tester.member, get_backtest(tester.member, finding.backtest_id)).inputs == 0

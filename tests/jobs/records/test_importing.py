@@ -176,7 +176,9 @@ def test_rules_fire_only_when_asked(estate, fire_rules):
 
 
 @on_sqlite
-@pytest.mark.parametrize("content", [b"", b"%PDF-1.4\n\xe2\xe3", b"PK\x03\x04junk", b"a,b\n1,2\n"])
+@pytest.mark.parametrize(
+    "content", [b"", b"%PDF-1.4\n\xe2\xe3\x00", b"PK\x03\x04junk", b"a,b\n1,2\n"]
+)
 def test_a_file_that_is_no_table_of_this_type_is_unreadable(estate, content):
     with pytest.raises(Unreadable):
         preview_import(estate.member, "booking", content)
@@ -193,10 +195,11 @@ def test_a_nul_troubles_neither_database(estate):
 def before_saving(monkeypatch, act):
     real = importing._faultless
 
-    def after_acting(reading):
+    def after_acting(*arguments):
         monkeypatch.setattr(importing, "_faultless", real)
+        reading = real(*arguments)
         act()
-        return real(reading)
+        return reading
 
     monkeypatch.setattr(importing, "_faultless", after_acting)
 

@@ -106,3 +106,9 @@ def test_a_next_page_on_another_host_is_not_asked_for(read, remote):
     with pytest.raises(StepError, match="was not asked for"):
         read({}, Reply(json=[1], headers={"Link": f"<http://localhost:{remote.port}/>; rel=next"}))
     assert len(remote.requests) == 1
+
+
+def test_a_mistyped_cursor_is_not_taken_for_a_single_page(read):
+    with pytest.raises(StepError, match=r"nothing at 'meta\.nxt', though 'meta\.next' says"):
+        read(CURSOR | {"cursor": "meta.nxt"}, page([1], "b"))
+    assert read(CURSOR, {"data": [1]})["items"] == [1]
