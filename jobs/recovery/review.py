@@ -169,4 +169,4 @@ def _mark(member: Member, failures: Select[Run]) -> int:
 
 def _to_review(member: Member) -> Select[Run]:
     failures = Run.within(member.organisation_id).where(Run.failure_to_review.is_not(None))
-    return failures.where(open_to(member, Run.email_id))
+    return failures.where(open_to(member, Run.private_to))

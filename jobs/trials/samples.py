@@ -112,6 +112,7 @@ def delivery_again(listener: Listener, event: Event) -> Delivery:
         payload,
         record_id=(payload.get("record") or {}).get("id") if event.test else event.record_id,
         email_id=event.email_id,
+        private_to=event.private_to,
         depth=event.depth,
         event_id=event.id if payload == event.payload else None,
     )
@@ -135,7 +136,9 @@ def _of_email(member: Member, listeners: Sequence[Listener], email_id: int, give
         payload |= _typed(member, listener, given)
     else:
         raise Invalid("no_trigger", "No trigger of the draft takes an email.")
-    return Delivery(_kind(listener.node), listener, payload, email_id=email.id)
+    return Delivery(
+        _kind(listener.node), listener, payload, email_id=email.id, private_to=email.mailbox_id
+    )
 
 
 def _of_record(
