@@ -1,35 +1,28 @@
-"""Finds a few records of any type as someone types, without reading them all."""
+"""Finds a few records of any type as someone types."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, select
 
-from jobs.flow.forms import FieldType
-from jobs.records.index import folded
 from jobs.records.kinds import Kind
+from jobs.records.lists import has_words
 from models.database import db
-from models.record import Record, RecordValue
-
-# No index finds a word in the middle of a value. Reading this many takes a few milliseconds.
-READ_THROUGH = 10_000
-
-_SPELLED = (FieldType.TEXT, FieldType.EMAIL)
+from models.record import Record
 
 
 @dataclass(frozen=True, slots=True)
 class Glance:
     records: Sequence[Record]
-    unfinished: Sequence[Kind]  # the types in which a full search may find more
+    unfinished: Sequence[Kind]  # the types that have more matches than these
 
 
 def glance(kinds: Sequence[Kind], text: str, limit: int) -> Glance:
     """A record with that number comes first, and then the newest."""
-    if not (kinds and folded(text).strip()):
+    if not kinds or (wanted := has_words(text)) is None:
         return Glance([], [])
-    matches = {kind: _matches(kind, folded(text), limit) for kind in kinds}
-    ids = sorted({each for some, _ in matches.values() for each in some})[-limit:]
+    matches = {kind: _newest(kind, wanted, limit + 1) for kind in kinds}
+    ids = sorted({each for some in matches.values() for each in some})[-limit:]
     numbered = select(Record).where(
         Record.type_id.in_(kind.id for kind in kinds), Record.number.in_({text, text.upper()})
     )
@@ -37,24 +30,9 @@ def glance(kinds: Sequence[Kind], text: str, limit: int) -> Glance:
     found = dict.fromkeys([*db.session.scalars(numbered), *db.session.scalars(others)])
     records = list(found)[:limit]
     listed = {record.id for record in records}
-    unfinished = [kind for kind, (some, read) in matches.items() if some - listed or not read]
-    return Glance(records, unfinished)
+    return Glance(records, [kind for kind, some in matches.items() if some - listed])
 
 
-def _matches(kind: Kind, text: str, limit: int) -> tuple[set[int], bool]:
-    """Some ids, and whether every record was read. An older one matches by a value's start."""
-    newest = select(Record.id).filter_by(type_id=kind.id).order_by(Record.id.desc())
-    unread = db.session.scalar(newest.offset(READ_THROUGH).limit(1))
-    has_words = (Record.search.contains(word, autoescape=True) for word in text.split()[:10])
-    queries = [newest.where(Record.id > (unread or 0), *has_words)]
-    if unread:
-        spelled = (field for field in kind.definition.fields if field.type in _SPELLED)
-        queries += [_starting_with(kind, field.name, text) for field in spelled]
-    ids = {each for query in queries for each in db.session.scalars(query.limit(limit + 1))}
-    return ids, unread is None
-
-
-def _starting_with(kind: Kind, field: str, start: str) -> Select[int]:
-    values = select(RecordValue.record_id).filter_by(type_id=kind.id, field=field)
-    span = RecordValue.key >= start, RecordValue.key < start + chr(sys.maxunicode)
-    return values.where(*span).order_by(RecordValue.key)
+def _newest(kind: Kind, wanted: ColumnElement[bool], most: int) -> set[int]:
+    matching = select(Record.id).filter_by(type_id=kind.id).where(wanted)
+    return set(db.session.scalars(matching.order_by(Record.id.desc()).limit(most)))

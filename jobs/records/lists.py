@@ -145,6 +145,12 @@ def count_records(kind: Kind, selection: Selection) -> int:
     return capped_count(_selected(kind, selection))
 
 
+def has_words(search: str) -> ColumnElement[bool] | None:
+    """None if it has no words."""
+    words = folded(search).split()[:10]
+    return and_(*(Record.search.contains(w, autoescape=True) for w in words)) if words else None
+
+
 def _sorted(kind: Kind, selection: Selection) -> tuple[Select[Record], Any]:
     """The records, and the value that they are sorted by, if they are."""
     if not selection.sort:
@@ -192,9 +198,8 @@ def _selected(kind: Kind, selection: Selection) -> Select[Record]:
         # Without the type, the only index that serves is the one by record.
         one = exists().where(value.record_id == Record.id, value.field == field.name, condition)
         narrowings.append(Narrowing(meeting.where(condition), one))
-    if words := folded(selection.search).split()[:10]:
-        has_words = and_(*(Record.search.contains(word, autoescape=True) for word in words))
-        narrowings.append(Narrowing(own.with_only_columns(Record.id).where(has_words), has_words))
+    if (searched := has_words(selection.search)) is not None:
+        narrowings.append(Narrowing(own.with_only_columns(Record.id).where(searched), searched))
     return query.where(*narrowed(own, narrowings)).execution_options(populate_existing=True)
 
 

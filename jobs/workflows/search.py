@@ -1,4 +1,4 @@
-"""One search over all that a member may see. Its cost does not grow with what is stored."""
+"""One search over all that a member may see."""
 
 import re
 from collections.abc import Sequence

@@ -1,10 +1,13 @@
 import pytest
+from sqlalchemy import Text, cast, insert, literal, select, true
 
 from jobs.accounts.members import add_member
 from jobs.accounts.roles import add_role
 from jobs.records.editing import create_record
 from jobs.workflows.search import search
+from models.database import transaction
 from models.role import Permission
+from models.tables import records
 from tests.support.driver import chain, set_
 from tests.support.post import email, on_email
 
@@ -58,11 +61,16 @@ def test_signs_and_absurd_text_find_nothing(admin, stored):
         assert names(search(admin, typed)) == [], typed
 
 
-def test_old_records_are_found_by_number_or_a_values_start(admin, estate, monkeypatch):
-    monkeypatch.setattr("jobs.records.glancing.READ_THROUGH", 1)
-    for name in ("Léa Alder", "Bo Alder"):
-        create_record(admin, "contact", {"name": name})
-    for typed, number in (("con-00001", 1), ("lea al", 1), ("alder", 2)):
+def test_a_word_finds_the_oldest_of_many_records(admin, estate):
+    create_record(admin, "contact", {"name": "Léa Alder"})
+    others = select(literal(1).label("n")).cte(recursive=True, nesting=True)
+    others = others.union_all(select(others.c.n + 1).where(others.c.n < 20_000))
+    copy = {each.name: each for each in records.c if each.name != "id"}
+    copy |= {"number": cast(others.c.n, Text), "search": literal("bo birch")}
+    with transaction() as connection:
+        copies = select(*copy.values()).join_from(records, others, true())
+        connection.execute(insert(records).from_select(list(copy), copies))
+    for typed in ("con-00001", "alder", "ALD lea"):
         found = search(admin, typed)
-        assert names(found) == [f"CON-0000{number}"]
-        assert [kind.slug for kind in found.records.unfinished] == ["contact"]
+        assert (names(found), found.records.unfinished) == (["CON-00001"], [])
+    assert [kind.slug for kind in search(admin, "birch").records.unfinished] == ["contact"]
