@@ -15,15 +15,14 @@ from console.pages.access import current_member
 from console.pages.editor.panel import readable_by
 from console.pages.editor.sample import Sample, outline_of
 from console.pages.showing.tree import asked_branch, branch_of, step_to
-from jobs.flow.editing.clipboard import copy_nodes
+from jobs.flow.editing.clipboard import copy_as_text
 from jobs.flow.expressions import BadExpression, compile_expression
 from jobs.flow.expressions.filters import FILTERS
 from jobs.flow.expressions.showing import preview
 from jobs.flow.failures import StepError
 from jobs.flow.graph import Node
-from jobs.flow.source import patch_source, read_source
 from jobs.nodes.catalogue import CATALOGUE
-from jobs.refusals import Invalid, NotFound
+from jobs.refusals import NotFound
 from jobs.workflows.drafts import check_source
 from jobs.workflows.library import get_workflow
 
@@ -64,11 +63,8 @@ def completions(slug: str) -> ResponseReturnValue:
 def copy(slug: str) -> ResponseReturnValue:
     workflow = get_workflow(current_member(), slug)
     source = request.form.get("source", workflow.draft)
-    document = read_source(source).document
-    if not isinstance(document, dict) or "nodes" not in document:
-        raise Invalid("not_nodes", "Only a workflow's nodes can be copied.")
-    copied = copy_nodes(document, request.form.getlist("node"), CATALOGUE)
-    return Response(patch_source(source, copied), mimetype="text/plain")
+    copied = copy_as_text(source, request.form.getlist("node"), CATALOGUE)
+    return Response(copied, mimetype="text/plain")
 
 
 @page.get("/token")

@@ -1,18 +1,28 @@
 """Nodes as text: the same YAML as in a workflow, so it pastes into a file or another workflow."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from textwrap import dedent
 
+from jobs.flow.complaints import Path
 from jobs.flow.declaration import Catalogue
 from jobs.flow.editing.nodes import free_name
 from jobs.flow.editing.places import Written, nodes_of
 from jobs.flow.editing.renaming import renamed
 from jobs.flow.editing.wiring import rewired
-from jobs.flow.source import BadSource, read_source
+from jobs.flow.source import BadSource, patch_source, read_source
+from jobs.flow.source.comments import with_comments_of
 from jobs.flow.validation.shape import read_shape
 from jobs.refusals import Invalid
 
 _PASTE_THIS = "Paste copied nodes, a workflow or a cURL command."
+
+
+def copy_as_text(source: str, names: Collection[str], catalogue: Catalogue) -> str:
+    """As they were typed, comments included."""
+    document = read_source(source).document
+    if not isinstance(document, dict) or "nodes" not in document:
+        raise Invalid("not_nodes", "Only a workflow's nodes can be copied.")
+    return patch_source(source, copy_nodes(document, names, catalogue))
 
 
 def copy_nodes(document: Written, names: Collection[str], catalogue: Catalogue) -> Written:
@@ -28,7 +38,7 @@ def copy_nodes(document: Written, names: Collection[str], catalogue: Catalogue) 
 def read_nodes(text: str) -> Written:
     """From a whole workflow, its `nodes`, or some lines from under that key."""
     try:
-        pasted = read_source(dedent(text.replace("\r\n", "\n"))).document
+        pasted = read_source(_at_the_margin(text)).document
     except BadSource as error:
         raise Invalid("not_nodes", f"{_PASTE_THIS} {error.message}") from None
     nodes = pasted.get("nodes", pasted) if isinstance(pasted, dict) else None
@@ -45,6 +55,19 @@ def fitted(nodes: Written, document: Written, catalogue: Catalogue) -> Written:
             names[name] = free_name(name, taken)
             taken.add(names[name])
     return nodes_of(renamed(copy_nodes({"nodes": nodes}, nodes, catalogue), names))
+
+
+def with_pasted_comments(source: str, text: str, names: Sequence[str]) -> str:
+    """The source holds the nodes of that text by now, under these names."""
+    text = _at_the_margin(text)
+    holder = ("nodes",) if "nodes" in read_source(text).document else ()
+    both = zip(read_nodes(text), names, strict=True)
+    parts: dict[Path, Path] = {(*holder, old): ("nodes", new) for old, new in both}
+    return with_comments_of(text, source, parts)
+
+
+def _at_the_margin(text: str) -> str:
+    return dedent(text.replace("\r\n", "\n"))
 
 
 def _is_node(written: object) -> bool:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,15 +14,16 @@ from jobs.flow.source.building import BadSource, Lines
 from jobs.flow.source.parsing import read_source
 
 
-def with_comments_of(old: str, new: str) -> str:
+def with_comments_of(old: str, new: str, parts: Mapping[Path, Path] | None = None) -> str:
+    """Given `parts`, only the comments in those: each is a place in `old`, and its own in `new`."""
     # YAML's scanner refuses some JSON, which has no comments. The new text may be past a limit.
     with suppress(BadSource, YAMLError):
         if "#" in old and (comments := list(_comments(old))):
-            return _placed(comments, old, new)
+            return _placed(comments, old, new, parts or {(): ()})
     return new
 
 
-def _placed(comments: list[tuple[int, str]], old: str, new: str) -> str:
+def _placed(comments: list[tuple[int, str]], old: str, new: str, parts: Mapping[Path, Path]) -> str:
     places: dict[int, Path] = {}
     for path, line in _lines_of(old).items():
         places.setdefault(line, path)
@@ -30,6 +31,10 @@ def _placed(comments: list[tuple[int, str]], old: str, new: str) -> str:
     above = defaultdict(list)
     for line, comment in comments:
         path = places[starts[min(bisect_left(starts, line), len(starts) - 1)]]
+        part = next((path[:end] for end in range(len(path) + 1) if path[:end] in parts), None)
+        if part is None:
+            continue
+        path = (*parts[part], *path[len(part) :])
         while path and path not in moved:
             path = path[:-1]
         above[moved.get(path, 1)].append(comment)
