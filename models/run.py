@@ -71,7 +71,7 @@ class Run(OwnedInBulk, Base):
         ),
         partial_index(
             "ix_runs_in_line",
-            *("workflow_id", "concurrency_key", "awaits_slot", "event_id", "id"),
+            *("workflow_id", "concurrency_key", "awaits_slot", "place_in_line", "id"),
             where="concurrency_key IS NOT NULL AND finished_at IS NULL",
         ),
         partial_index("ix_runs_children", "parent_id", "id", where=_CHILD),
@@ -139,6 +139,7 @@ class Run(OwnedInBulk, Base):
     # Under a workflow's `concurrency`: the line that it is in, and whether it is still waiting.
     concurrency_key: Mapped[str | None]
     awaits_slot: Mapped[bool | None]
+    place_in_line: Mapped[int | None]  # an event's id: see `slots.place_for`
 
     # The readiness rule's running totals, which spare it from reading every step each time.
     open_steps: Mapped[int]

@@ -38,11 +38,11 @@ def _behind_a_limit(run: Run) -> Behind:
     sentence = "It is waiting for a slot"
     if concurrency:
         sentence += f": the workflow allows {counted(concurrency.limit, 'run')} at a time{about}"
-    earlier = in_line(runs.c.id, awaiting=True).where(tuple_(*ORDER) < (run.event_id, run.id))
+    earlier = in_line(runs.c.id, awaiting=True).where(tuple_(*ORDER) < (run.place_in_line, run.id))
     if ahead := capped_count(earlier.params(line), _COUNTED):
         sentence += f", with {counted(ahead, 'other', _COUNTED)} ahead in the line"
     unjudged = db.session.scalar(select(FIRST_UNJUDGED).where(workflows.c.id == run.workflow_id))
-    if unjudged and unjudged < run.event_id:
+    if unjudged and unjudged <= (run.place_in_line or 0):
         sentence += ". Earlier inputs that are still pending go first"
     return Behind(f"{sentence}.", list(db.session.scalars(holders, line)))
 

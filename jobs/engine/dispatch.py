@@ -92,7 +92,7 @@ def dispatch(connection: Connection, deliveries: Sequence[Delivery]) -> None:
         for delivery, event_id in zip(unstored, event_ids, strict=True):
             delivery.event_id = event_id
     starting = [delivery for delivery in deliveries if delivery.verdict in _GIVE_A_RUN]
-    run_ids = start_runs(connection, [_new_run(delivery) for delivery in starting])
+    run_ids = start_runs(connection, [_new_run(connection, delivery) for delivery in starting])
     for delivery, run_id in zip(starting, run_ids, strict=True):
         delivery.run_id = run_id
     _insert_verdicts(connection, (_verdict_row(d) for d in deliveries if d.trial is None))
@@ -186,9 +186,12 @@ def _verdict_row(delivery: Delivery) -> dict[str, Any]:
     }
 
 
-def _new_run(delivery: Delivery) -> NewRun:
+def _new_run(connection: Connection, delivery: Delivery) -> NewRun:
     listener = delivery.listener
     assert delivery.event_id
+    place = None
+    if delivery.concurrency_key is not None:
+        place = slots.place_for(connection, delivery.event_id, bool(delivery.replay_of_id))
     return NewRun(
         program=listener.program,
         trigger_node=listener.node.name,
@@ -206,6 +209,7 @@ def _new_run(delivery: Delivery) -> NewRun:
         replay_of_id=delivery.replay_of_id,
         trial=delivery.trial,
         concurrency_key=delivery.concurrency_key,
+        place_in_line=place,
         goes_first=delivery.goes_first,
         blocked_because=delivery.reason if delivery.verdict is VerdictKind.BLOCKED else None,
     )

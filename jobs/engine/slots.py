@@ -17,6 +17,7 @@ from jobs.engine.program import program_of
 from jobs.engine.steps import due_since
 from jobs.flow.expressions import as_text
 from models import clock
+from models.columns import MAX_ID
 from models.event import EventStatus, Verdict, VerdictKind
 from models.notice import NoticeKind
 from models.step import StepStatus
@@ -42,8 +43,9 @@ def in_line(*columns: Any, awaiting: bool) -> Select[Any]:
 
 
 _TAKEN = in_line(func.count(), awaiting=False)
-ORDER = runs.c.event_id, runs.c.id
+ORDER = runs.c.place_in_line, runs.c.id
 _NEXT = in_line(*ORDER, awaiting=True).order_by(*ORDER).limit(bindparam("room"))
+_LATEST_EVENT = select(func.max(events.c.id))
 # An input that was stored during a hold or a pause, and has yet to be judged, may be in any line.
 FIRST_UNJUDGED = (
     select(verdicts.c.event_id)
@@ -55,6 +57,11 @@ FIRST_UNJUDGED = (
     .limit(1)
     .scalar_subquery()
 )
+
+
+def place_for(connection: Connection, event_id: int, is_replay: bool) -> int:
+    """That of its input, however late it is judged. A replay's input is old, so it goes last."""
+    return connection.execute(_LATEST_EVENT).scalar_one() if is_replay else event_id
 
 
 def awaits_slot(key: str | None) -> bool | None:
@@ -115,7 +122,7 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
         if concurrency := program_of(workflow.published_version_id).graph.concurrency:
             room = min(room, concurrency.limit - connection.execute(_TAKEN, line).scalar_one())
         heads = connection.execute(_NEXT, line | {"room": room}).all() if room > 0 else ()
-        coming = [run.id for run in heads if run.event_id <= (workflow.unjudged or run.event_id)]
+        coming = [run.id for run in heads if run.place_in_line < (workflow.unjudged or MAX_ID)]
         admitted += coming
         if len(coming) < len(heads):
             held_up.append((workflow.organisation_id, workflow.id, key))

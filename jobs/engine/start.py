@@ -52,12 +52,14 @@ class NewRun:
     trial: dict[str, Any] | None = None
     goes_first: bool = False
     concurrency_key: str | None = None
+    place_in_line: int | None = None
     blocked_because: str | None = None  # such a run is recorded, and never starts
 
 
 _AS_GIVEN = (
     "trigger_node trigger_kind event_id title actor_id language timezone "
-    "record_id email_id private_to depth replay_of_id trial goes_first concurrency_key"
+    "record_id email_id private_to depth replay_of_id trial goes_first "
+    "concurrency_key place_in_line"
 ).split()
 _WORKED_OUT = (
     "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "

@@ -1,6 +1,7 @@
 import pytest
 
 from jobs.engine.behind import waiting_behind
+from jobs.recovery.replay import replay
 from jobs.triggers import outbox
 from jobs.triggers.outbox import process_outbox
 from models.event import Event, EventStatus, Verdict
@@ -72,3 +73,14 @@ def test_a_stored_input_that_fails_holds_up_no_line(overtaking, runwell):
     outbox._move(outbox.hand_over(), EventStatus.FAILED)
     runwell.pass_time(seconds=2)
     assert runwell.get(overtaking).status == "succeeded"
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_replay_joins_the_end_of_the_line(overtaking, runwell, client, admin, remote):
+    process_outbox()
+    runwell.work()
+    client.post(runwell.hook(), json=4)
+    replay(admin, overtaking)
+    client.post(runwell.hook(), json=5)
+    runwell.work()
+    assert [request.path for request in remote.requests[3:]] == ["/4", "/3", "/5"]
