@@ -17,6 +17,7 @@ from console.pages.editor.panel import panel_for
 from console.pages.editor.sample import Sample
 from console.pages.showing.schedules import schedules_in_draft
 from jobs.accounts.permissions import require
+from jobs.flow.editing.clipboard import with_pasted_comments
 from jobs.flow.rules import is_rule
 from jobs.flow.source import BadSource, patch_source, read_source
 from jobs.flow.validation import Checked
@@ -82,10 +83,13 @@ def _edit(workflow: Workflow, source: str) -> tuple[str, Edited]:
     if not _is_drawn(document) or (make := EDITS.get(request.form["do"])) is None:
         raise Invalid("bad_edit", "That edit cannot be made on the canvas. Make it in the source.")
     sample = cache(lambda: Sample(member, workflow, read_shape(document, CATALOGUE).graph))
-    edited = make(Edit(document, request.form, sample))
+    edited = make(Edit(source, document, request.form, sample))
     if edited.notice:
         flash(edited.notice, "bad")
-    return patch_source(source, edited.document), edited
+    source = patch_source(source, edited.document)
+    if edited.pasted:
+        source = with_pasted_comments(source, edited.pasted, edited.chosen)
+    return source, edited
 
 
 def _is_drawn(document: Any) -> bool:

@@ -11,7 +11,7 @@ from console.pages.rules.controls import Posted
 from console.pages.rules.vocabulary import vocabulary_of
 from jobs.flow.complaints import Path
 from jobs.flow.editing import nodes, wiring
-from jobs.flow.editing.clipboard import copy_nodes, fitted, read_nodes
+from jobs.flow.editing.clipboard import copy_as_text, fitted, read_nodes
 from jobs.flow.editing.curl import is_curl, read_curl
 from jobs.flow.editing.places import Written, nodes_of, read_node
 from jobs.flow.editing.renaming import rename_node
@@ -30,10 +30,12 @@ class Edited:
     opens: bool = False  # whether the first of them opens in the panel
     focus: str = ""  # the control to go to
     notice: str = ""
+    pasted: str = ""  # the text that the chosen nodes came from
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
+    source: str
     document: Written
     posted: Posted
     sample: Callable[[], Sample]
@@ -56,6 +58,9 @@ class Edit:
         document = nodes.add_nodes(self.document, added, place, CATALOGUE)
         return Edited(document, list(added), opens, notice=notice)
 
+    def pasted(self, text: str) -> Edited:
+        return replace(self.added(read_nodes(text)), pasted=text)
+
     def changed(self, path: Path, value: Any, focus: str = "") -> Edited:
         document = nodes.change_node(self.document, self.node.name, path, value, CATALOGUE)
         return Edited(document, focus=focus)
@@ -77,7 +82,7 @@ def add(edit: Edit) -> Edited:
 def paste(edit: Edit) -> Edited:
     text = edit.posted.get("text", "")
     if not is_curl(text):
-        return edit.added(read_nodes(text))
+        return edit.pasted(text)
     call = read_curl(text)
     node = {"type": "http", "label": CATALOGUE["http"].label, "with": call.settings}
     left_out = ", ".join(dict.fromkeys(call.secrets))
@@ -86,7 +91,7 @@ def paste(edit: Edit) -> Edited:
 
 
 def duplicate(edit: Edit) -> Edited:
-    return edit.added(nodes_of(copy_nodes(edit.document, edit.names, CATALOGUE)))
+    return edit.pasted(copy_as_text(edit.source, edit.names, CATALOGUE))
 
 
 def remove(edit: Edit) -> Edited:

@@ -254,6 +254,17 @@ def test_nodes_are_copied_as_they_were_typed(editor, ada):
     )
 
 
+@pytest.mark.parametrize("opening", ["", "# About the file\nname: Other\nnodes:\n"])
+def test_pasted_and_duplicated_nodes_keep_their_comments(editor, opening):
+    text = "    # Why\r\n    lines:\r\n      type: fail\r\n      label: '# Stop'  # For now\r\n"
+    editor.do("paste", text=opening + text)
+    editor.do("duplicate", node="lines_2")
+    for name in ("lines_2", "lines_3"):
+        pasted = f"  # Why\n  {name}:\n    type: fail\n    # For now\n    label: '# Stop'\n"
+        assert pasted in editor.workflow.draft
+    assert editor.workflow.draft.count("#") == SOURCE.count("#") + 6
+
+
 def test_an_edit_that_is_sent_twice_is_made_once(editor):
     again = {"do": "add", "type": "fail", "source": SOURCE, "revision": 1}
     assert [editor.send(again).status_code for _ in range(2)] == [200, 200]
