@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 from multiprocessing import get_context
 from pathlib import Path
+from threading import Lock
 
 from app import main
 from jobs.connectors.http.messages import USUAL_HEADERS
@@ -17,7 +18,11 @@ from tests.support.servers import eventually
 
 # Loading the code takes seconds, so each machine is forked from a process that has done so.
 _FORKS = get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__])
+_FORKS.set_forkserver_preload(
+    [__name__, "alembic.command", "console.api", "console.pages", "console.cli.processes"]
+)
+# Starting a process polls all the others, and of two threads that poll one, the second reads 255.
+_POLLING = Lock()
 
 
 class Machine:
@@ -27,18 +32,20 @@ class Machine:
 
     def start(self):
         self._process = _FORKS.Process(target=_be_runwell, args=self._recipe)
-        self._process.start()
+        with _POLLING:
+            self._process.start()
         self.pid = self._process.pid
 
     def run(self):
         """To its end. Returns its last line."""
         self.start()
-        self._process.join()
+        eventually(lambda: not self.is_alive(), 120)
         assert self._process.exitcode == 0, self.log.read_text()
         return self.log.read_text().splitlines()[-1]
 
     def is_alive(self):
-        return self._process.is_alive()
+        with _POLLING:
+            return self._process.is_alive()
 
     def kill(self):
         if self.is_alive():
