@@ -54,6 +54,7 @@ class NewRun:
     concurrency_key: str | None = None
     place_in_line: int | None = None
     blocked_because: str | None = None  # such a run is recorded, and never starts
+    to_review: bool = False  # it is blocked by a fault, of which somebody must hear
 
 
 _AS_GIVEN = (
@@ -63,7 +64,7 @@ _AS_GIVEN = (
 ).split()
 _WORKED_OUT = (
     "organisation_id workflow_id version_id status error test nonce open_steps tally created_at "
-    "started_at finished_at awaits_slot"
+    "started_at finished_at awaits_slot failure_to_review"
 ).split()
 _insert_runs = bulk_insert(runs, [*_AS_GIVEN, *_WORKED_OUT, *Parentage.__slots__])
 
@@ -118,6 +119,7 @@ def _run_row(new: NewRun, first: Advance, tally: Tally, now: datetime) -> dict[s
     if new.blocked_because:
         error = Failure(code=BLOCKED, message=new.blocked_because, hint=None, node=new.trigger_node)
         row |= {"status": RunStatus.BLOCKED, "error": error, "finished_at": now}
+        row["failure_to_review"] = f"{new.trigger_node}:{BLOCKED}" if new.to_review else None
     elif not first.ready:  # a trigger that leads nowhere
         row |= {"status": RunStatus.SUCCEEDED, "started_at": now, "finished_at": now}
     return row
