@@ -33,4 +33,4 @@ def index() -> ResponseReturnValue:
 
 
 def _in_words(act: Act) -> str:
-    return act.replace("bulk.", "bulk job ").replace(".", " ").replace("_", " ").capitalize()
+    return act.replace("bulk.", "batch ").replace(".", " ").replace("_", " ").capitalize()

@@ -26,6 +26,7 @@ class BlankForm(NamingForm):
         choices=[
             SelectChoice("webhook", "A webhook"),
             SelectChoice("email", "An email"),
+            SelectChoice("record", "A record"),
             SelectChoice("schedule", "A schedule"),
             SelectChoice("manual", "A form to fill in"),
         ],

@@ -27,7 +27,10 @@ class DetailsForm(Form):
     title = StringField(
         "Title of each run", description="For lists and search: Order {{ trigger.body.order }}."
     )
-    keep_runs = StringField("Keep runs for", description="A duration such as 90d, or forever.")
+    keep_runs = StringField(
+        "Keep runs for",
+        description="Such as 90d, or forever. By default 180 days, and a rule’s for good.",
+    )
     owner = SelectField(
         "Owner",
         validate_choice=False,
@@ -40,7 +43,7 @@ class DetailsForm(Form):
     )
     key = StringField(
         "For each",
-        description="To count apart by a value: {{ trigger.body.customer }}.",
+        description="Such as {{ trigger.body.customer }}. A run that lacks it is Blocked.",
         render_kw={"placeholder": "The whole workflow"},
     )
     revision = IntegerField(validators=REQUIRED, widget=HiddenInput())

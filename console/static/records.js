@@ -95,3 +95,6 @@ dialog?.addEventListener("close", () => {
   dialog.replaceChildren(); // which ends its polling
   htmx.trigger(document.body, "refresh");
 });
+
+// A browser takes what lies behind the Save bar to be in view already.
+document.querySelector(".defining [autofocus]:is(.problem, [aria-invalid])")?.scrollIntoView({ block: "center" });

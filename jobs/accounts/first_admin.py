@@ -6,6 +6,7 @@ from jobs.accounts.members import add_member, find_member, unused_email
 from jobs.accounts.passwords import set_password
 from jobs.accounts.tokens import one_time_link
 from jobs.refusals import Conflict
+from models.approval import Approval, ApprovalStatus
 from models.database import db, transaction
 from models.member import Member
 from models.token import TokenPurpose
@@ -34,3 +35,8 @@ def claim_account(member: Member, *, email: str, name: str, password: str) -> No
     with transaction():
         member.email, member.name = unused_email(email), name.strip()[:100]
         set_password(member, password)
+        # What has been asked of them so far names them by the address that they had.
+        asked = Approval.within(member.organisation_id).filter_by(status=ApprovalStatus.PENDING)
+        for approval in db.session.scalars(asked).all():
+            names = (member.email if n == UNCLAIMED_EMAIL else n for n in approval.approvers)
+            approval.approvers = list(names)

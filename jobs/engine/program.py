@@ -27,3 +27,9 @@ def program_of(version_id: int) -> Program:
     row = db.session.execute(query).one()
     graph = build_graph(row.document, CATALOGUE)
     return Program(row.id, row.number, row.workflow_id, row.slug, row.organisation_id, graph)
+
+
+def label_of(version_id: int, node: str) -> str:
+    """A Retry may have moved the run to a version that lacks the node."""
+    found = program_of(version_id).graph.nodes.get(node)
+    return found.label if found else node

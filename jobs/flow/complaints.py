@@ -45,6 +45,8 @@ def complaint(model: type[BaseModel], error: ErrorDetails, noun: str = "key") ->
     if kind == "extra_forbidden":
         return f"Unknown {noun} '{name}'.{did_you_mean(str(name), _keys_at(model, path[:-1]))}"
     subject = f"'{name}'" if name and name != "[key]" else "This"
+    if kind in _EXPECTED and error["input"] is None:
+        return f"{subject} is empty (null), and must be {_EXPECTED[kind]}."
     if kind in _EXPECTED:
         return f"{subject} must be {_EXPECTED[kind]}, not {kind_of(error['input'])}."
     sentence = error["msg"].removeprefix("Value error, ").replace("Input should", f"{subject} must")

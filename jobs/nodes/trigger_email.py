@@ -16,7 +16,7 @@ class EmailSettings(FixedSettings):
         "all",
         title="When several workflows match",
         json_schema_extra=labelled(all="Run all of them", first="Run only the first"),
-        description="With `first` it runs only if no workflow ahead of it matched, and then none "
+        description="As the first only, it runs if no workflow ahead of it matched, and then none "
         "behind it runs.",
     )
 

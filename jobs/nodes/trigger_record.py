@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from jobs.flow.declaration import NodeType
-from jobs.flow.fields import BareExpression, EventName, FixedSettings, Names
+from jobs.flow.fields import BareExpression, EventName, FixedSettings, Names, labelled
 from jobs.flow.forms import Form
 from jobs.flow.recurrence import Cron, read_cron
 from jobs.flow.zones import zone_name
@@ -20,14 +20,27 @@ _GOES_WITH = {
     "missed": "schedule",
     "form": "manual",
 }
+_NEEDS = {"event": ("event", "an event type"), "schedule": ("cron", "a schedule")}
+WHEN_IN_WORDS = {
+    "created": "A record is created",
+    "updated": "A record is changed",
+    "deleted": "A record is deleted",
+    "event": "An event happens",
+    "schedule": "A schedule comes round",
+    "manual": "Someone presses its button",
+}
 
 
 class RecordSettings(FixedSettings):
     record: str | None = Field(
-        None, description="A record type. An event or a schedule may do without."
+        None,
+        title="Record type",
+        description="An event or a schedule may do without one.",
+        json_schema_extra={"x-usual": True},
     )
     when: Literal["created", "updated", "deleted", "event", "schedule", "manual"] = Field(
-        description="A change, a business event, a schedule, or a button on the record's page."
+        description="A change, a business event, a schedule, or a button on the record's page.",
+        json_schema_extra=labelled(**WHEN_IN_WORDS),
     )
     watch: Names = Field(default_factory=list, description="Only changes to one of these fields.")
     event: EventName | None = Field(None, description="The event type.")
@@ -48,9 +61,9 @@ class RecordSettings(FixedSettings):
         for setting, when in _GOES_WITH.items():
             if setting in self.model_fields_set and getattr(self, setting) and when != self.when:
                 raise ValueError(f"'{setting}' goes only with 'when: {when}'.")
-        needed = {"event": "event", "schedule": "cron"}.get(self.when, "record")
+        needed, noun = _NEEDS.get(self.when, ("record", "a record type"))
         if not getattr(self, needed):
-            raise ValueError(f"'when: {self.when}' needs '{needed}'.")
+            raise ValueError(f"Give it {noun} to listen to ('{needed}').")
         return self
 
     @property
@@ -81,7 +94,7 @@ node = NodeType(
         "details": "What a business event carried.",
         "event": "The event type, or the kind of change.",
         "actor": "The address of the member behind it, or null.",
-        "origin": "`api`, `scheduler` or `workflow`.",
+        "origin": "One of `api`, `scheduler` or `workflow`.",
         "input": "For a button, the answers to its form.",
         "planned_at": "For a schedule, the time of the occurrence.",
     },

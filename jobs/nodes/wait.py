@@ -72,9 +72,8 @@ def wake(ending: TimeUp | Signalled, context: Context) -> Done:
 
 
 def gist(written: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{key} {written[key]}" for key in ("for", "until", "signal", "reply") if key in written
-    )
+    named = [f"{key} {written[key]}" for key in ("for", "until", "signal") if key in written]
+    return ", ".join([*named, "an answer"] if written.get("reply") else named)
 
 
 node = NodeType(

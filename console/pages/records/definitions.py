@@ -16,9 +16,16 @@ from models.values import dumps
 
 Row = dict[str, Any]
 
+
+def _options(text: str) -> list[str]:
+    """One option is no choice, so a lone line is read as a list with commas."""
+    typed = text.split("\n" if "\n" in text.strip() else ",")
+    return [each.strip() for each in typed if each.strip()]
+
+
 _LISTS = ("fields", "operations", "checks", "form")
 _READERS: dict[str, Callable[[str], Any]] = {
-    "options": lambda text: [line.strip() for line in text.split("\n") if line.strip()],
+    "options": _options,
     "days": lambda text: text.replace(",", " ").split(),
     "currency": str.upper,
 }

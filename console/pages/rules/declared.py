@@ -36,7 +36,7 @@ def control_for(path: Path, setting: Schema, whole: Schema, *, required: bool) -
         setting.get("description", ""),
         {each: labels.get(each, each) for each in map(as_text, kind.get("enum", ()))},
         required=required,
-        usual=key in _USUAL,
+        usual=key in _USUAL or "x-usual" in setting,
         default=setting.get("default"),
     )
     if control.widget is Widget.TICK and control.default is None:  # no answer is a third one

@@ -16,15 +16,8 @@ from jobs.flow.forms import FieldType
 from jobs.flow.source import BadSource, read_source
 from jobs.flow.validation import Fault
 from jobs.nodes.catalogue import CATALOGUE
+from jobs.nodes.trigger_record import WHEN_IN_WORDS
 
-_WHEN = {
-    "created": "A record is created",
-    "updated": "A record is changed",
-    "deleted": "A record is deleted",
-    "event": "An event happens",
-    "schedule": "A schedule comes round",
-    "manual": "Someone presses its button",
-}
 SETTINGS_OF_WHEN = {
     "updated": ("watch",),
     "event": ("event",),
@@ -131,7 +124,7 @@ def _trigger(rule: dict[str, Any], known: Vocabulary) -> Iterator[Control]:
     types = {"": unnamed} | {slug: each.name for slug, each in known.definitions.items()}
     fields = {each.name: each.caption for each in definition.fields} if definition else {}
     missed = {"": "Run the latest", "all": "Run them all", "skip": "Skip them"}
-    yield control("when", "When", Widget.CHOICE, options=_WHEN, required=True, redraws=True)
+    yield control("when", "When", Widget.CHOICE, options=WHEN_IN_WORDS, required=True, redraws=True)
     yield control("record", "Record type", Widget.CHOICE, options=types, redraws=True)
     yield control("project", "Project", Widget.CHOICE, options={"": "Any", **known.projects})
     for each in (

@@ -9,7 +9,6 @@ from console.pages.addresses import here
 from console.pages.assets import asset_url
 from console.pages.showing import formats, happenings
 from console.pages.showing.children import item_opening
-from console.pages.showing.drawing import label_of
 from console.pages.showing.looks import look
 from console.pages.showing.navigation import TABS, sections_for
 from console.pages.showing.sendings import sending_is_stopped
@@ -17,6 +16,7 @@ from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
 from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.mailbox_type import MailboxSettings
+from jobs.engine.program import label_of
 from jobs.flow.plurals import counted
 from jobs.health.cards import engine_card
 from jobs.mail.mailboxes import may_read

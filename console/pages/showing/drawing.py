@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 
 from console.pages.showing.looks import ITERATED, Look, look
-from jobs.engine.program import program_of
 from jobs.flow.graph import Graph, Node
 from jobs.flow.validation import Fault
 from models.run import Run
@@ -133,12 +132,6 @@ def show_step(box: Box, step: Step | None, entered_body: bool) -> None:
         port.lit |= entered_body and port.name == box.node.type.body_port
         for arrow in port.arrows:
             arrow.lit, arrow.dimmed = port.lit, not port.lit
-
-
-def label_of(version_id: int, node: str) -> str:
-    """A Retry may have moved the run to a version that lacks the node."""
-    found = program_of(version_id).graph.nodes.get(node)
-    return found.label if found else node
 
 
 def look_of_step(step: Step) -> Look:

@@ -30,6 +30,15 @@ def test_a_blank_workflow_has_no_faults_and_never_replaces_another(ada, admin, t
     assert "already a workflow" in ada.post("/new-workflow", fields).words
 
 
+@pytest.mark.parametrize(
+    ("trigger", "wanted"), [("email", "a mailbox"), ("record", "a record type")]
+)
+def test_a_blank_workflow_says_plainly_what_is_left_to_choose(ada, admin, trigger, wanted):
+    ada.post("/new-workflow", {"name": "New", "starter": trigger})
+    [fault] = faults_of(admin, "new")
+    assert wanted in fault.message
+
+
 def test_every_starter_is_in_the_gallery_and_opens(ada):
     gallery = ada.get("/new-workflow")
     for slug, starter in starters().items():

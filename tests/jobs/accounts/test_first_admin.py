@@ -1,9 +1,11 @@
 import pytest
 
-from jobs.accounts.first_admin import claim_account, first_sign_in_link
+from jobs.accounts.first_admin import UNCLAIMED_EMAIL, claim_account, first_sign_in_link
+from jobs.accounts.members import add_member
 from jobs.accounts.tokens import use_link
 from jobs.refusals import Conflict
 from models.token import TokenPurpose
+from tests.support.driver import chain, node
 
 
 def test_a_new_instance_offers_a_link_until_its_admin_is_claimed(app):
@@ -17,3 +19,11 @@ def test_a_new_instance_offers_a_link_until_its_admin_is_claimed(app):
 
 def test_an_instance_with_members_offers_none(admin):
     assert first_sign_in_link() is None
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_what_was_asked_of_the_first_admin_follows_their_new_address(runwell):
+    first = add_member(UNCLAIMED_EMAIL, "admin")
+    runwell.run(chain(node("approval", {"title": "Go?", "approvers": [UNCLAIMED_EMAIL]})))
+    claim_account(first, email="new@example.com", name="New", password="long enough to pass")
+    assert [each.approvers for each in runwell.pending_approvals()] == [["new@example.com"]]

@@ -40,6 +40,12 @@ def test_a_type_is_defined_from_labels_alone(admin, ada):
     assert "already a record type" in ada.post("/records/types/new", typed).words
 
 
+def test_options_typed_on_one_line_are_split_at_their_commas(ada, admin):
+    mood = {"fields-0-name": "mood", "fields-0-type": "choice", "fields-0-options": "Keen, Cold"}
+    ada.post("/records/types/new", {"name": "Visit"} | mood)
+    assert stored(admin, "visit")["fields"][0]["options"] == ["Keen", "Cold"]
+
+
 def test_a_save_changes_nothing_but_what_was_typed(estate, ada, filled):
     noted = {"name": "area", "type": "number", "currency": "EUR", "description": "In m²"}
     reset = {"name": "reset", "changes": {"amount": 0, "due": None, "unit": " a\nb "}}

@@ -11,7 +11,7 @@ def test_a_task_is_counted_marked_overdue_reassigned_and_completed(estate, ada, 
     estate.runwell.travel(days=3)
     mine = ada.get("/tasks").words
     assert "Tasks 1 open" in mine
-    assert "Call them A-1 Overdue since" in mine
+    assert f"Call them From run {list_tasks(estate.member).items[0].run_id} A-1 Overdue" in mine
     assert "Call them" in ada.get(f"/records/booking/{record_id}").words
 
     clerk = holder()
