@@ -6,6 +6,7 @@ from textwrap import shorten
 
 from sqlalchemy import Select, select
 
+from jobs.engine.program import label_of
 from jobs.flow.plurals import counted
 from jobs.health.alerts.trouble import Trouble
 from models import clock
@@ -55,5 +56,6 @@ def _trouble(subject: str, latest: Run, count: int) -> Trouble:
     if latest.private_to is None:  # the error may quote the email, which is for its readers only
         said = latest.error["message"][: 2 * _QUOTED_CHARACTERS]
         detail += f" {shorten(said, _QUOTED_CHARACTERS, placeholder='…')}"
-    title = f"“{latest.workflow.name}” is failing at “{latest.error['node']}”"
+    step = label_of(latest.version_id, latest.error["node"])
+    title = f"“{latest.workflow.name}” is failing at “{step}”"
     return Trouble(AlertKind.FAILED_RUNS, subject, title, detail, f"/runs/{latest.id}")
