@@ -37,7 +37,9 @@ def every_start_has_one_run(seen):
 def every_run_ends_as_it_should(seen):
     excused = _excused(seen)
     for run in seen.runs:
-        is_excused = run.status == "failed" and (seen.refs[run.event_id] or run.id) in excused
+        # A run that fails takes its unfinished iterations and calls with it.
+        fell = run.status == "failed" or run.cancel_cause == "parent"
+        is_excused = fell and (seen.refs[run.event_id] or run.id) in excused
         if run.status != "succeeded" and not is_excused:
             yield f"run {run.id} of {seen.refs[run.event_id]} is {run.status}: {run.error}"
     made = _grouped(seen.receivers.calls, lambda call: call.ref)
