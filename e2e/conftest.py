@@ -77,7 +77,7 @@ def write_workflow(page):
 
     def write(source):
         page.get_by_role("link", name="New workflow").click()
-        page.get_by_label("Name").fill("Flow")
+        page.get_by_label("Name", exact=True).fill("Flow")
         page.get_by_role("button", name="Create draft").click()
         expect(page.locator(".node").first).to_be_visible()
         page.get_by_role("button", name="Source").click()

@@ -20,7 +20,7 @@ BUILT = [
 @pytest.fixture
 def editor(page):
     page.get_by_role("link", name="New workflow").click()
-    page.get_by_label("Name").fill("Invoices")
+    page.get_by_label("Name", exact=True).fill("Invoices")
     page.get_by_label("Starts with").select_option("email")
     page.get_by_role("button", name="Create draft").click()
     expect(node(page, "arrived")).to_be_visible()
