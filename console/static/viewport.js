@@ -14,8 +14,8 @@ export class Viewport {
   whole = false; // whether all of it was last shown
   steered = false; // once the reader has moved it, it stays where they put it
 
-  constructor(frame) {
-    this.frame = frame;
+  constructor(frame, boxOf) {
+    Object.assign(this, { frame, boxOf });
     frame.addEventListener("pointerdown", (event) => this.drag(event));
     frame.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     frame.addEventListener("keydown", (event) => this.press(event));
@@ -37,7 +37,7 @@ export class Viewport {
     if (!node) return;
     const before = { whole: this.whole, width: this.width, anchor: this.anchor };
     // The first node holds still when a new branch widens the graph on its left.
-    const anchor = this.frame.querySelector(".node").offsetLeft;
+    const anchor = this.boxOf(this.frame.querySelector(".node")).left;
     Object.assign(this, { size, anchor, width: this.frame.clientWidth });
     this.whole = !this.steered && this.room() >= READABLE;
     if (this.whole) return this.fit();
@@ -54,8 +54,9 @@ export class Viewport {
       whole * READABLE < room - 2 * MARGIN
         ? (room - whole * READABLE) / 2
         : clamp(room / 2 - at * READABLE, room - MARGIN - whole * READABLE, MARGIN);
-    const x = centred(clientWidth, this.size.width, node.offsetLeft + node.offsetWidth / 2);
-    this.move(x, centred(clientHeight, this.size.height, node.offsetTop), READABLE);
+    const { left, top, width } = this.boxOf(node);
+    const x = centred(clientWidth, this.size.width, left + width / 2);
+    this.move(x, centred(clientHeight, this.size.height, top), READABLE);
   }
 
   // The scale at which the whole graph would just fit.

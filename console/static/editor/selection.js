@@ -1,6 +1,6 @@
 // Which nodes are selected, and moving among them by keyboard and with a dragged rectangle.
 
-import { viewportOf } from "../graph.js";
+import { boxOf, viewportOf } from "../graph.js";
 import { followDrag } from "../viewport.js";
 
 export const graph = document.querySelector("#graph");
@@ -40,11 +40,11 @@ function neighbour(card, [dx, dy]) {
   const connected = [...graph.querySelectorAll(".arrow")]
     .filter(({ dataset }) => dy && dataset[near] === card.dataset.node)
     .map(({ dataset }) => cardOf(dataset[far]));
-  const centre = (each) => [each.offsetLeft + each.offsetWidth / 2, each.offsetTop];
-  const [x, y] = centre(card);
+  const centre = ({ left, top, width }) => [left + width / 2, top];
+  const [x, y] = centre(boxOf(card));
   const ranked = (connected.length ? connected : cards())
     .map((other) => {
-      const [ox, oy] = centre(other);
+      const [ox, oy] = centre(boxOf(other));
       const [ahead, aside] = [(ox - x) * dx + (oy - y) * dy, (ox - x) * dy + (oy - y) * dx];
       return { other, ahead, distance: ahead + 3 * Math.abs(aside) };
     })
@@ -80,11 +80,11 @@ graph.addEventListener("pointerdown", (start) => {
     const [width, height] = [Math.abs(clientX - start.clientX), Math.abs(clientY - start.clientY)];
     band.style.cssText = `left:${left}px;top:${top}px;width:${width}px;height:${height}px`;
     graph.append(band);
+    const from = viewportOf(graph).pointAt({ clientX: left, clientY: top });
+    const to = viewportOf(graph).pointAt({ clientX: left + width, clientY: top + height });
     const touched = cards().filter((card) => {
-      const box = card.getBoundingClientRect();
-      return (
-        box.right > left && box.left < left + width && box.bottom > top && box.top < top + height
-      );
+      const { left, top, width, height } = boxOf(card);
+      return left + width > from.x && left < to.x && top + height > from.y && top < to.y;
     });
     selection.become(touched.map((card) => card.dataset.node));
   };

@@ -1,6 +1,6 @@
 // Ports and connections: click one to add a node there, or drag from a port to connect it.
 
-import { viewportOf } from "../graph.js";
+import { boxOf, viewportOf } from "../graph.js";
 import { followDrag } from "../viewport.js";
 import { send } from "./draft.js";
 import { openPalette } from "./palette.js";
@@ -24,7 +24,8 @@ graph.addEventListener("pointerdown", (start) => {
   if (!port || start.button) return;
   const wire = document.createElementNS("http://www.w3.org/2000/svg", "path");
   wire.classList.add("wire");
-  const [x, y] = [port.offsetLeft + port.offsetWidth / 2, port.offsetTop + port.offsetHeight];
+  const { left, top, width, height } = boxOf(port);
+  const [x, y] = [left + width / 2, top + height];
   let over = null;
   const stretch = (event) => {
     const to = viewportOf(graph).pointAt(event);
