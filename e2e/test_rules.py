@@ -76,7 +76,8 @@ def add_action(page, number, label, **settings):
     page.get_by_role("button", name="Add action").click()
     card = page.get_by_role("region", name=f"{number}. {label}")
     for name, text in settings.items():
-        card.get_by_label(name.replace("_", " ").capitalize(), exact=True).fill(text)
+        label = "Only when…" if name == "only_when" else name.capitalize()
+        card.get_by_label(label, exact=True).fill(text)
 
 
 def test_a_rule_built_in_the_form_runs_fails_and_resumes(page, spawn, tolerated):
