@@ -1,0 +1,197 @@
+"""An instance that has some of everything, small or large, for `bench features` to work on."""
+
+import json
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from io import BytesIO
+from itertools import count
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import func, insert, select, text, update
+
+from bench.instance import Instance
+from jobs.flow.source import write_source
+from jobs.records.sheets.csv_files import write_csv
+from jobs.records.sheets.xlsx_writing import write_xlsx
+from models import clock
+from models.audit import Act, Via
+from models.database import transaction
+from models.member import Member
+from models.tables import events, metadata, runs, steps
+from models.title_search import index_titles
+from tests.support.driver import chain, loop, node, set_
+from tests.support.past import write_past
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    nodes: int
+    input_bytes: int
+    items: int  # of a loop
+    waiting_items: int
+    failures: int  # and as many entries in the audit log
+    workflows: int
+    rows: int  # of a spreadsheet
+    approvals: int  # and as many tasks
+    pages: int  # of a PDF
+
+
+SIZES = {
+    "small": Size(5, 100, 5, 5, 100, 5, 100, 50, 1),
+    "large": Size(500, 1_000_000, 10_000, 1000, 100_000, 200, 10_000, 5000, 40),
+}
+
+_FIELDS: list[dict[str, Any]] = [
+    {"name": "customer"},
+    {"name": "amount", "type": "money"},
+    {"name": "status", "type": "choice", "options": ["open", "paid"]},
+    {"name": "due", "type": "date"},
+    {"name": "email", "type": "email"},
+]
+_EMAIL = b"From: ada@example.com\r\nTo: inbox@example.com\r\nSubject: Invoice\r\n\r\nAttached.\r\n"
+_LONGEST_ARGUMENT = 100_000  # Linux takes 128 KB
+
+
+def write_history(admin: Member, size: Size) -> None:
+    """Ordinary runs, and then an outage in which each run began with an email, and failed."""
+    ordinary = size.failures // 5 + 100
+    write_past(admin, ordinary + size.failures, size.workflows, timedelta(days=20))
+    error = {"code": "outage", "message": "The service is down.", "hint": None, "node": "send"}
+    failed = {"status": "failed", "error": error}
+    in_outage = (runs.c.id > ordinary) & runs.c.position.is_(None) & (runs.c.status != "waiting")
+    entry = {
+        "organisation_id": runs.c.organisation_id,
+        "actor": func.lower(admin.email),
+        "act": func.lower(Act.RUN_RETRIED.value),
+        "subject": runs.c.title,
+        "detail": runs.c.trigger_node,
+        "via": func.lower(Via.API.value),
+        "created_at": runs.c.created_at,
+    }
+    with transaction() as connection:
+        for statement in (
+            update(runs).where(in_outage).values(**failed, failure_to_review="send:outage"),
+            update(runs).where(runs.c.id > ordinary).values(email_id=1, private_to=1),
+            update(events).where(events.c.id > ordinary).values(email_id=1, private_to=1),
+            update(steps)
+            .where(steps.c.node == "send", steps.c.run_id.in_(select(runs.c.id).where(in_outage)))
+            .values(failed),
+            insert(metadata.tables["audit_entries"]).from_select(
+                list(entry), select(*entry.values()).where(runs.c.id > ordinary)
+            ),
+        ):
+            connection.execute(statement)
+        if connection.dialect.name == "postgresql":
+            connection.execute(text("ANALYZE"))
+    while index_titles():
+        pass
+
+
+def furnish(runwell: Instance, size: Size, folder: Path) -> dict[str, Any]:
+    """Gives the table's names. One that is a function is made afresh for each request."""
+
+    def ran(slug: str, given: Any) -> int:
+        [run_id] = runwell.start(slug, [given])
+        come_to_rest(runwell)
+        return run_id
+
+    def saved(name: str, content: bytes) -> Path:
+        (folder / name).write_bytes(content)
+        return folder / name
+
+    def revision_of(path: str) -> Callable[[], int]:
+        return lambda: runwell.call("GET", path)["revision"]
+
+    box = {"type": "mailbox", "address": "inbox@example.com", "sandbox": True}
+    runwell.call("PUT", "/connections/inbox", box)
+    runwell.call("POST", "/mailboxes/inbox/messages", _EMAIL)
+    ask = chain(node("task", {"title": "File it"}), node("approval", {"title": "Pay it?"}))
+    for slug, document in (
+        ("steps", _workflow(size.nodes)),
+        ("steps", _workflow(size.nodes)),
+        ("echo", chain(set_(copy="{{ trigger.input }}"))),
+        ("loop", loop(set_(n="{{ item }}"))),
+        ("waiting", loop(node("wait", {"for": "1d"}))),
+        ("ask", ask),
+    ):
+        runwell.publish(slug, document)
+    for start in range(0, size.approvals, 1000):
+        runwell.start("ask", [None] * min(size.approvals - start, 1000))
+    for slug in ("invoice", "imported"):
+        runwell.call("PUT", f"/record-types/{slug}", {"name": slug, "fields": _FIELDS})
+    runwell.call("POST", "/records/invoice/import?fire_rules=false", _sheet(write_csv, size.rows))
+    template = _template(size.pages)
+    runwell.call("PUT", "/templates/letter", {"name": "Letter", "text": template})
+    return {
+        "folder": folder,
+        "word": lambda: token_hex(4),
+        "next_id": count(1).__next__,
+        "workflow": lambda: write_source(_workflow(size.nodes)),
+        "workflow_json": lambda: json.dumps(_workflow(size.nodes)),
+        "workflow_file": lambda: saved("steps.yaml", write_source(_workflow(size.nodes)).encode()),
+        "revision": revision_of("/workflows/steps"),
+        "input": json.dumps(_order(size.input_bytes)),
+        "argument": json.dumps(_order(min(size.input_bytes, _LONGEST_ARGUMENT))),
+        "steps_run": ran("steps", {"n": 1}),
+        "echo_run": ran("echo", _order(size.input_bytes)),
+        "loop_run": ran("loop", list(range(size.items))),
+        "waiting_run": lambda: ran("waiting", list(range(size.waiting_items))),
+        "csv": saved("rows.csv", _sheet(write_csv, size.rows)),
+        "xlsx": saved("rows.xlsx", _sheet(write_xlsx, size.rows)),
+        "wider_type": lambda: json.dumps(
+            {"name": "invoice", "fields": [*_FIELDS, {"name": f"note_{token_hex(4)}"}]}
+        ),
+        "template": template,
+    }
+
+
+def come_to_rest(runwell: Instance) -> None:
+    """Until no step is due or held. Those that wait are due in a day at the soonest."""
+    soon = clock.now() + timedelta(hours=1)
+    while runwell.ask(select(steps.c.run_id).where(steps.c.due_at < soon).limit(1)):
+        time.sleep(0.05)
+
+
+def _workflow(nodes: int) -> Any:
+    """No two are alike, so that no cache has met it. Its runs fail at the last node."""
+    priced = (
+        set_(total=f"{{{{ trigger.input.n * {random.randrange(10**9)} }}}}", note=token_hex(8))
+        for _ in range(nodes - 2)
+    )
+    return chain(*priced, node("fail"))
+
+
+def _order(size: int) -> dict[str, Any]:
+    """Of about so many bytes."""
+    lines = [{"n": n, "sku": token_hex(8), "note": token_hex(24)} for n in range(size // 100)]
+    return {"lines": lines}
+
+
+def _sheet(write: Callable[..., None], rows: int) -> bytes:
+    invoices = [
+        [
+            f"Customer {token_hex(4)}",
+            Decimal(random.randrange(10**6)) / 100,
+            random.choice(["open", "paid"]),
+            date(2027, 1, 1) + timedelta(days=random.randrange(365)),
+            f"{token_hex(4)}@example.com",
+        ]
+        for _ in range(rows)
+    ]
+    write([[field["name"] for field in _FIELDS], *invoices], file := BytesIO())
+    return file.getvalue()
+
+
+def _template(pages: int) -> str:
+    def page() -> str:
+        words = " ".join(token_hex(random.randint(1, 4)) for _ in range(150))
+        table = "".join(f"| {n} | {token_hex(6)} | {{{{ {n} * 12.5 }}}} |\n" for n in range(12))
+        return f"# Statement\n\n{words}\n\n| Line | Item | Amount |\n|---|---|--:|\n{table}"
+
+    return "\n[page break]\n\n".join(page() for _ in range(pages))
