@@ -47,8 +47,9 @@ def preview_batch(member: Member, selection: Selection) -> Preview:
     selected = select_runs(member, selection)
     connection, action = db.session.connection(), selection.action
     # In two statements, or PostgreSQL overrates the size of the trees and reads every step.
-    family = _FAMILY[action](connection, ({"id": run_id} for run_id in selected.run_ids))
-    rows = _AFFECTED[action](connection, ({"id": run.id} for run in family))
+    chosen = [{"id": run_id} for run_id in selected.run_ids]
+    below = [{"id": run.id} for run in _DESCENDANTS[action](connection, chosen)]
+    rows = _AFFECTED[action](connection, chosen + below)
     newest = select(Run).where(Run.id.in_(selected.run_ids[-_SAMPLE:])).order_by(Run.id.desc())
     return Preview(
         selection,
@@ -69,12 +70,12 @@ def _affected(row: Any) -> Affected:
     return Affected(program.slug, row.node, node.label, row.times, acts_outside, example)
 
 
-def _with_descendants(action: BatchAction, chosen: Subquery) -> Executable:
-    tree = select(chosen.c.id).cte("tree", recursive=True)
-    below = select(runs.c.id).where(runs.c.parent_id == tree.c.id)
+def _descendants(action: BatchAction, chosen: Subquery) -> Executable:
+    below = select(runs.c.id)
     if action is not BatchAction.REPLAY:
         below = below.where(runs.c.status != RunStatus.SUCCEEDED)
-    return select(tree.union_all(below))
+    tree = below.where(runs.c.parent_id == chosen.c.id).cte("tree", recursive=True)
+    return select(tree.union_all(below.where(runs.c.parent_id == tree.c.id)))
 
 
 def _by_node(action: BatchAction, family: Subquery) -> Executable:
@@ -94,5 +95,5 @@ _STEPS = {
     BatchAction.REPLAY: steps.c.effects.is_not(None) | (steps.c.status == StepStatus.FAILED),
     BatchAction.CANCEL: steps.c.status.in_([each for each in StepStatus if not each.is_settled]),
 }
-_FAMILY = {each: Bulk(runs, ["id"], partial(_with_descendants, each)) for each in BatchAction}
+_DESCENDANTS = {each: Bulk(runs, ["id"], partial(_descendants, each)) for each in BatchAction}
 _AFFECTED = {each: Bulk(runs, ["id"], partial(_by_node, each)) for each in BatchAction}

@@ -6,7 +6,19 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, select, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    and_,
+    case,
+    cast,
+    exists,
+    func,
+    or_,
+    select,
+    type_coerce,
+)
 
 from jobs.accounts.permissions import require
 from jobs.flow.expressions.moments import read_moment
@@ -18,6 +30,7 @@ from models.batch import BatchAction
 from models.columns import Prose
 from models.database import db
 from models.member import Member
+from models.paging import ids_in
 from models.role import Permission
 from models.run import UNFINISHED, RunStatus
 from models.step import StepStatus
@@ -81,14 +94,16 @@ def read_time(member: Member, name: str, text: str | None) -> datetime | None:
 def select_runs(member: Member, selection: Selection) -> Selected:
     require(member, Permission.MANAGE_RUNS)
     _check(selection)
-    query = matching(member, selection).limit(MOST_RUNS + 1)
-    rows = db.session.execute(query).all()
-    if len(rows) > MOST_RUNS:
+    run_id, excluded = matching(member, selection).limit(MOST_RUNS + 1).subquery().c
+    # As one text for each group, which is read ten times as quickly as a row for each run.
+    listed = select(excluded, func.aggregate_strings(cast(run_id, Text), " ")).group_by(excluded)
+    groups = {reason: ids_in(ids) for reason, ids in db.session.execute(listed)}
+    if sum(map(len, groups.values())) > MOST_RUNS:
         message = f"More than {MOST_RUNS:,} runs match. Choose a workflow or a shorter time."
         raise Invalid("too_many_runs", message)
     return Selected(
-        sorted(run_id for run_id, excluded in rows if not excluded),
-        Counter(Exclusion(excluded) for _, excluded in rows if excluded),
+        groups.pop(None, [])[::-1],
+        Counter({Exclusion(reason): len(ids) for reason, ids in groups.items()}),
     )
 
 
