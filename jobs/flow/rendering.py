@@ -1,6 +1,7 @@
 """A node's settings: compiled once for a version, rendered and checked for each attempt."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -80,12 +81,13 @@ class CompiledSettings:
         return not any(error["loc"][: len(path)] == path for path in self._templated)
 
 
-def verbatim_keys(model: type[Settings]) -> set[str]:
-    return {
+@cache
+def verbatim_keys(model: type[Settings]) -> frozenset[str]:
+    return frozenset(
         field.alias or name
         for name, field in model.model_fields.items()
         if VERBATIM in field.metadata or issubclass(model, FixedSettings)
-    }
+    )
 
 
 def _place_of(source: str, written: Any) -> Path | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from console.pages.access import current_member
 from console.pages.editor.conditions import posted_clauses
 from console.pages.editor.form import Group, Setting, form_of
 from console.pages.editor.sample import Sample
@@ -69,7 +70,7 @@ class Edit:
 def add(edit: Edit) -> Edited:
     if (kind := CATALOGUE.get(edit.posted.get("type", ""))) is None:
         raise Invalid("unknown_type", "There is no such type of node. Reload the page.")
-    known, settings = vocabulary_of(edit.sample().member), {}
+    known, settings = vocabulary_of(current_member()), {}
     # Where only one would do, nobody need choose it.
     for key, types in (("mailbox", ("mailbox",)), ("connection", kind.connection_types)):
         declared, fitting = kind.settings.model_fields.get(key), list(known.connections_of(types))

@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 
 from console.pages.access import current_member
-from console.pages.editor.panel import readable_by
+from console.pages.editor.panel import LISTED, readable_by, sources_for
 from console.pages.editor.sample import Sample, outline_of
 from console.pages.showing.tree import asked_branch, branch_of, step_to
 from jobs.flow.editing.clipboard import copy_as_text
@@ -31,6 +31,12 @@ page = Blueprint("editor_lookups", __name__, url_prefix="/workflows/<slug>/edito
 # More than anyone scrolls through, and as many keys as are searched in a few milliseconds.
 _OFFERED = 30
 _SEARCHED = 5000
+
+
+@page.get("/nodes/<name>/input")
+def further_sources(slug: str, name: str) -> ResponseReturnValue:
+    sources = list(sources_for(*_opened(slug, name)))[LISTED:]
+    return render_template("editor/sources.html", sources=sources, at={"slug": slug, "name": name})
 
 
 @page.get("/nodes/<name>/input/<path>")

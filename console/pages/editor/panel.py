@@ -25,6 +25,8 @@ from models.values import dumps
 
 # Of the earlier nodes, so many come unfolded. The rest are fetched when someone opens them.
 _UNFOLDED = 3
+# More than the pane shows. The rest are fetched when someone scrolls to them.
+LISTED = 20
 # Longer data reads better over several lines.
 _LONGEST_LINE = 48
 # There is always one to fill in, under the rest.
@@ -49,6 +51,7 @@ class Panel:
     form: NodeForm
     faults: list[str]  # those that belong to no control
     sources: list[Source]
+    further: int  # how many more sources there are
     run: Run | None
     step: Step | None
     output: Branch | None
@@ -66,12 +69,13 @@ def panel_for(node: Node, checked: Checked, sample: Sample, posted: Posted) -> P
             _offer_names(part, node, known)
             _fill(part, node, scope, posted if posted.get("control") == part.control.name else None)
     output = sample.output_of(node.name)
-    pinned = node.spec.pinned
+    pinned, sources = node.spec.pinned, list(sources_for(node, sample))
     return Panel(
         node,
         form,
         _place_faults(node, checked, form),
-        list(_sources(node, sample)),
+        sources[:LISTED],
+        len(sources[LISTED:]),
         sample.run_of(node.name),
         sample.step_of(node.name),
         branch_of(output) if output else None,
@@ -91,7 +95,7 @@ def readable_by(node: Node, sample: Sample, path: str) -> tuple[Any, bool]:
     return (outline, True) if value is None else (value, False)
 
 
-def _sources(node: Node, sample: Sample) -> Iterator[Source]:
+def sources_for(node: Node, sample: Sample) -> Iterator[Source]:
     def unfolded(path: str, label: str, icon: str) -> Source:
         value, is_outline = readable_by(node, sample, path)
         if isinstance(value, dict | list):

@@ -1,6 +1,8 @@
 // The draft's text, and the edits on their way to the server, one at a time and in order.
 // An edit leaves the queue only once it is answered, and the queue outlasts a closed tab.
 
+import { stamps } from "./stamps.js";
+
 const bench = document.querySelector("#workbench");
 const token = bench.querySelector("[name=csrf_token]");
 export const ADDRESS = bench.dataset.addressOfDraft;
@@ -30,8 +32,6 @@ function state(page) {
   return { source, revision, theirs };
 }
 
-const stamps = () =>
-  [...bench.querySelectorAll(".spot")].map(({ dataset }) => dataset.stamp).join(" ");
 const tell = (name, detail) => bench.dispatchEvent(new CustomEvent(name, { detail }));
 export const verbOf = (edit) => edit.fields.find(([key]) => key === "do")?.[1];
 const changes = (edit) => Boolean(verbOf(edit) || edit.travel || edit.text !== undefined);

@@ -45,15 +45,15 @@ bench.addEventListener("rested", () => due.page && !draft.queue.length && catchU
 
 function catchUp() {
   const { page, edit, chosen, focus } = due;
-  const [wasOpen, wasInPanel] = [
-    $("#panel").dataset.node ?? "",
-    $("#panel").contains(document.activeElement),
-  ];
+  const focused = document.activeElement;
+  const [wasOpen, wasInPanel] = [$("#panel").dataset.node ?? "", $("#panel").contains(focused)];
   due = {};
   if (draft.open) showSource(false);
   show(page, edit);
   if (chosen) selection.become(chosen);
   const address = place();
+  if (!focused.isConnected)
+    (document.getElementById(focused.id) ?? graph).focus({ preventScroll: true });
   const isVisit = wasOpen !== draft.open && edit.opens !== undefined && !edit.returning;
   history[isVisit ? "pushState" : "replaceState"](null, "", address);
   if (chosen && !wasInPanel) goTo(cardOf(chosen[0]));

@@ -4,6 +4,7 @@ import { draw } from "../graph.js";
 import { markFaults, showText } from "../source.js";
 import { draft, isUnsaved, verbOf } from "./draft.js";
 import { graph, selection } from "./selection.js";
+import { showGraph } from "./stamps.js";
 
 const $ = (selector) => document.querySelector(selector);
 const TYPED_IN = "input, select, textarea";
@@ -11,32 +12,13 @@ const TYPED_IN = "input, select, textarea";
 const received = new WeakMap();
 
 export function show(page, edit) {
-  const focused = document.activeElement;
+  // First, since a panel that loses the focus has the page laid out, with any node not yet placed.
+  showPanel(page.querySelector("#panel"), edit);
   const morph = (id) => Idiomorph.morph($(id), page.querySelector(id));
   $("#state").replaceWith(page.querySelector("#state"));
   ["#conflict", "#shelves"].forEach(morph);
   (page.querySelector("#top") ? ["#top", "#banners"] : ["#standing"]).forEach(morph);
-  reconcile("#graph .arrows", page);
-  reconcile("#graph .canvas", page);
-  showPanel(page.querySelector("#panel"), edit);
-  if (!focused.isConnected)
-    (document.getElementById(focused.id) ?? graph).focus({ preventScroll: true });
-}
-
-// Of hundreds of nodes, an edit changes one or two, and their stamps say which.
-function reconcile(selector, page) {
-  const [parent, fresh] = [$(selector), page.querySelector(selector)];
-  const wanted = [...fresh.children].map((child) => {
-    const old = document.getElementById(child.id);
-    return old && old.dataset.stamp === child.dataset.stamp ? old : child;
-  });
-  const staying = new Set(wanted);
-  [...parent.children].forEach((child) => staying.has(child) || child.remove());
-  let next = parent.firstElementChild;
-  for (const child of wanted) {
-    if (child === next) next = next.nextElementSibling;
-    else parent.insertBefore(child, next);
-  }
+  showGraph(page);
 }
 
 function showPanel(fresh, edit) {
@@ -59,6 +41,7 @@ function showPanel(fresh, edit) {
     });
   }
   sent.forEach(([id, html]) => received.set(document.getElementById(id), html));
+  $("#workbench").classList.toggle("with-panel", !$("#panel").hidden);
   htmx.process($("#panel"));
 }
 

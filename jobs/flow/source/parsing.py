@@ -25,6 +25,15 @@ _RETYPE_IT = "A no-break space, as pasted from a web page, stands where a plain 
 _QUOTE_IT = 'Put quotes around a value that holds a template, like this: "{{ trigger.body.id }}".'
 
 
+class PlainYaml(YAML):
+    def __init__(self) -> None:
+        super().__init__(typ="safe", pure=True)
+
+    def official_plug_ins(self) -> list[str]:
+        """None, or it would search the disk for them before each node that it reads."""
+        return []
+
+
 def read_source(text: str) -> Source:
     """Raises BadSource. An empty file gives the document None."""
     if len(text) > MAX_CHARACTERS:
@@ -101,7 +110,7 @@ def _only_document(stream: Iterator[Any]) -> Source:
 
 def _yaml_events(text: str) -> Iterator[Any]:
     try:
-        for event in YAML(typ="safe", pure=True).parse(text):
+        for event in PlainYaml().parse(text):
             if isinstance(event, events.ScalarEvent) and not event.style:
                 _refuse_misreading(event, text)
             yield event

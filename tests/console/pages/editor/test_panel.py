@@ -6,6 +6,7 @@ import pytest
 from console.pages.editor.form import Group, form_of
 from jobs.accounts.roles import add_role
 from jobs.flow.editing.places import read_node, value_at
+from jobs.flow.source import write_source
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.records.templates import publish_template, save_template
 from jobs.trials.samples import Sample
@@ -13,7 +14,7 @@ from jobs.trials.starting import start_tests
 from jobs.workflows.drafts import save_document, save_draft
 from models.role import Permission
 from models.values import dumps
-from tests.support.driver import loop, node, set_
+from tests.support.driver import chain, loop, node, set_
 from tests.support.post import email, on_email
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
@@ -299,3 +300,12 @@ def test_only_the_nodes_that_look_different_are_sent_again(editor):
     held = " ".join(re.findall(r'class="spot" data-stamp="(\w+)"', editor.open("").text))
     answer = editor.do("disable", node="price", held=held)
     assert re.findall(r'class="spot".*data-name="(\w+)"', answer.text) == ["price"]
+
+
+def test_each_of_many_earlier_nodes_is_listed_once(editor, ada):
+    editor.write(write_source(chain(*[set_(a=1)] * 30)))
+    panel = editor.open("n30").text
+    rest = ada.get(f"{editor.address}/nodes/n30/input").text
+    listed = re.findall(r'id="from-data\.n(\d+)"', panel + rest)
+    assert listed == [str(number) for number in range(29, 0, -1)]
+    assert "And 10 earlier nodes" in panel
