@@ -28,7 +28,7 @@ _BATCH = 10_000
 _TYPED = {
     "one letter": "c",
     "a common word": "customer",
-    "an old record's name": "customer 77 ",
+    "an old record's name": "77777 northern",
     "an old record's number": "con-00077",
     "no match": "nobody",
 }

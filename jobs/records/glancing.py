@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 from jobs.records.kinds import Kind
 from jobs.records.lists import has_words
 from models.database import db
+from models.paging import Along
 from models.record import Record
 
 
@@ -34,5 +35,5 @@ def glance(kinds: Sequence[Kind], text: str, limit: int) -> Glance:
 
 
 def _newest(kind: Kind, wanted: ColumnElement[bool], most: int) -> set[int]:
-    matching = select(Record.id).filter_by(type_id=kind.id).where(wanted)
-    return set(db.session.scalars(matching.order_by(Record.id.desc()).limit(most)))
+    matching = Along(Record.type_id, kind.id).newest(select(Record.id).where(wanted), Record.id)
+    return set(db.session.scalars(matching.limit(most)))

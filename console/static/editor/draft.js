@@ -46,7 +46,8 @@ export function send(fields = {}, options = {}) {
   draft.queue.push(edit);
   keep();
   clearTimeout(timer);
-  timer = setTimeout(work, edit.typing ? PAUSE : 0);
+  if (edit.typing) timer = setTimeout(work, PAUSE);
+  else queueMicrotask(work); // so that the server works while the browser paints
 }
 
 // Resolves once nothing is on its way, to whether the server has the draft as it stands.
