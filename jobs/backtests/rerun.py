@@ -53,6 +53,7 @@ class Sheet:
     run_children: Callable[["Rerun", Result, RealStep | None], Result | None]
     tester: Tester
     lines: list[Line] = field(default_factory=list)
+    mailboxes_read: set[int] = field(default_factory=set)
     steps: int = 0
     has_other_files: bool = False  # than the real run produced
 
@@ -121,6 +122,7 @@ class Rerun:
         moment = (real and real.row.started_at) or self.run.created_at
         claim = Claim(self.run, self.program, node, moment, moment)
         claim.trigger, claim.item = self.trigger, self.item
+        claim.mailboxes_read = self.sheet.mailboxes_read
         claim.data = {name: self.data[name] for name in claim.needs.nodes if name in self.data}
         if self.run.record_id:
             as_read = real.row.record if real and real.records == self.records else None

@@ -17,6 +17,7 @@ from jobs.engine.listeners import Listener
 from jobs.engine.undoing import record_of_input
 from jobs.flow.conditions import why_false
 from jobs.flow.failures import StepError
+from jobs.mail.privacy import private_to_all
 from jobs.records.staging import why_deaf
 from jobs.refusals import Invalid
 from jobs.trials.past import title_of_input
@@ -73,12 +74,12 @@ def try_input(listeners: Sequence[Listener], event_id: int, tester: Tester) -> F
         if run
         else (verdict and verdict.reason) or "It was not listening."
     )
+    sheet = Sheet(run_children, tester)
     if listener is None:
         lines = list(dropped(recorded, (), (), program.graph)) if recorded else []
         finding = Finding(Change.NO_LONGER_STARTS if run else Change.SAME, why_not)
         finding.comparison = Comparison(real, why_not, lines)
     else:
-        sheet = Sheet(run_children, tester)
         trigger = as_answered_now(listener.node, event.payload)
         rerun = Rerun(sheet, program, _facts(listener, event, run), trigger, records, recorded)
         try:
@@ -91,7 +92,7 @@ def try_input(listeners: Sequence[Listener], event_id: int, tester: Tester) -> F
             finding.comparison = Comparison(real, ending(rerun.error, status), sheet.lines)
     finding.title = (run and run.title) or title_of_input(event.payload)
     finding.run_id = run.id if run else None
-    finding.private_to = (run or event).private_to
+    finding.private_to = private_to_all([(run or event).private_to, *sheet.mailboxes_read])
     return finding
 
 

@@ -84,6 +84,7 @@ class _Attempt:
             written=node.spec.settings,
             run_id=claim.run.id,
             simulated=claim.run.trial is not None,
+            mailboxes_read=claim.mailboxes_read,
         )
         if claim.ending and node.type.resume:
             return result.succeeded(claim, node.type.resume(claim.ending, context))

@@ -75,6 +75,7 @@ class Claim:
     item: Any = None
     record: dict[str, Any] | None = None
     actor: Actor | None = None
+    mailboxes_read: set[int] = field(default_factory=set)  # by its node: see `Context`
     template: PublishedTemplate | None = None
     connection: Row[Any] | None = None
     last_request: Any = None  # after a Retry, the failed attempt that last reached the outside

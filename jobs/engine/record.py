@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Executable, Subquery, insert, update
 from jobs.connectors.rates import postpone
 from jobs.engine.lease import still_held
 from jobs.engine.result import Result
+from jobs.mail.privacy import make_private
 from models.bulk import Bulk, bulk_insert
 from models.step import MAX_INLINE_BYTES
 from models.tables import failed_attempts, files, large_data, steps
@@ -51,6 +52,8 @@ def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
             connection.execute(insert(large_data), _owned_row(result, data=result.data))
         for position, file in enumerate(result.files):
             connection.execute(insert(files), _owned_row(result, position=position, **asdict(file)))
+        for mailbox_id in result.claim.mailboxes_read:
+            make_private(connection, [result.claim.run.id], mailbox_id)
         if result.quota_until and result.claim.connection:
             postpone(connection, result.claim.connection.id, result.quota_until)
     _insert_failed_attempts(connection, (_failed_attempt(r) for r in accepted if r.attempt_failed))

@@ -122,7 +122,10 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
         if concurrency := program_of(workflow.published_version_id).graph.concurrency:
             room = min(room, concurrency.limit - connection.execute(_TAKEN, line).scalar_one())
         heads = connection.execute(_NEXT, line | {"room": room}).all() if room > 0 else ()
-        coming = [run.id for run in heads if run.place_in_line < (workflow.unjudged or MAX_ID)]
+        # A run has no place if the release before made it, in the moments after an upgrade.
+        coming = [
+            run.id for run in heads if (run.place_in_line or 0) < (workflow.unjudged or MAX_ID)
+        ]
         admitted += coming
         if len(coming) < len(heads):
             held_up.append((workflow.organisation_id, workflow.id, key))

@@ -90,6 +90,7 @@ class Context:
     written: Mapping[str, Any] = field(default_factory=dict)  # the settings, before rendering
     run_id: int = 0
     simulated: bool = False  # in a test or a backtest
+    mailboxes_read: set[int] = field(default_factory=set)  # its run becomes private to these
 
     @property
     def actor(self) -> Actor:

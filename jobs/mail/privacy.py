@@ -44,6 +44,12 @@ def open_to(member: Member, private_to: SQLColumnExpression[int | None]) -> Colu
     return private_to.is_(None)
 
 
+def private_to_all(parts: Collection[int | None]) -> int | None:
+    """For what holds each of these."""
+    mailbox_ids = set(parts) - {None}
+    return SEVERAL_MAILBOXES if len(mailbox_ids) > 1 else next(iter(mailbox_ids), None)
+
+
 def make_private(connection: Connection, run_ids: Collection[int], private_to: int) -> None:
     """For runs that mail reaches on their way, and their ancestors, which read their results."""
     links = select(runs.c.id, runs.c.parent_id)

@@ -40,9 +40,6 @@ def forward(settings: ForwardSettings, context: Context) -> Done:
         if "attachments" in settings.model_fields_set
         else as_attachments(email.files),
     )
-    if context.simulated and email.id != context.actor.email_id:
-        # A run is kept only from those who may not read its own email, so it shows no other.
-        letter = replace(note, subject=letter.subject, text=f"{note.text}\n\n[Email {email.id}]")
     return queue(settings, context, letter, email)
 
 

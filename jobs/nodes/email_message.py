@@ -21,8 +21,7 @@ from jobs.mail.mailboxes import mailbox_named, may_read
 from jobs.mail.outgoing import Letter, enqueue, written_out
 from jobs.mail.parsing import parse_email
 from jobs.mail.previews import previewed
-from jobs.mail.privacy import make_private
-from models.database import db, transaction
+from models.database import db
 from models.email import Email
 from models.mailbox import Mailbox
 
@@ -77,9 +76,8 @@ def email_of(settings: AboutEmail, context: Context) -> Email:
     ):
         hint = "Start the run from an email, or give the id of one that its acting member can read."
         raise PermanentError("no_email", "There is no email to act on.", hint=hint)
-    if email.id != actor.email_id and actor.run_id and not context.simulated:
-        with transaction() as connection:  # the step will name its sender and its subject
-            make_private(connection, [actor.run_id], email.mailbox_id)
+    if email.id != actor.email_id:  # the step will name its sender and its subject
+        context.mailboxes_read.add(email.mailbox_id)
     return email
 
 

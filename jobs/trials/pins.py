@@ -22,9 +22,7 @@ def as_pin(port: str | None, data: Any) -> dict[str, Any]:
 
 def require_no_email(run: Run, node: Node, port: str | None) -> None:
     """For a step's output. Those who view the workflow may have no right to the mailbox."""
-    if (run.event.private_to and node.type.is_trigger) or (node.type.name, port) == (
-        "wait",
-        "reply",
-    ):
+    is_an_answer = (node.type.name, port) == ("wait", "reply")
+    if is_an_answer or (run.event.private_to and node.type.is_trigger):
         message = "An email is not pinned, since everyone who views the workflow would read it."
         raise Invalid("bad_pin", f"{message} Choose it under Test, or type a pin.")

@@ -2,10 +2,14 @@ from importlib import import_module
 
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
-from sqlalchemy import update
+from sqlalchemy import select, update
 
+from jobs.workflows.drafts import save_draft
+from jobs.workflows.file_copies import note_copy
+from jobs.workflows.publishing import publish
 from models.database import transaction
 from models.event import Event
+from models.file_copy import FileCopy
 from models.run import Run
 from models.signal import Signal
 from tests.support.driver import chain, node, set_
@@ -33,3 +37,13 @@ def test_an_upgrade_marks_the_runs_and_events_that_already_hold_mail(post, runwe
             connection.execute(update(model).values(private_to=None))
         import_module(MIGRATION)._mark_what_holds_mail()
     assert marks() == before
+
+
+def test_an_upgrade_knows_a_published_file_whatever_its_line_ends(admin):
+    text = "name: Flow\r\nnodes:\r\n  go: {type: trigger.manual}\r\n"
+    workflow, _ = save_draft(admin, "flow", text)
+    publish(admin, "flow")
+    note_copy(workflow, text)
+    with transaction() as connection, Operations.context(MigrationContext.configure(connection)):
+        noted = set(connection.execute(select(FileCopy.workflow_id, FileCopy.digest)))
+        assert import_module(MIGRATION)._published() == noted

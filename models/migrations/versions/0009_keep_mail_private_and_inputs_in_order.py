@@ -1,4 +1,4 @@
-"""Keep mail private wherever it goes, lines in order, and requests and files from doing harm"""
+"""Keep mail private wherever it goes, and remember requests' keys and the texts of files"""
 
 from hashlib import sha256
 
@@ -40,23 +40,15 @@ def upgrade() -> None:
     _mark_what_holds_mail()
     op.drop_column("backtest_inputs", "email_id")
     op.drop_column("mailboxes", "refreshing_until")
-    failed = "failure_to_review IS NOT NULL"
-    for name, columns, where in [
-        (
-            "ix_runs_to_review",
-            "organisation_id workflow_id failure_to_review id finished_at private_to",
-            failed,
-        ),
-        ("ix_runs_recent_failures", "organisation_id finished_at private_to", failed),
-        (
-            "ix_runs_in_line",
-            "workflow_id concurrency_key awaits_slot event_id id",
-            "concurrency_key IS NOT NULL AND finished_at IS NULL",
-        ),
+    only = sa.text("failure_to_review IS NOT NULL")
+    for name, leading in [
+        ("ix_runs_to_review", "organisation_id workflow_id failure_to_review id"),
+        ("ix_runs_recent_failures", "organisation_id"),
     ]:
         op.drop_index(name, "runs")
-        only = sa.text(where)
-        op.create_index(name, "runs", columns.split(), postgresql_where=only, sqlite_where=only)
+        columns = [*leading.split(), "finished_at", "private_to"]
+        op.create_index(name, "runs", columns, postgresql_where=only, sqlite_where=only)
+    _analyse_the_marks()
     _add_file_copies()
     _add_request_keys()
 
@@ -93,6 +85,15 @@ def _pass_on(table: str, column: str, source: str, source_column: str) -> int:
     return op.get_bind().execute(sa.text(marking)).rowcount
 
 
+def _analyse_the_marks() -> None:
+    """Or PostgreSQL takes one row in 200 to be open, and plans members' lists for that."""
+    database = op.get_bind()
+    if database.dialect.name == "postgresql" and database.scalar(
+        sa.text("SELECT max(id) FROM runs")
+    ):
+        op.execute("ANALYZE runs (private_to), events (private_to)")
+
+
 def _add_file_copies() -> None:
     copies = op.create_table(
         "file_copies",
@@ -103,14 +104,17 @@ def _add_file_copies() -> None:
         ),
         sa.PrimaryKeyConstraint("workflow_id", "digest", name="pk_file_copies"),
     )
+    op.bulk_insert(copies, [{"workflow_id": id, "digest": digest} for id, digest in _published()])
+
+
+def _published() -> set[tuple[int, str]]:
     # Nothing says which came from files. These can all be restored, so none is lost.
     versions = sa.table("versions", sa.column("workflow_id"), sa.column("source", Prose()))
     published = sa.select(versions).where(sa.column("number").is_not(None))
-    known = {
-        (row.workflow_id, sha256(row.source.encode(errors="replace")).hexdigest())
-        for row in op.get_bind().execute(published.execution_options(yield_per=100))
+    return {
+        (id, sha256(source.replace("\r\n", "\n").encode(errors="replace")).hexdigest())
+        for id, source in op.get_bind().execute(published.execution_options(yield_per=100))
     }
-    op.bulk_insert(copies, [{"workflow_id": id, "digest": digest} for id, digest in known])
 
 
 def _add_request_keys() -> None:

@@ -99,6 +99,18 @@ def test_a_run_that_forwards_an_email_by_its_id_is_closed(post, runwell, outside
 
 
 @on_sqlite
+@pytest.mark.parametrize("action", ["email.forward", "email.reply"])
+def test_trying_out_a_step_on_an_email_by_its_id_is_as_private(post, runwell, outsider, action):
+    real = runwell.run(chain(set_(a=1)))
+    about = {"email": post.push(email()).email_id, "to": "bob@customer.example", "text": "Hi"}
+    document = chain(node(action, about))
+    assert runwell.get(tried(runwell, document)).status == "succeeded"
+    [finding] = backtested(runwell, document)
+    assert finding.private_to == post.mailbox.id
+    assert seen_by(outsider, post) == [real]
+
+
+@on_sqlite
 def test_a_backtest_keeps_the_answer_that_a_real_run_got(post, runwell, admin, outsider):
     asking = chain(send(), node("wait", {"reply": True}))
     runwell.run(asking)

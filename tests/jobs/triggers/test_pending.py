@@ -1,9 +1,11 @@
 import pytest
+from sqlalchemy import update
 
 from jobs.engine.behind import waiting_behind
 from jobs.recovery.replay import replay
 from jobs.triggers import outbox
 from jobs.triggers.outbox import process_outbox
+from models.database import transaction
 from models.event import Event, EventStatus, Verdict
 from models.run import Run
 from tests.support.driver import chain, node
@@ -84,3 +86,11 @@ def test_a_replay_joins_the_end_of_the_line(overtaking, runwell, client, admin, 
     client.post(runwell.hook(), json=5)
     runwell.work()
     assert [request.path for request in remote.requests[3:]] == ["/4", "/3", "/5"]
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_run_that_an_older_release_gave_no_place_still_gets_its_slot(overtaking, runwell):
+    with transaction() as connection:
+        connection.execute(update(Run).values(place_in_line=None))
+    runwell.work()
+    assert runwell.get(overtaking).status == "succeeded"
