@@ -52,6 +52,7 @@ class HealthReport:
     duties: list[DutyState]
     mailboxes: list[SourceState]
     pollers: list[SourceState]
+    conditions: list[SourceState]
 
 
 @routes("GET", "/health")
@@ -80,4 +81,5 @@ def get_health(member: Member) -> HealthReport:
             SourceState(**asdict(each.card), checked_at=time_of(each.poller.checked_at))
             for each in found.pollers
         ],
+        conditions=[SourceState(**asdict(each.card), checked_at=None) for each in found.conditions],
     )

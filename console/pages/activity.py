@@ -12,6 +12,7 @@ from console.pages.showing.sendings import tell_sendings
 from jobs.engine.history import get_run, list_recent_runs
 from jobs.engine.waiting.decisions import list_approvals
 from jobs.engine.waiting.overview import approvals_awaited, list_waits
+from jobs.health.conditions import broken_conditions
 from jobs.mail.sendings import sendings_to_review
 from jobs.recovery import review
 from models.approval import ApprovalStatus
@@ -35,6 +36,7 @@ def to_do() -> ResponseReturnValue:
     groups = review.failure_groups(member, shown + 1) if member.can(Permission.VIEW_RUNS) else []
     may_decide = member.can(Permission.MANAGE_SENDING)
     emails = sendings_to_review(member, limit=_EMAILS_SHOWN) if may_decide else None
+    may_mend = member.can(Permission.PUBLISH_WORKFLOWS)
     return render_template(
         "activity/to_do.html",
         found=found,
@@ -42,6 +44,7 @@ def to_do() -> ResponseReturnValue:
         questions=[question_of(approval) for approval in reversed(found.items)],
         emails=tell_sendings(emails.items if emails else ()),
         has_more_emails=bool(emails and emails.next),
+        broken=broken_conditions(member.organisation_id) if may_mend else [],
         groups=groups[:shown],
         has_more_groups=len(groups) > shown,
     )

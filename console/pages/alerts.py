@@ -29,7 +29,9 @@ _TYPES = {
 _KINDS = {
     AlertKind.FAILED_RUNS: Look("Failed runs", note="Grouped by workflow, step and cause."),
     AlertKind.STUCK_BACKLOG: Look("A stuck backlog", note="Work is due, and no worker takes it."),
-    AlertKind.DEAD_TRIGGER: Look("A dead trigger", note="A mailbox or a poller is down."),
+    AlertKind.DEAD_TRIGGER: Look(
+        "A dead trigger", note="A mailbox or a poller is down, or a condition cannot be worked out."
+    ),
     AlertKind.NOT_RUN: Look("A workflow that has not run", note="On schedule, or when expected."),
 }
 

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from jobs.accounts.permissions import require
 from jobs.engine.history import count_live_runs
 from jobs.health.cards import Card, all_workers, broker_card, engine_card_of, processing_card
+from jobs.health.conditions import BrokenCondition, broken_conditions
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
 from jobs.health.triggers import MailboxHealth, PollerHealth, mailbox_health, poller_card
 from jobs.mail.mailboxes import mailboxes_of
@@ -34,6 +35,7 @@ class Health:
     duties: Sequence[DutyRecord]
     mailboxes: list[MailboxHealth]
     pollers: list[PollerHealth]
+    conditions: list[BrokenCondition]
 
 
 def health(member: Member) -> Health:
@@ -69,4 +71,5 @@ def health(member: Member) -> Health:
         duties=duties,
         mailboxes=[mailbox_health(each) for each in mailboxes_of(organisation_id)],
         pollers=[PollerHealth(poller_card(each), each) for each in pollers_of(organisation_id)],
+        conditions=broken_conditions(organisation_id),
     )

@@ -1,10 +1,11 @@
-"""The cards of everything that fetches input: mailboxes and pollers."""
+"""The cards of everything that takes input: mailboxes, pollers and triggers' conditions."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from jobs.health.beats import SILENT_AFTER
 from jobs.health.cards import Card, Condition
+from jobs.health.conditions import broken_conditions
 from jobs.mail.mailboxes import mailboxes_of
 from jobs.triggers.polling.pollers import pollers_of
 from models import clock
@@ -32,7 +33,11 @@ def trigger_cards(organisation_id: int) -> list[Card]:
     """Each is named by what it is."""
     return [
         replace(card, name=f"{what} {card.name}")
-        for what, cards_of in (("mailbox", mailbox_cards), ("poller", poller_cards))
+        for what, cards_of in (
+            ("mailbox", mailbox_cards),
+            ("poller", poller_cards),
+            ("condition", condition_cards),
+        )
         for card in cards_of(organisation_id)
     ]
 
@@ -47,6 +52,10 @@ def poller_cards(organisation_id: int) -> list[Card]:
     return [
         poller_card(each) for each in pollers if not (each.workflow and each.workflow.paused_at)
     ]
+
+
+def condition_cards(organisation_id: int) -> list[Card]:
+    return [each.card for each in broken_conditions(organisation_id)]
 
 
 def mailbox_health(mailbox: Mailbox) -> MailboxHealth:

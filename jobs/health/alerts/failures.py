@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
-from textwrap import shorten
 
 from sqlalchemy import Select, select
 
 from jobs.engine.program import label_of
 from jobs.flow.plurals import counted
-from jobs.health.alerts.trouble import Trouble
+from jobs.health.alerts.trouble import Trouble, quoted
 from models import clock
 from models.alert import AlertKind
 from models.database import db
@@ -17,7 +16,6 @@ from models.run import Run, RunStatus
 
 # So that a service which fails one call in ten is one alert, and not one for each failure.
 QUIET_FOR = timedelta(minutes=15)
-_QUOTED_CHARACTERS = 300
 
 
 def failing(organisation_id: int, since: datetime, known: Collection[str]) -> Iterator[Trouble]:
@@ -54,8 +52,7 @@ def _trouble(subject: str, latest: Run, count: int) -> Trouble:
     assert latest.error
     detail = f"{counted(count, 'run', COUNT_CAP)} failed with {latest.error['code']}."
     if latest.private_to is None:  # the error may quote the email, which is for its readers only
-        said = latest.error["message"][: 2 * _QUOTED_CHARACTERS]
-        detail += f" {shorten(said, _QUOTED_CHARACTERS, placeholder='…')}"
+        detail += f" {quoted(latest.error['message'])}"
     step = label_of(latest.version_id, latest.error["node"])
     title = f"“{latest.workflow.name}” is failing at “{step}”"
     return Trouble(AlertKind.FAILED_RUNS, subject, title, detail, f"/runs/{latest.id}")

@@ -35,7 +35,9 @@ def current_alerts(organisation_id: int) -> Sequence[Alert]:
 def leading_nowhere(alerts: Sequence[Alert]) -> set[int]:
     """The ids of those whose run or workflow has been deleted since."""
     runs = {a.id: int(a.path.split("/")[-1]) for a in alerts if a.kind is AlertKind.FAILED_RUNS}
-    workflows = {a.id: int(a.subject.split(":")[-1]) for a in alerts if a.kind is AlertKind.NOT_RUN}
+    workflows = {
+        a.id: int(a.subject.split(":")[-1]) for a in alerts if a.path.startswith("/workflows/")
+    }
     kept = select(Workflow.id).where(Workflow.deleted_at.is_(None))
     kept_runs = select(Run.id).where(Run.id.in_(runs.values()), Run.workflow_id.in_(kept))
     gone = set()

@@ -68,6 +68,7 @@ def troubles_of(organisation_id: int, since: datetime) -> list[Trouble]:
         *failures.failing(organisation_id, since, known),
         *stalls.stuck_backlog(organisation_id),
         *stalls.dead_triggers(organisation_id),
+        *stalls.unchecked_inputs(organisation_id),
         *stalls.missed_schedules(organisation_id),
         *stalls.unmet_expectations(organisation_id),
     ]

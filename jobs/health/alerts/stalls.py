@@ -7,8 +7,9 @@ from sqlalchemy import select
 
 from jobs.flow.durations import duration_in_words
 from jobs.health.alerts.expectations import expectations_of, last_run_at
-from jobs.health.alerts.trouble import Trouble, when
+from jobs.health.alerts.trouble import Trouble, quoted, when
 from jobs.health.cards import STUCK_AFTER, Condition, engine_card
+from jobs.health.conditions import broken_conditions
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
 from jobs.health.triggers import trigger_cards
 from models import clock
@@ -18,8 +19,8 @@ from models.event import Verdict, VerdictKind
 from models.schedule import Schedule
 from models.workflow import Workflow
 
-# The others that start no run, such as `overlap`, are what the workflow's author asked for.
-_PASSED_OVER = (VerdictKind.MISSED, VerdictKind.BLOCKED, VerdictKind.CONDITION_ERROR)
+# The others that start no run are what the author asked for, or have an alert of their own.
+_PASSED_OVER = (VerdictKind.MISSED, VerdictKind.BLOCKED)
 
 
 def stuck_backlog(organisation_id: int) -> Iterator[Trouble]:
@@ -37,6 +38,14 @@ def dead_triggers(organisation_id: int) -> Iterator[Trouble]:
         if card.status is Condition.DOWN:
             title, detail = f"The {card.name} is down", f"{card.summary}. {card.advice}"
             yield Trouble(AlertKind.DEAD_TRIGGER, card.name, title, detail, "/health")
+
+
+def unchecked_inputs(organisation_id: int) -> Iterator[Trouble]:
+    for broken in broken_conditions(organisation_id):
+        workflow = broken.workflow
+        subject, title = f"condition:{workflow.id}", f"“{workflow.name}” cannot check its inputs"
+        detail = f"{broken.summary}. {quoted(broken.reason or '')}".strip()
+        yield Trouble(AlertKind.DEAD_TRIGGER, subject, title, detail, broken.path)
 
 
 def missed_schedules(organisation_id: int) -> Iterator[Trouble]:

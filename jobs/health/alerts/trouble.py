@@ -1,8 +1,11 @@
 from dataclasses import dataclass
 from datetime import datetime
+from textwrap import shorten
 
 from models.alert import AlertKind
 from models.settings import settings
+
+_QUOTED_CHARACTERS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +17,10 @@ class Trouble:
     title: str
     detail: str
     path: str
+
+
+def quoted(error: str) -> str:
+    return shorten(error[: 2 * _QUOTED_CHARACTERS], _QUOTED_CHARACTERS, placeholder="…")
 
 
 def when(moment: datetime) -> str:

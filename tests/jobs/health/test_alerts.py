@@ -296,3 +296,34 @@ def test_a_webhook_is_guarded_and_its_path_is_never_shown(runwell, remote, heard
         send_test(runwell.member, "hook")
     assert len(remote.requests) == 2
     assert "hush" not in broken.value.message + blocked.value.message
+
+
+PICKY = chain(trigger=node("trigger.webhook", {"condition": "trigger.body.amount > 5"}))
+
+
+def test_a_condition_that_cannot_be_worked_out_is_one_alert(runwell, client, remote, heard, watch):
+    runwell.publish(PICKY)
+    for body in ({"Amount": 9}, {"Amount": 8}, {"amount": 1}):
+        client.post(runwell.hook(), json=body)
+    watch(4)
+    assert heard() == [["open: “Chain” cannot check its inputs"]]
+    told = remote.requests[0].json["alerts"][0]
+    assert told["detail"].startswith("2 inputs started nothing") and "amount" in told["detail"]
+    assert told["url"].endswith("/workflows/flow/events?verdict=condition_error")
+    runwell.travel(days=1)
+    watch()
+    assert heard()[1:] == [["resolved: “Chain” cannot check its inputs"]]
+
+
+@only_sqlite
+def test_time_alone_does_not_mend_a_condition_but_publishing_does(runwell, client, heard, watch):
+    runwell.publish(PICKY)
+    client.post(runwell.hook(), json={"Amount": 9})
+    runwell.travel(days=3)
+    watch(4)
+    assert heard() == [["open: “Chain” cannot check its inputs"]]
+    runwell.publish(
+        chain(trigger=node("trigger.webhook", {"condition": "trigger.body.Amount > 5"}))
+    )
+    watch(6)
+    assert heard()[1:] == [["resolved: “Chain” cannot check its inputs"]]
