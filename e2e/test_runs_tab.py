@@ -45,3 +45,19 @@ def test_a_new_run_joins_the_list_and_moves_nothing_else(page, write_workflow):
     expect(page.locator("[data-node=n250]")).to_be_in_viewport()
     page.get_by_label("Status").select_option("failed")
     expect(page.get_by_text("No run matches")).to_be_visible()
+
+
+def test_a_laptop_shows_whole_tables_and_a_short_graph(page, write_workflow):
+    write_workflow(dumps(chain(*[set_(a=1)] * 4, trigger={"type": "trigger.webhook"})))
+    page.get_by_role("button", name="Publish").click()
+    address = page.locator("#addresses .copyable code").first.inner_text()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(f"/runs/{page.request.post(address, data={}).json()['run_id']}")
+    for end in (page.locator(".node").first, page.locator(".node").last):
+        expect(end).to_be_in_viewport(ratio=0.99)
+
+    page.set_viewport_size({"width": 1024, "height": 768})
+    for path in ("/workflows", "/runs", "/outbox", "/activity/waiting", "/activity/received"):
+        page.goto(path)
+        card = page.locator(".card:has(> table)")
+        assert card.evaluate("card => card.scrollWidth - card.clientWidth") <= 1, path

@@ -73,3 +73,8 @@ class AuditEntry(Owned, Base):
     via: Mapped[Via]
     address: Mapped[str | None]
     created_at: Mapped[CreatedAt]
+
+    @property
+    def is_about_a_run(self) -> bool:
+        """Its subject is then the run's id."""
+        return self.act.startswith("run.")

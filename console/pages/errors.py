@@ -21,8 +21,17 @@ _AS_AN_ALERT = {
 }
 
 
-def error_page(status: int, message: str) -> Response:
+def error_page(status: int, message: str, heading: str | None = None) -> Response:
     template, headers = ("alert.html", _AS_AN_ALERT) if htmx() else ("error.html", {})
-    heading = _HEADINGS.get(status, "That did not work")
+    heading = heading or _HEADINGS.get(status, "That did not work")
     html = render_template(template, status=status, heading=heading, message=message)
     return secure(make_response(html, status, headers))
+
+
+def gone_page(what: str, number: int) -> Response:
+    """For a link that outlived its run or event, in an email, an alert or a bookmark."""
+    message = (
+        f"If a link brought you here, the {what} has been deleted since. Runwell clears out old "
+        f"{what}s each night. The records, tasks and emails that came of it stay."
+    )
+    return error_page(404, message, f"{what.capitalize()} {number} is not here")

@@ -6,9 +6,11 @@ from flask.typing import ResponseReturnValue
 from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor
 from console.pages.downloads import download, download_json
+from console.pages.errors import gone_page
 from console.pages.showing.happenings import emails_behind, records_behind, what_it_misses
 from console.pages.showing.looks import choices
 from console.pages.showing.tree import asked_branch, branch_of
+from jobs.refusals import NotFound
 from jobs.triggers.history import get_event, get_file, list_verdicts, runs_of
 from jobs.workflows.library import get_workflow, webhook_urls
 from models.event import VerdictKind
@@ -35,7 +37,10 @@ def tab(slug: str) -> ResponseReturnValue:
 
 @page.get("/events/<row:event_id>")
 def show(event_id: int) -> ResponseReturnValue:
-    event = get_event(current_member(), event_id)
+    try:
+        event = get_event(current_member(), event_id)
+    except NotFound:
+        return gone_page("event", event_id)
     return render_template(
         "events/show.html",
         event=event,

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from console.pages.access import current_member
 from console.pages.addresses import choice_argument, cursor, number_argument
 from console.pages.downloads import download
+from console.pages.errors import gone_page
 from console.pages.showing.happenings import emails_behind, records_behind
 from console.pages.showing.looks import choices
 from console.pages.showing.story import story_of
@@ -38,7 +39,10 @@ def index() -> ResponseReturnValue:
 
 @page.get("/runs/<row:run_id>")
 def show(run_id: int) -> ResponseReturnValue:
-    run = get_run(current_member(), run_id)
+    try:
+        run = get_run(current_member(), run_id)
+    except NotFound:
+        return gone_page("run", run_id)
     return render_template(
         "runs/show.html",
         run=run,

@@ -11,7 +11,7 @@ from jobs.accounts.first_admin import claim_account, is_unclaimed
 from jobs.accounts.passwords import authenticate, set_password_by_link
 from jobs.accounts.tokens import find_link, use_link
 from jobs.mail.system import request_password_reset
-from jobs.refusals import TooOften
+from jobs.refusals import NotFound, TooOften
 from models.role import Permission
 from models.token import TokenPurpose
 
@@ -101,7 +101,10 @@ def welcome(secret: str) -> ResponseReturnValue:
 @page.route("/set-password/<secret>", methods=["GET", "POST"])
 @public
 def set_password(secret: str) -> ResponseReturnValue:
-    email = find_link(secret, TokenPurpose.SET_PASSWORD).member.email
+    try:
+        email = find_link(secret, TokenPurpose.SET_PASSWORD).member.email
+    except NotFound:
+        return render_template("account/spent_link.html"), 404
     form = PasswordForm.read()
     if submitted(form):
         with marking(form):

@@ -2,6 +2,7 @@
 
 const MARGIN = 24;
 const READABLE = 0.75; // a large graph opens at this scale, on the node that matters
+const LEGIBLE = 0.6; // one that nearly fits is better a little small than with its ends cut off
 const ZOOM = { step: 1.25, least: 0.01, most: 2 };
 const DRAG_STARTS_AT = 4;
 const PAN_KEYS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -39,7 +40,7 @@ export class Viewport {
     // The first node holds still when a new branch widens the graph on its left.
     const anchor = this.boxOf(this.frame.querySelector(".node")).left;
     Object.assign(this, { size, anchor, width: this.frame.clientWidth });
-    this.whole = !this.steered && this.room() >= READABLE;
+    this.whole = !this.steered && this.room() >= LEGIBLE;
     if (this.whole) return this.fit();
     if (!before.width || (before.whole && !this.steered)) return this.open(node);
     const widened = this.width - before.width;

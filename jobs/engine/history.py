@@ -1,7 +1,7 @@
 """Reads runs back, for the console and the API."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -165,6 +165,13 @@ def get_run(member: Member, run_id: int) -> Run:
         require_access(member, run.private_to)
         return run
     raise NotFound("not_found", f"There is no run {run_id}.")
+
+
+def kept_runs(member: Member, run_ids: Iterable[int | None]) -> set[int]:
+    """Those that still exist. A task, an email or an audit entry outlives the run that it names."""
+    wanted = {each for each in run_ids if each}
+    own = select(Run.id).filter_by(organisation_id=member.organisation_id)
+    return set(db.session.scalars(own.where(Run.id.in_(wanted)))) if wanted else set()
 
 
 def steps_of(run: Run) -> list[Step]:

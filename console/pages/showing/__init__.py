@@ -16,6 +16,7 @@ from console.pages.showing.waits import approvers_of
 from jobs.accounts.first_admin import is_unclaimed
 from jobs.connectors.catalogue import CONNECTION_TYPES
 from jobs.connectors.mailbox_type import MailboxSettings
+from jobs.engine.history import kept_runs
 from jobs.engine.program import label_of
 from jobs.flow.plurals import counted
 from jobs.health.cards import engine_card
@@ -45,6 +46,7 @@ def register(app: Flask) -> None:
         has_unpublished_changes=has_unpublished_changes,
         here=here,
         is_unclaimed=is_unclaimed,
+        kept_runs=lambda run_ids: kept_runs(current_member(), run_ids),
         label_of=label_of,
         manual_trigger=manual_trigger,
         may_read=lambda mailbox: may_read(current_member().can, mailbox.slug),

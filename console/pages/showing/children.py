@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from flask import request
 
 from console.pages.addresses import choice_argument, number_argument
+from console.pages.showing.items import item_in_words
 from jobs.engine.waiting.overview import count_children, item_openings, list_children
 from jobs.flow.graph import Node
 from jobs.flow.plurals import counted
@@ -15,7 +16,7 @@ from models.wait import Wait
 # The list stands inside a step, with other steps below it.
 _PAGE = 20
 # As much of an item as a row can show.
-_ITEM_OPENING = 160
+_ITEM_OPENING = 240
 _ENDED_FIRST = sorted(RunStatus, key=lambda status: not status.is_final)
 
 
@@ -43,17 +44,21 @@ def children_of(run: Run, node: Node, wait: Wait | None) -> Children | None:
     if not is_loop:
         return Children(counts, "", status, found, {})
     positions = [each.position or 0 for each in found.items]
-    items = item_openings(run, node.name, positions, _ITEM_OPENING)
+    items = _items(run, node.name, positions)
     return Children(counts, _count_line(counts, wait), status, found, items)
 
 
 def item_opening(iteration: Run) -> str:
     """For an iteration that is listed away from its loop."""
     assert iteration.parent and iteration.parent_node and iteration.position is not None
-    found = item_openings(
-        iteration.parent, iteration.parent_node, [iteration.position], _ITEM_OPENING
-    )
-    return found.get(iteration.position) or "null"
+    found = _items(iteration.parent, iteration.parent_node, [iteration.position])
+    return found[iteration.position]
+
+
+def _items(run: Run, node: str, positions: list[int]) -> dict[int, str]:
+    found = item_openings(run, node, positions, _ITEM_OPENING)
+    openings = {position: found.get(position) or "" for position in positions}
+    return {at: item_in_words(text, len(text) == _ITEM_OPENING) for at, text in openings.items()}
 
 
 def _count_line(counts: dict[RunStatus, int], wait: Wait | None) -> str:

@@ -75,6 +75,6 @@ def test_received_ends_at_24_hours(ada, runwell):
 def test_a_failed_iteration_shows_its_item_and_its_hint_shows_code_as_code(runwell, ada):
     runwell.run(loop(set_(to="{{ item.email }}")), [{"customer": "Zoë"}])
     page = ada.get("/activity")
-    assert '{"customer":"Zoë"}' in page.words
+    assert "customer: Zoë" in page.words
     assert "<code>is defined</code>" in page.text
     assert "`" not in page.words

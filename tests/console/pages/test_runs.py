@@ -2,6 +2,8 @@ import re
 from html import unescape
 from string import ascii_lowercase
 
+import pytest
+
 from tests.support.driver import chain, loop, node, set_
 from tests.support.remote import Reply
 
@@ -109,7 +111,7 @@ def test_a_loop_counts_its_iterations_and_lists_them_by_status_and_page(ada, run
     assert "Not on this run’s path" not in page.words
 
     def listed(path):
-        return re.findall(r'Index (\d+) "(\w)"', ada.get(path).words)
+        return re.findall(r"Index (\d+) (\w)\b", ada.get(path).words)
 
     assert len(listed(f"/runs/{run_id}")) == 20
     assert listed(unescape(re.search(r'href="([^"]+after=[^"]+)"', page.text)[1]))[0] == ("20", "u")
@@ -120,6 +122,7 @@ def test_a_loop_counts_its_iterations_and_lists_them_by_status_and_page(ada, run
 def test_an_iteration_shows_its_item_its_body_and_the_way_up(ada, runwell):
     run_id = runwell.run(loop(set_(a=1), after=set_(b=2)), [{"number": "INV-7"}])
     (iteration,) = runwell.children(run_id)
+    assert "Index 0 number: INV-7" in ada.get(f"/runs/{run_id}").words
     page = ada.get(f"/runs/{iteration.id}")
     assert f"The iteration at index 0 of “each” in run {run_id}" in page.words
     assert "number INV-7" in page.words
@@ -140,3 +143,15 @@ def test_a_call_links_to_its_child_and_a_blocked_run_shows_the_chain(ada, runwel
     for path in (f"/runs/{run_id}", "/workflows/flow/runs"):
         assert re.search("not allowed to start. Blocked.*flow → flow → flow", ada.get(path).words)
     assert f"Called by “n1” in run {parent_id}" in ada.get(f"/runs/{run_id}").words
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_inputs_that_a_condition_could_not_check_show_in_to_do_and_health(ada, runwell, client):
+    runwell.publish(
+        chain(trigger=node("trigger.webhook", {"condition": "trigger.body.amount > 5"}))
+    )
+    client.post(runwell.hook(), json={"Amount": 9})
+    for path in ("/activity", "/health"):
+        page = ada.get(path)
+        assert "“Chain” cannot check its inputs 1 input started nothing" in page.words
+        assert 'href="/workflows/flow/events?verdict=condition_error"' in page.text

@@ -1,4 +1,9 @@
+import pytest
+from sqlalchemy import delete
+
 from jobs.records.tasks import list_tasks
+from models.database import transaction
+from models.run import Run
 from tests.support.estate import action
 
 
@@ -22,3 +27,19 @@ def test_a_task_is_counted_marked_overdue_reassigned_and_completed(estate, ada, 
     assert "No open tasks" in clerk.post(f"{task}/complete").words
     assert "Call them Done" in clerk.get("/tasks?state=done").words
     assert "Tasks 1 open" in clerk.post(f"{task}/reopen").words
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_task_that_outlives_its_run_does_not_link_to_it(estate, ada):
+    estate.rule(action("task", {"title": "Call them", "assign": "admin"}))
+    estate.book(unit="A-1")
+    estate.work()
+    run_id = list_tasks(estate.member).items[0].run_id
+    assert f'href="/runs/{run_id}"' in ada.get("/tasks").text
+    with transaction() as connection:  # as retention would
+        connection.execute(delete(Run))
+    page = ada.get("/tasks")
+    assert f"From run {run_id} (deleted)" in page.words
+    assert f'href="/runs/{run_id}"' not in page.text
+    assert "the run has been deleted since" in ada.get(f"/runs/{run_id}").words
+    assert "the event has been deleted since" in ada.get("/events/999").words
