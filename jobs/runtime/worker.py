@@ -144,15 +144,16 @@ class _BellWorker(SimpleWorker):
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         """RQ's own records the job's start and its result, in eight trips. A ring needs neither."""
-        try:
-            job.func(*job.args)
-        except Exception as error:
-            _report(error)
+        # First, or a worker that is killed meanwhile would leave the ring in Redis for good.
         with self.connection.pipeline(transaction=False) as trip:
             trip.lrem(queue.intermediate_queue_key, 1, job.id)
             if job.result_ttl == 0:  # the scheduler's are kept, to be rung again
                 trip.delete(job.key)
             trip.execute()
+        try:
+            job.func(*job.args)
+        except Exception as error:
+            _report(error)
 
     def subscribe(self) -> None:
         """Nobody sends these workers RQ's commands, and listening costs a Redis connection."""
