@@ -45,7 +45,8 @@ def retention(count: int, rate: int, kinds: list[str]) -> None:
                 assert statuses == {202: len(answers)}, statuses
                 fresh = _count(Run.id > count, Run.status == RunStatus.SUCCEEDED)
                 assert fresh == len(answers), f"{fresh} runs for {len(answers)} webhooks"
-                assert _count(Run.id <= count) == _of_waiting_runs() == kept
+                remaining = _count(Run.id <= count), _of_waiting_runs()
+                assert remaining == (kept, kept), f"{remaining} old runs are left, and not {kept}"
                 left = select(func.count()).where(
                     func.coalesce(File.run_id, File.event_id).not_in(select(Run.id))
                 )
@@ -80,9 +81,9 @@ def _send_during_retention(address: str, rate: int) -> list[tuple[int, float]]:
 
 
 def _of_waiting_runs() -> int:
-    """Those runs, and their children."""
-    waiting = select(Run.id).filter_by(status=RunStatus.WAITING)
-    return _count(Run.status == RunStatus.WAITING) + _count(Run.parent_id.in_(waiting))
+    """Those runs, and their children. An old test goes, whether or not it has ended."""
+    waiting = select(Run.id).filter_by(status=RunStatus.WAITING, test=False)
+    return _count(Run.id.in_(waiting)) + _count(Run.parent_id.in_(waiting))
 
 
 def _count(*conditions: ColumnElement[bool]) -> int:
