@@ -17,7 +17,6 @@ from jobs.engine.program import program_of
 from jobs.engine.steps import due_since
 from jobs.flow.expressions import as_text
 from models import clock
-from models.columns import MAX_ID
 from models.event import EventStatus, Verdict, VerdictKind
 from models.notice import NoticeKind
 from models.step import StepStatus
@@ -62,6 +61,11 @@ FIRST_UNJUDGED = (
 def place_for(connection: Connection, event_id: int, is_replay: bool) -> int:
     """That of its input, however late it is judged. A replay's input is old, so it goes last."""
     return connection.execute(_LATEST_EVENT).scalar_one() if is_replay else event_id
+
+
+def is_held_up(place: int | None, first_unjudged: int | None) -> bool:
+    # A run has no place if the release before made it, in the moments after an upgrade.
+    return first_unjudged is not None and first_unjudged <= (place or 0)
 
 
 def awaits_slot(key: str | None) -> bool | None:
@@ -122,10 +126,7 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
         if concurrency := program_of(workflow.published_version_id).graph.concurrency:
             room = min(room, concurrency.limit - connection.execute(_TAKEN, line).scalar_one())
         heads = connection.execute(_NEXT, line | {"room": room}).all() if room > 0 else ()
-        # A run has no place if the release before made it, in the moments after an upgrade.
-        coming = [
-            run.id for run in heads if (run.place_in_line or 0) < (workflow.unjudged or MAX_ID)
-        ]
+        coming = [run.id for run in heads if not is_held_up(run.place_in_line, workflow.unjudged)]
         admitted += coming
         if len(coming) < len(heads):
             held_up.append((workflow.organisation_id, workflow.id, key))

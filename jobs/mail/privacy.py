@@ -20,6 +20,7 @@ from sqlalchemy import (
 from jobs.accounts.permissions import require
 from jobs.mail.mailboxes import permission_to_read, readable_mailboxes
 from models.database import db
+from models.lineage import with_ancestors
 from models.mailbox import Mailbox
 from models.member import Member
 from models.role import Permission
@@ -52,13 +53,10 @@ def private_to_all(parts: Collection[int | None]) -> int | None:
 
 def make_private(connection: Connection, run_ids: Collection[int], private_to: int) -> None:
     """For runs that mail reaches on their way, and their ancestors, which read their results."""
-    links = select(runs.c.id, runs.c.parent_id)
-    lineage = links.where(runs.c.id.in_(run_ids)).cte("lineage", recursive=True, nesting=True)
-    lineage = lineage.union(links.where(runs.c.id == lineage.c.parent_id))
     was_open = runs.c.private_to.is_(None)
     connection.execute(
         update(runs)
-        .where(runs.c.id.in_(select(lineage.c.id)))
+        .where(runs.c.id.in_(with_ancestors(run_ids)))
         .where(was_open | runs.c.private_to.not_in([private_to, SEVERAL_MAILBOXES]))
         .values(private_to=case((was_open, private_to), else_=SEVERAL_MAILBOXES))
     )

@@ -23,6 +23,7 @@ from models import clock
 from models.backtest import Backtest
 from models.database import carrying_on, db, transaction
 from models.event import Event, Verdict, VerdictKind
+from models.lineage import with_ancestors
 from models.organisation import Organisation
 from models.request_key import RequestKey
 from models.run import Run, RunStatus
@@ -176,13 +177,7 @@ def _with_unsent_mail() -> Select[Any]:
     unsent = select(Sending.run_id).where(
         Sending.organisation_id.in_(select(Organisation.id)), Sending.status.in_(UNSENT)
     )
-    lineage = (
-        select(Run.id, Run.parent_id)
-        .where(Run.id.in_(unsent))
-        .cte("lineage", recursive=True, nesting=True)
-    )
-    lineage = lineage.union(select(Run.id, Run.parent_id).where(Run.id == lineage.c.parent_id))
-    return select(lineage.c.id)
+    return with_ancestors(unsent)
 
 
 def _expire_oldest(

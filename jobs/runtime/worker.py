@@ -143,7 +143,7 @@ class _BellWorker(SimpleWorker):
         return None
 
     def execute_job(self, job: Job, queue: Queue) -> None:
-        """RQ's own records the job's start and its result, in eight trips. A ring needs neither."""
+        """RQ's own takes several trips to record a job's start and end. A ring needs neither."""
         # First, or a worker that is killed meanwhile would leave the ring in Redis for good.
         with self.connection.pipeline(transaction=False) as trip:
             trip.lrem(queue.intermediate_queue_key, 1, job.id)
