@@ -1,0 +1,47 @@
+"""What a connector tells the engine in the middle of a step's attempt.
+
+Outside a step, as in a poll or a connection's test, these do nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Protocol
+
+
+class Listener(Protocol):
+    def mark_leaving(self) -> None: ...
+
+    def reserve_memory(self, size: int) -> None: ...
+
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def mark_leaving() -> None:
+    """Call it just before a write that must not be sent twice. It returns once that is stored.
+
+    From then on, a lost worker or a `TemporaryError` makes the step's outcome unknown, unless the
+    error is an `UnsentError`. If the run has been cancelled, or another worker has taken the step
+    over, it raises, and nothing may be sent.
+    """
+    if listener := _listener.get():
+        listener.mark_leaving()
+
+
+def reserve_memory(size: int) -> None:
+    """Call it before reading `size` more bytes into memory. It waits until the worker has room.
+
+    The room is given back once the step's result is stored.
+    """
+    if listener := _listener.get():
+        listener.reserve_memory(size)
+
+
+@contextmanager
+def reporting_to(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
