@@ -1,5 +1,6 @@
 """The connection to PostgreSQL or SQLite, and the one way to write to it."""
 
+import sqlite3
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from logging import Logger
@@ -90,15 +91,40 @@ def transaction() -> Iterator[Connection]:
 
 
 def is_away(error: BaseException) -> bool:
-    """Whether the same work can succeed later: the database is down, full, busy or deadlocked."""
-    if isinstance(error, exc.DBAPIError):
-        # Class 54 is a statement that is too big for PostgreSQL, now and ever.
-        too_big = (getattr(error.orig, "sqlstate", None) or "").startswith("54")
-        lost = error.connection_invalidated
-        return lost or (
-            isinstance(error, exc.OperationalError | exc.InterfaceError) and not too_big
-        )
-    return isinstance(error, exc.TimeoutError)
+    """Whether the same work can succeed later: the database is down, full, busy or deadlocked.
+
+    Such work is repeated without end, so an error that is not listed counts as the work's own.
+    """
+    if not isinstance(error, exc.DBAPIError):
+        return isinstance(error, exc.TimeoutError)  # no connection of the pool came free
+    if error.connection_invalidated:
+        return True
+    if isinstance(error.orig, sqlite3.Error):
+        return getattr(error.orig, "sqlite_errorcode", 0) & _PRIMARY_CODE in _AWAY_IN_SQLITE
+    if state := getattr(error.orig, "sqlstate", None):
+        return state in _AWAY_IN_POSTGRESQL
+    # A failure to connect has neither a code nor a statement.
+    return isinstance(error, exc.OperationalError) and error.statement is None
+
+
+_PRIMARY_CODE = 0xFF  # the part of SQLite's extended result code that names its kind
+_AWAY_IN_SQLITE = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PROTOCOL,  # a race for a lock on the write-ahead log
+    sqlite3.SQLITE_READONLY,
+}
+# Errors that end the connection, such as a shutdown, need no entry.
+_AWAY_IN_POSTGRESQL = {
+    "25006",  # read_only_sql_transaction: a standby, in the middle of a failover
+    "40001",  # serialization_failure
+    "40P01",  # deadlock_detected
+    "53100",  # disk_full
+    "55P03",  # lock_not_available
+    "58030",  # io_error
+}
 
 
 @contextmanager

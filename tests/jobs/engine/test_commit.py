@@ -9,7 +9,7 @@ from tests.support.servers import eventually
 
 
 def test_a_deadlock_repeats_the_commit_and_not_the_node(runwell, remote, monkeypatch):
-    real_settle, deadlocks = commit.settle, [OperationalError("", {}, Exception("deadlock"))]
+    real_settle, deadlocks = commit.settle, [OperationalError(None, None, Exception("deadlock"))]
 
     def settle_then_deadlock(connection, results):
         successors = real_settle(connection, results)

@@ -19,7 +19,7 @@ from tests.support.post import send
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
-AWAY = OperationalError("", {}, Exception("The server closed the connection."))
+AWAY = OperationalError(None, None, Exception("The server closed the connection."))
 
 
 @pytest.fixture

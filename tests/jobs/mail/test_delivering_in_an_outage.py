@@ -25,7 +25,7 @@ def test_a_worker_that_knows_what_became_of_a_message_leaves_no_doubt(
     @contextmanager
     def unsteady():
         fails = next(numbers) == failing
-        away = OperationalError("", {}, Exception("The server closed the connection."))
+        away = OperationalError(None, None, Exception("The server closed the connection."))
         with transaction() as connection:
             yield connection
             if fails and not is_committed:

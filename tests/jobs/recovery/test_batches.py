@@ -125,7 +125,7 @@ def test_an_outage_in_mid_act_neither_loses_nor_doubles_a_replay(runwell, admin,
     batch = control.start_batch(admin, REPLAY)
 
     def lose_the_database(*_):
-        raise OperationalError("", (), Exception())
+        raise OperationalError(None, None, Exception())
 
     with monkeypatch.context() as patched, pytest.raises(OperationalError):
         patched.setattr(work, "time_for", lose_the_database)
