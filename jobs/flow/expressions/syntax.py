@@ -1,10 +1,11 @@
 """Jinja's own parser, made to keep decimals exact and to stop at a size."""
 
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
-from jinja2.lexer import Lexer, Token, TokenStream
+from jinja2.lexer import Token, TokenStream
 from jinja2.parser import Parser
 
 from jobs.flow.expressions.arithmetic import DIGITS
@@ -19,28 +20,20 @@ MAX_BRACKETS = 30
 
 TOO_NESTED = "The expression is nested or chained too deeply. Split it up with `set`."
 
+_BAD_NUMBER = f"A number in the expression is too large. Write at most {DIGITS:,} digits, 0 to 9."
+_TOO_LARGE = 10**DIGITS
+
 _OTHER_BLOCKS = "autoescape block call extends filter from import include macro print with"
-_ENVIRONMENT = Environment()
-# Jinja writes every line break alike, so a template typed with CRLF needs its own lexer.
-_LF = Lexer(Environment(keep_trailing_newline=True))
-_CRLF = Lexer(Environment(keep_trailing_newline=True, newline_sequence="\r\n"))
-
-
-class _Parser(Parser):
-    def parse_statement(self) -> nodes.Node | list[nodes.Node]:
-        word = self.stream.current.value
-        if word in _OTHER_BLOCKS.split():
-            self.fail(f"{{% {word} %}} is not available; the blocks are if, for and set")
-        return super().parse_statement()
+# Jinja writes every line break alike, so a template typed with CRLF needs its own environment.
+_LF = Environment(keep_trailing_newline=True)
+_CRLF = Environment(keep_trailing_newline=True, newline_sequence="\r\n")
 
 
 def parse(source: str, *, bare: bool) -> nodes.Node:
     if len(source) > MAX_LENGTH:
         raise BadExpression(f"The expression is longer than {MAX_LENGTH:,} characters.")
     try:
-        parser = _Parser(_ENVIRONMENT, "")
-        tokens = _tokens(well_formed(source), "variable" if bare else None)
-        parser.stream = TokenStream(tokens, None, None)
+        parser = _parser(well_formed(source), bare)
         if not bare:
             return parser.parse()
         tree = parser.parse_expression()
@@ -53,8 +46,10 @@ def parse(source: str, *, bare: bool) -> nodes.Node:
         raise BadExpression(f"Syntax error{where}: {message}.{_advice(message)}") from None
     except RecursionError:
         raise BadExpression(TOO_NESTED) from None
-    except ValueError as error:  # a number of absurd size
-        raise BadExpression(str(error)) from None
+    except BadExpression:
+        raise
+    except (ValueError, SyntaxError):  # Jinja leaves the reading of numbers to Python
+        raise BadExpression(_BAD_NUMBER) from None
 
 
 def _advice(message: str) -> str:
@@ -65,29 +60,48 @@ def _advice(message: str) -> str:
     return ""
 
 
-def _tokens(source: str, state: str | None) -> Iterator[Token]:
-    lexer = _CRLF if "\r\n" in source else _LF
-    raw = _hide_floats(lexer.tokeniter(source, None, None, state))
-    brackets = 0
-    for count, token in enumerate(lexer.wrap(raw)):
+def _parser(source: str, bare: bool) -> Parser:
+    environment = _CRLF if "\r\n" in source else _LF
+    parser = Parser(environment, source, state="variable" if bare else None)
+    # The parser's tokens hold floats, which have lost digits. The raw ones hold what was typed.
+    raw = environment.lex("{{ " + source if bare else source)
+    decimals = (text for _, kind, text in raw if kind == "float")
+    parser.stream = TokenStream(_exact(_allowed(parser.stream), decimals), None, None)
+    return parser
+
+
+def _allowed(stream: TokenStream) -> Iterator[Token]:
+    """Steps by hand, since iterating reads a token ahead and would report the later error."""
+    count, brackets, previous = 0, 0, ""
+    while not stream.eos:
+        token = stream.current
         brackets += token.type in ("lparen", "lbracket", "lbrace")
         brackets -= token.type in ("rparen", "rbracket", "rbrace")
         if brackets > MAX_BRACKETS:
             raise BadExpression(TOO_NESTED)
         if count > MAX_TOKENS:
             raise BadExpression(f"The expression has more than {MAX_TOKENS:,} words and signs.")
-        if token.type == "decimal":
-            number: Any = read_decimal(token.value)
-            yield Token(token.lineno, "float", number)
+        if token.type == "integer" and int(token.value) >= _TOO_LARGE:
+            raise BadExpression(_BAD_NUMBER)
+        if previous == "block_begin" and token.value in _OTHER_BLOCKS.split():
+            message = f"{{% {token.value} %}} is not available; the blocks are if, for and set"
+            raise TemplateSyntaxError(message, token.lineno)
+        yield token
+        count, previous = count + 1, next(stream).type
+
+
+def _exact(tokens: Iterable[Token], decimals: Iterator[str]) -> Iterator[Token]:
+    for token in tokens:
+        value: Any = token.value
+        if token.type == "float":
+            value = _decimal(next(decimals))
         elif token.type == "string":
-            yield token._replace(value=well_formed(token.value))
-        else:
-            yield token
+            value = well_formed(value)
+        yield Token(token.lineno, token.type, value)
 
 
-def _hide_floats(raw: Iterable[tuple[int, str, str]]) -> Iterator[tuple[int, str, str]]:
-    """Under a name that the lexer does not know, their digits pass through untouched."""
-    for line, kind, text in raw:
-        if kind == "integer" and len(text) > DIGITS:
-            raise BadExpression(f"A number in the expression has more than {DIGITS:,} digits.")
-        yield line, "decimal" if kind == "float" else kind, text
+def _decimal(digits: str) -> Decimal:
+    try:
+        return read_decimal(digits)
+    except ValueError as error:
+        raise BadExpression(str(error)) from None

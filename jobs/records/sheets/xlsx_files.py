@@ -32,14 +32,19 @@ warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 def read_xlsx(content: bytes) -> dict[str, Iterator[Row]]:
     """The rows of each visible sheet, by its name."""
-    from openpyxl import load_workbook  # noqa: PLC0415  It takes 6 MiB, and few processes need it.
+    from openpyxl.reader.excel import ExcelReader  # noqa: PLC0415  6 MiB, which few processes need
 
     with _or_unreadable():
         archive = ZipFile(io.BytesIO(content))
         grid.check_size(sum(part.file_size for part in archive.infolist()), "Unzipped, the file")
-        book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        return {sheet.title: grid.filled_rows(_lines(archive, sheet)) for sheet in visible}
+        reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        reader.read()
+        paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+        return {
+            sheet.title: grid.filled_rows(_lines(archive, paths[sheet.title], sheet))
+            for sheet in reader.wb.worksheets
+            if sheet.sheet_state == "visible"
+        }
 
 
 @contextmanager
@@ -53,9 +58,9 @@ def _or_unreadable() -> Iterator[None]:
         raise Unreadable("unreadable", message) from error
 
 
-def _lines(archive: ZipFile, sheet: Any) -> Iterator[list[Cell]]:
+def _lines(archive: ZipFile, path: str, sheet: Any) -> Iterator[list[Cell]]:
     with _or_unreadable():
-        xml = archive.read(sheet._worksheet_path)
+        xml = archive.read(path)
         uncalculated = {name.decode() for name in _UNCALCULATED.findall(xml)}
         # Counting rows takes a hundredth of the time that reading them does.
         count = sum(b"</v>" in row or b"</is>" in row for row in xml.split(b"</row>"))
