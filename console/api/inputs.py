@@ -8,7 +8,7 @@ from flask import request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from jobs.accounts.repeats import Repeatable
-from jobs.connectors.bodies import fields_as_map
+from jobs.connectors.form_data import fields_as_map
 from jobs.connectors.inbound import body_of
 from jobs.flow.complaints import complaint
 from jobs.flow.reading import read_json

@@ -12,6 +12,7 @@ from console.cli.access import as_member
 from console.cli.lists import every
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
+from jobs.flow.decoding import decode_text
 from jobs.flow.graph import Graph
 from jobs.flow.source import read_source
 from jobs.flow.validation import Checked, Fault
@@ -153,7 +154,7 @@ def _revisions_to_replace(member: Member, files: Sequence[Path]) -> dict[Path, i
 
 def _text_in(path: Path) -> str:
     """Only to compare, so a file in another encoding simply differs."""
-    return path.read_text("utf-8-sig", "replace")
+    return decode_text(path.read_bytes(), strict=False)
 
 
 def _push_file(

@@ -53,6 +53,7 @@ Reaching any service:
   timeout: The step's `timeout` passed. Unless no connection was made, the request may have arrived.
   connection_lost: The connection broke. The request may have arrived.
   bad_response: The answer was broken, or not what this service gives.
+  undecodable: [Permanent, "The request arrived, but its answer is not text in the charset that it declares, or in UTF-8 if it declares none."]
   response_too_large: The answer, once decompressed, is too large.
   invalid_grant: [Permanent, "The OAuth provider no longer accepts the consent or the key."]
   oauth_refused: [Permanent, The OAuth provider refused the client.]

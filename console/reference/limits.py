@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from console.reference.markdown import table
 from jobs.accounts import tokens
 from jobs.backtests import rerun, starting
-from jobs.connectors import bodies
+from jobs.connectors import form_data
 from jobs.connectors.http import client
 from jobs.connectors.postgresql import outbox
 from jobs.connectors.services import slack
@@ -37,7 +37,7 @@ _LIMITS: dict[str, dict[str, int | str]] = {
         "The body of a webhook or an API call": _BODY,
         "Nesting of JSON or YAML": reading.MAX_DEPTH,
         "Digits in a number": reading.MAX_DIGITS,
-        "Fields in a posted form": bodies.MAX_FIELDS,
+        "Fields in a posted form": form_data.MAX_FIELDS,
         "Items on a page of a list": paging.MAX_LIMIT,
         "Runs started by one call": manual.MAX_INPUTS,
         "Days that an API token lasts, if it expires": tokens.MOST_API_TOKEN_DAYS,

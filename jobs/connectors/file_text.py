@@ -7,8 +7,7 @@ from datetime import timedelta
 from io import BytesIO
 from typing import Any
 
-import webencodings
-
+from jobs.flow.decoding import Undecodable, decode_text
 from jobs.flow.failures import PermanentError
 from jobs.flow.reading import well_formed
 
@@ -31,9 +30,9 @@ def text_in(name: str, media_type: str, content: bytes, timeout: timedelta) -> I
         yield from _pages(name, content, time.monotonic() + timeout.total_seconds())
     elif media_type.startswith("text/") or name.lower().endswith((".txt", ".csv", ".json", ".xml")):
         try:
-            yield webencodings.decode(content, "utf-8", "strict")[0]
-        except UnicodeDecodeError:
-            raise _unreadable(name, "is not UTF-8 text", "Save it as UTF-8.") from None
+            yield decode_text(content, media_type)
+        except Undecodable as error:
+            raise _unreadable(name, error.cause, "Save it as UTF-8.") from None
 
 
 def _pages(name: str, content: bytes, deadline: float) -> Iterator[str]:

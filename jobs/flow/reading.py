@@ -27,7 +27,7 @@ _FAULT = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
 
 def read_json(text: str | bytes) -> Any:
     """Raises Unreadable: `malformed_json`, `too_deep` or `number_too_large`."""
-    data = (well_formed(text).encode() if isinstance(text, str) else text).removeprefix(BOM_UTF8)
+    data = _utf8(text).removeprefix(BOM_UTF8)
     try:
         value = _decode(data)
     except RecursionError:
@@ -82,6 +82,13 @@ def nests_deeper(value: Any, limit: int) -> bool:
 
 
 _decoder = msgspec.json.Decoder(float_hook=read_decimal)
+
+
+def _utf8(text: str | bytes) -> bytes:
+    try:
+        return text.encode() if isinstance(text, str) else text
+    except UnicodeEncodeError:
+        return well_formed(str(text)).encode()
 
 
 def _decode(data: bytes) -> Any:

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import Row, bindparam, select
 from werkzeug import Request
 
-from jobs.connectors.bodies import Upload, fields_as_map, read_body
+from jobs.connectors.bodies import Upload, read_body
 from jobs.connectors.connections import decrypt
+from jobs.connectors.form_data import read_urlencoded
 from jobs.connectors.signatures import PROVIDERS
 from jobs.engine.dispatch import Delivery
 from jobs.engine.listeners import Listener
@@ -68,7 +69,7 @@ def read_request(address: Address, request: Request, raw: bytes) -> Arrival | Ha
     payload = {
         "body": value,
         "headers": {k: v for k, v in headers.items() if k not in _CREDENTIAL_HEADERS},
-        "query": fields_as_map(request.args),
+        "query": read_urlencoded(request.query_string),
         "files": [
             {"field": each.field, "name": each.name, "type": each.type, "size": len(each.content)}
             for each in body.files

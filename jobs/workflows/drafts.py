@@ -6,6 +6,7 @@ from contextlib import suppress
 from jobs.accounts.organisations import lock_organisation
 from jobs.accounts.permissions import require
 from jobs.accounts.slugs import check_slug
+from jobs.flow.decoding import Undecodable, decode_text
 from jobs.flow.reading import read_json
 from jobs.flow.rules import is_rule
 from jobs.flow.source import BadSource, read_source, write_source
@@ -72,9 +73,9 @@ def as_draft(text: str) -> str:
 
 def text_of(content: bytes) -> str:
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Unreadable("not_utf8", "This is not UTF-8 text. Save it as UTF-8.") from None
+        return decode_text(content)
+    except Undecodable as error:
+        raise Unreadable("not_utf8", f"This {error.cause}. Save it as UTF-8.") from None
 
 
 def _require_a_document(checked: Checked) -> None:

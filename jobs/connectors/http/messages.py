@@ -7,7 +7,8 @@ from typing import Any
 
 from urllib3.util import Url
 
-from jobs.connectors.bodies import is_json, media_type, text_codec
+from jobs.connectors.bodies import is_json, media_type
+from jobs.flow.decoding import Undecodable, decode_text
 from jobs.flow.failures import PermanentError
 from jobs.flow.reading import read_json
 from jobs.refusals import Unreadable
@@ -58,8 +59,20 @@ class Response:
     content: bytes
 
     def text(self) -> str:
-        _, options = media_type(self.headers.get("content-type", ""))
-        return self.content.decode(text_codec(options), "replace")
+        """An error's text is only quoted, so a bad byte in it must not hide the error."""
+        mimetype, options = media_type(self.headers.get("content-type", ""))
+        charset = options.get("charset", "")
+        try:
+            return decode_text(self.content, mimetype, charset, strict=self.status < 300)
+        except Undecodable as error:
+            # Permanent, since the call has had its effect and must not be made again.
+            call = f"{self.request.url.netloc} answered {self.status}"
+            raise PermanentError(
+                error.code,
+                f"{call}, so the request did arrive, but the answer {error.cause}.",
+                hint="If the answer is a file, or is not needed, set 'download: true'.",
+                data={"status": self.status},
+            ) from None
 
     def value(self) -> Any:
         """The parsed body if it is JSON, else its text; None if there is none."""

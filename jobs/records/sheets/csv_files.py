@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import IO, Literal
 
-import webencodings
-
+from jobs.flow.decoding import Undecodable, decode_text
 from jobs.flow.expressions import as_text
 from jobs.records.sheets.grid import Cell, Row, filled_rows
 from jobs.refusals import Unreadable
@@ -34,9 +33,9 @@ class UnknownEncoding(Unreadable):
 def read_csv(content: bytes, encoding: Encoding | None = None) -> dict[str, Iterator[Row]]:
     """The rows that each likely separator would give. A byte order mark outranks `encoding`."""
     try:
-        text: str = webencodings.decode(content, encoding or "utf-8", "strict")[0]
-    except UnicodeDecodeError as error:
-        raise _not_text(error, encoding) from None
+        text = decode_text(content, default=encoding or "UTF-8")
+    except Undecodable as error:
+        raise _not_text(error, content) from None
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
     if declared := _DECLARED.match(text):  # Excel hides this line, so it is not counted
@@ -53,15 +52,15 @@ def write_csv(rows: Iterable[Sequence[Cell | None]], file: IO[bytes]) -> None:
         (quoted if any(cell.startswith(" ") for cell in cells) else plain).writerow(cells)
 
 
-def _not_text(error: UnicodeDecodeError, chosen: Encoding | None) -> Unreadable:
+def _not_text(error: Undecodable, content: bytes) -> Unreadable:
     advice = "In Excel, choose File → Save As, and the type 'CSV UTF-8' or 'Excel Workbook'."
-    if chosen or error.encoding != "utf-8" or b"\0" in error.object:  # no code page would help
-        message = "The file is not xlsx or CSV, or is damaged, or is in another encoding."
+    if error.charset != "UTF-8" or b"\0" in content:  # no code page would help
+        message = f"The file is not xlsx or CSV, or is damaged: it {error.cause}."
         return Unreadable("unreadable", f"{message} {advice}")
-    line = error.object.count(b"\n", 0, error.start) + 1
     return UnknownEncoding(
         "unreadable",
-        f"The file is not xlsx, and its line {line} is not UTF-8 text. Which encoding is it in? "
+        f"The file is not xlsx, and its line {error.line} is not UTF-8 text. "
+        "Which encoding is it in? "
         "Excel on Windows saves CSV as windows-1252 in Western Europe and the Americas.",
     )
 

@@ -92,10 +92,10 @@ def test_a_file_with_faults_opens_with_them_marked(ada, text, fault):
     [
         ("", "holds no workflow"),
         ("name,amount\nAda,5\n", "holds no workflow"),
-        (GOOD.encode("utf-16"), "Save it as UTF-8"),
+        (GOOD.encode("latin-1"), "Save it as UTF-8"),
         (GOOD + "#" * 200, "longer than 200"),
     ],
-    ids=["empty", "csv", "utf-16", "huge"],
+    ids=["empty", "csv", "latin-1", "huge"],
 )
 def test_what_is_no_workflow_is_refused_with_the_reason(ada, admin, content, reason, monkeypatch):
     monkeypatch.setattr("jobs.flow.source.parsing.MAX_CHARACTERS", 200)

@@ -2,7 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from jobs.connectors.bodies import FORM, MAX_FIELDS, Body, Upload, read_body
+from jobs.connectors.bodies import FORM, Body, Upload, read_body
+from jobs.connectors.form_data import MAX_FIELDS
 from jobs.refusals import Unreadable
 
 MULTIPART = "multipart/form-data; boundary=cut"
@@ -70,11 +71,40 @@ def test_other_text_is_a_string(content_type, raw, text):
     assert read_body(content_type, raw) == Body(text)
 
 
-@pytest.mark.parametrize(
-    ("content_type", "raw"), [("application/pdf", b"%PDF"), ("text/plain", b"\xff\xfe\x00")]
-)
+@pytest.mark.parametrize(("content_type", "raw"), [("application/pdf", b"%PDF"), ("", b"\x89PNG")])
 def test_what_is_not_text_is_kept_as_a_file(content_type, raw):
-    assert read_body(content_type, raw) == Body(None, [Upload("body", "body", content_type, raw)])
+    kind = content_type or "application/octet-stream"
+    assert read_body(content_type, raw) == Body(None, [Upload("body", "body", kind, raw)])
+
+
+@pytest.mark.parametrize(
+    ("content_type", "raw"),
+    [
+        (f"{FORM}; charset=windows-1252", b"name=J%F6rg+%80"),
+        (f'{FORM};Charset="ISO-8859-1"', b"name=J\xf6rg+%80"),
+        (FORM, b"name=J%F6rg+%80&charset=windows-1252"),
+        (FORM, b"_charset_=ISO-8859-15&charset=koi8-r&name=J%F6rg+%A4"),
+        (f"{FORM}; charset=utf-8", b"charset=latin1&name=J%C3%B6rg+%E2%82%AC"),
+        (FORM, b"charset=utf-16&name=J%C3%B6rg+%E2%82%AC"),
+        (FORM, b"charset=any+will+do&name=J%C3%B6rg+%E2%82%AC"),
+        (MULTIPART, multipart((b"name=name", b"J\xf6rg \x80"), (b"name=_charset_", b"cp1252"))),
+        (f"{MULTIPART}; charset=windows-1252", multipart((b"name=name", b"J\xf6rg \x80"))),
+        (
+            f"{MULTIPART}; charset=utf-8",
+            multipart((b"name=name\r\nContent-Type: text/plain; charset=l9", b"J\xf6rg \xa4")),
+        ),
+        ("application/json; charset=windows-1252", b'{"name": "J\xf6rg \x80"}'),
+        ("application/json", '{"name": "Jörg €"}'.encode("utf-16")),
+    ],
+)
+def test_a_body_is_read_in_the_charset_that_it_declares(content_type, raw):
+    assert read_body(content_type, raw).value["name"] == "Jörg €"
+
+
+def test_a_name_is_in_the_forms_charset_and_so_is_a_document_in_a_field():
+    assert read_body(f"{FORM}; charset=shift_jis", b"%96%BC=%95%5C").value == {"名": "表"}
+    document = '<?xml version="1.0" encoding="latin1"?>é'
+    assert read_body(FORM, b"a=" + document.encode()).value == {"a": document}
 
 
 @pytest.mark.parametrize(
@@ -83,6 +113,12 @@ def test_what_is_not_text_is_kept_as_a_file(content_type, raw):
         ("application/json", b'{"a": ', "JSON"),
         (FORM, b'{"a": ', "JSON"),
         (FORM, b"a=\xff", "not UTF-8"),
+        (FORM, b"name=J%F6rg", "'name' is not UTF-8"),
+        (MULTIPART, multipart((b'name="a"', b"J\xf6rg")), "'a' is not UTF-8"),
+        (MULTIPART, multipart((b'name="\xf6"', b"1")), "not UTF-8"),
+        ("text/csv", b"name\nJ\xf6rg", "not UTF-8 text at line 2"),
+        ("text/plain", b"\xff\xfe\x00", "not UTF-16"),
+        ("application/json; charset=Shift_JIS", b'"\x81"', "not Shift_JIS"),
         (FORM, b"a=1&" * MAX_FIELDS + b"a=1", "more than 10,000 fields"),
         ("multipart/form-data", b"x", "missing boundary"),
         (MULTIPART, multipart((b'name="a"', b"1"))[:-9], "closing boundary"),

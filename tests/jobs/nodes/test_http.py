@@ -113,12 +113,22 @@ def test_headers_replace_the_defaults_but_not_the_bodys_length(remote):
         ("application/json", b"", None),
         ("text/plain", b"[1]", "[1]"),
         ("text/html; charset=ISO-8859-15", b"5 \xa4", "5 €"),
-        ("text/plain; charset=nonsense", b"a\xff", "a\ufffd"),
+        ("text/plain; charset=nonsense", b"a\xc3\xa9", "aé"),
+        ("text/html", b"<meta charset=koi8-r>\xf1", "<meta charset=koi8-r>Я"),
+        ("application/json", '["é"]'.encode("utf-16"), ["é"]),
     ],
 )
 def test_the_body_is_read_as_its_content_type_says(remote, content_type, raw, body):
     remote.answer("/", Reply(body=raw, headers={"Content-Type": content_type}))
     assert run(remote.url).data["body"] == body
+
+
+@pytest.mark.parametrize(("status", "code"), [(201, "undecodable"), (422, "http_422")])
+def test_an_answer_that_is_not_text_fails_for_good_and_hides_no_error(remote, status, code):
+    remote.answer("/", Reply(status, body=b"M\xfcller", headers={"Content-Type": "text/plain"}))
+    with pytest.raises(PermanentError, match="not UTF-8" if status < 300 else "ller") as failure:
+        run(remote.url, json={})
+    assert failure.value.code == code
 
 
 @pytest.mark.parametrize(
