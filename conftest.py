@@ -10,12 +10,10 @@ from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
-from zlib import crc32
 
 import pytest
 from flask.testing import FlaskClient
 from hypothesis import settings as hypothesis_settings
-from hypothesis.internal.conjecture import providers
 
 from app import create_app
 from jobs.accounts.members import add_member
@@ -38,44 +36,36 @@ from tests.support.smtp_server import SmtpServer
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
-# Hypothesis would parse all our source for constants to try, which takes ten seconds a process
-# and changes the seeded examples with every edit.
-providers._get_local_constants = lambda: providers._local_constants
 
 _TABLES = metadata.sorted_tables[::-1]
 _FILLED = "SELECT " + ", ".join(f'EXISTS (SELECT 1 FROM "{table.name}")' for table in _TABLES)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="Leave nothing out to save time.")
+    parser.addoption(
+        "--quick", action="store_true", help="Leave out PostgreSQL and Runwell's own processes."
+    )
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("thorough"):
-        items[:] = _within_ten_minutes(items)
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
+        items[:] = filter(_is_quick, items)
     _spread_the_slow(items)
 
 
-def _within_ten_minutes(items):
-    """The console's tests, and those of real processes, take the two databases in turn."""
-    every, kept = {item.nodeid for item in items}, []
-    for item in items:
-        kinds = ["sqlite", "postgresql"]
-        spare, chosen = kinds[:: 1 if crc32(item.originalname.encode()) % 2 else -1]
-        has_twin = spare in item.name and item.nodeid.replace(spare, chosen) in every
-        takes_turns = item.nodeid.startswith(("tests/console", "tests/chaos", "tests/jobs/runtime"))
-        if not (item.get_closest_marker("thorough") or (has_twin and takes_turns)):
-            kept.append(item)
-    return kept
+def _is_quick(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return parameters.get("database") != "postgresql" and not _starts_processes(item)
+
+
+def _starts_processes(item):
+    return "spawn" in item.fixturenames or item.nodeid.startswith(("e2e", "tests/chaos"))
 
 
 def _spread_the_slow(items):
     """Spreads the tests with real processes among the quick ones, which fill their waits."""
-
-    def is_slow(item):
-        return "spawn" in item.fixturenames or item.nodeid.startswith(("e2e", "tests/chaos"))
-
-    kinds = [[item for item in items if is_slow(item) == slow] for slow in (True, False)]
+    kinds = [[item for item in items if _starts_processes(item) == slow] for slow in (True, False)]
     random.Random(0).shuffle(kinds[0])  # or one worker would get every browser test
     place = {item: number / len(kind) for kind in kinds for number, item in enumerate(kind)}
     items.sort(key=place.get)

@@ -1,6 +1,5 @@
 """Follows docs/tutorial.md. Each word that is pressed or typed must be one that the page gives."""
 
-import pytest
 from playwright.sync_api import expect
 
 from e2e.test_canvas import add, drag, node, wiring
@@ -50,7 +49,6 @@ class Reader:
         self.press("Run test")
 
 
-@pytest.mark.thorough
 def test_a_new_user_builds_runs_and_mends_an_invoice_inbox(page):
     you = Reader(page)
     you.open("Connections")

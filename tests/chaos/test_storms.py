@@ -40,7 +40,6 @@ def test_without_the_delivery_key_an_input_that_is_sent_again_is_seen_to_start_t
     assert "every_input_has_one_verdict_from_each_listener" in report.violations
 
 
-@pytest.mark.thorough
 def test_the_loss_of_each_safeguard_in_the_workers_breaks_a_rule_of_its_own():
     unnoticed = {
         "lease-token": "no_settled_step_repeats",

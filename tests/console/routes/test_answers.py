@@ -10,8 +10,6 @@ from models.role import Permission
 from tests.support.world import MARK
 
 sqlite_only = pytest.mark.parametrize("database", ["sqlite"])
-# It refuses all the odd values that SQLite does, and NUL besides.
-the_stricter_database = pytest.mark.parametrize("database", ["postgresql"])
 
 
 @pytest.fixture
@@ -62,7 +60,6 @@ def test_whatever_is_neither_a_page_nor_json_is_a_download_that_cannot_run(
 
 
 @sqlite_only
-@pytest.mark.thorough
 def test_any_one_permission_gives_pages_that_open_or_refuse(pages, caller):
     for permission in Permission:
         member = caller(holding=[permission])
@@ -70,7 +67,6 @@ def test_any_one_permission_gives_pages_that_open_or_refuse(pages, caller):
             assert member(call).status_code in (200, 400, 403, 404), (permission, call)
 
 
-@the_stricter_database
 def test_an_absurd_path_is_refused(app, world, caller, admin):
     ada, names = caller(admin), {name for call in world.calls(app) for name in call.arguments}
     for odd in ("a%00b", "%ED%A0%80", "9" * 18, "9" * 19, "9" * 5000, "-1", "²"):
@@ -80,7 +76,6 @@ def test_an_absurd_path_is_refused(app, world, caller, admin):
                     assert ada(call).status_code in (404, 422), call
 
 
-@the_stricter_database
 def test_absurd_arguments_never_break_a_page(pages, world, caller, admin):
     ada, rows = caller(admin), world.values
     addresses = [
@@ -114,7 +109,6 @@ def test_no_form_breaks_when_it_is_empty_or_holds_nul(pages, caller, admin, fill
         assert ada(call, **fields, starter="manual").status_code < 500, call
 
 
-@the_stricter_database
 def test_an_odd_query_or_body_never_fails_the_api(api_calls, caller, admin):
     ada, routes = caller(admin), {f"api.{route.name}": route for route in ROUTES}
     for call in api_calls:

@@ -54,7 +54,7 @@ def by_the_rule(kinds, connections):
     return expected
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_order_of_completion_obeys_the_readiness_rule(runwell, seed):
     rng = random.Random(seed)
     for _ in range(15):

@@ -121,7 +121,7 @@ class Life:
         pytest.fail("A run never ended")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_LIVES", 5))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_LIVES", 8))))
 def test_every_run_ends_and_no_settled_step_runs_twice(runwell, seed):
     rng = random.Random(seed)
     runwell.publish(random_workflow(rng, "trigger.called", PLAIN), "child")

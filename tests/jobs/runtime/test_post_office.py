@@ -31,7 +31,6 @@ def card(admin):
     return health(admin).mailboxes[0].card
 
 
-@pytest.mark.parametrize("database", ["postgresql"])
 def test_two_servers_answer_an_email_once_over_tls_with_oauth(
     post, runwell, imap, smtp, redis, spawn
 ):

@@ -51,7 +51,6 @@ def test_a_killed_workers_step_is_taken_over_with_the_same_request(
     assert len(sent) == 1
 
 
-@pytest.mark.parametrize("database", ["postgresql"])
 def test_a_living_worker_keeps_a_step_for_longer_than_its_lease(runwell, remote, gate, spawn):
     run_id = runwell.start()
     spawn("worker", WORKER_PROCESSES="2")
@@ -84,7 +83,6 @@ def test_a_worker_frozen_past_its_lease_is_refused_when_it_thaws(runwell, remote
     assert calls(remote) == {"/before": 1, "/slow": 2, "/after": 1}
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_sigterm_finishes_what_has_started_and_leaves_the_rest(runwell, remote, gate, redis, spawn):
     run_id = runwell.start()
     worker = spawn("worker")
@@ -100,7 +98,6 @@ def test_sigterm_finishes_what_has_started_and_leaves_the_rest(runwell, remote, 
     assert calls(remote) == {"/before": 1, "/slow": 1, "/after": 1}
 
 
-@pytest.mark.parametrize("database", ["postgresql"])
 def test_a_step_that_outlasts_the_grace_period_is_given_back_at_once(runwell, remote, gate, spawn):
     run_id = runwell.start()
     worker = spawn("worker", module="tests.support.poisoned", LEASE_SECONDS="600")
@@ -113,7 +110,6 @@ def test_a_step_that_outlasts_the_grace_period_is_given_back_at_once(runwell, re
     assert runwell.get(run_id).status == "succeeded"
 
 
-@pytest.mark.parametrize("database", ["postgresql"])
 def test_a_step_that_kills_every_worker_fails_and_its_neighbours_succeed(runwell, spawn):
     runwell.publish(chain(node("fail", only_when="trigger.input"), set_()))
     run_ids = runwell.start_many([False] * 5 + [True] + [False] * 5)
@@ -124,10 +120,7 @@ def test_a_step_that_kills_every_worker_fails_and_its_neighbours_succeed(runwell
     assert runwell.get(run_ids[5]).error["code"] == "worker_lost"
 
 
-@pytest.mark.parametrize(
-    ("database", "mishap"),
-    [("sqlite", "emptied"), ("postgresql", "stopped"), ("postgresql", "frozen")],
-)
+@pytest.mark.parametrize("mishap", ["emptied", "stopped", "frozen"])
 def test_losing_redis_loses_no_run_and_repeats_no_step(runwell, remote, gate, redis, spawn, mishap):
     spawn("worker")
     spawn("scheduler")
@@ -159,7 +152,6 @@ def test_a_result_outlasts_a_restart_of_the_database(runwell, remote, gate, spaw
     assert calls(remote) == {"/before": 1, "/slow": 1, "/after": 1}
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_parked_runs_resume_once_after_a_stop_a_migration_and_their_deadline(
     runwell, remote, redis, spawn
 ):
@@ -177,7 +169,6 @@ def test_parked_runs_resume_once_after_a_stop_a_migration_and_their_deadline(
     assert sorted(request.json for request in remote.requests) == list(range(100))
 
 
-@pytest.mark.parametrize("database", ["postgresql"])
 def test_a_loop_that_is_killed_midway_does_each_item_under_one_key(runwell, remote, spawn):
     runwell.publish(loop(node("http", {"url": remote.url, "json": "{{ index }}"})))
     run_id = runwell.start(["x" * 20_000] * 300)

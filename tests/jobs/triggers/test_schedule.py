@@ -149,7 +149,6 @@ def assert_one_run_a_second():
     assert Counter(each.kind for each in verdicts()).keys() == {"started"}
 
 
-@pytest.mark.parametrize("database", ["postgresql"])
 def test_several_servers_fire_each_tick_once_while_one_dies_and_versions_are_published(
     runwell, redis, spawn
 ):
