@@ -32,7 +32,7 @@ class StepReason(StrEnum):
     ONLY_WHEN = "only_when"  # skipped: its condition was false, and the run went on past it
     DISABLED = "disabled"  # succeeded: passed through
     FROZEN = "frozen"  # succeeded: a test run took its pinned output
-    RUN_FAILED = "run_failed"  # skipped: its wait was given up, because another step failed
+    RUN_FAILED = "run_failed"  # skipped: given up, as a wait of a failed run or behind a failure
     RUN_CANCELLED = "run_cancelled"  # skipped: given up, because the run was cancelled
 
 

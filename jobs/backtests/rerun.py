@@ -88,7 +88,7 @@ class Rerun:
             reached.add(name)
             if outcome := self._step(node):
                 self._keep(node, outcome)
-                ready += advance(graph, tally, name, outcome.port).ready
+                ready += advance(graph, tally, name, outcome.port, failed=outcome.fails_run).ready
             else:
                 self.cut_short = True
         if self.recorded:

@@ -70,9 +70,15 @@ def _apply(connection: Connection, locked: Locked, results: Sequence[Result]) ->
         if result.fails_run:
             run.error = run.error or result.error
         if result.reason is not StepReason.RUN_FAILED:  # a given-up step schedules nothing
-            following = advance(claim.program.graph, run.tally, claim.node.name, result.port)
+            following = advance(
+                claim.program.graph,
+                run.tally,
+                claim.node.name,
+                result.port,
+                failed=result.fails_run,
+            )
             successors += (_successor(result, name) for name in following.ready)
-            skipped += (steps.off_path(claim.program, run.id, n, now) for n in following.skipped)
+            skipped += steps.skipped(claim.program, run.id, following, now)
             run.open_steps += len(following.ready)
     steps.insert_steps(connection, skipped)
     approvals.expire(connection, close_waits(connection, timed_out))

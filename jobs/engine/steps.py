@@ -46,19 +46,21 @@ def claimed(
     }
 
 
-def off_path(program: Program, run_id: int, node: str, now: datetime) -> StepRow:
-    return _row(program, run_id, node, StepStatus.SKIPPED) | {
-        "reason": StepReason.OFF_PATH,
-        "finished_at": now,
-    }
+def skipped(program: Program, run_id: int, advance: Advance, now: datetime) -> list[StepRow]:
+    by_reason = {StepReason.OFF_PATH: advance.skipped, StepReason.RUN_FAILED: advance.given_up}
+    return [
+        _row(program, run_id, node, StepStatus.SKIPPED) | {"reason": reason, "finished_at": now}
+        for reason, nodes in by_reason.items()
+        for node in nodes
+    ]
 
 
 def opening(
     program: Program, run_id: int, first: Advance, now: datetime, due_at: datetime | None
 ) -> list[StepRow]:
     """With no `due_at`, the run awaits a slot."""
-    skipped = [off_path(program, run_id, node, now) for node in first.skipped]
-    return skipped + [queued(program, run_id, node, due_at) for node in first.ready]
+    ready = [queued(program, run_id, node, due_at) for node in first.ready]
+    return skipped(program, run_id, first, now) + ready
 
 
 def _row(program: Program, run_id: int, node: str, status: StepStatus, attempt: int = 0) -> StepRow:

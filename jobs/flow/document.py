@@ -17,6 +17,13 @@ class OnError(StrEnum):
     BRANCH = "branch"
 
 
+class Join(StrEnum):
+    """How many of a node's incoming connections must be live for it to run."""
+
+    ANY = "any"
+    ALL = "all"
+
+
 def _targets_by_port(written: Any) -> dict[str | None, tuple[str, ...]]:
     """Every spelling of `next` as a map, in which None stands for the node's first port."""
     by_port = written if isinstance(written, dict) else {None: written}
@@ -59,6 +66,7 @@ class NodeSpec(Settings):
     next: Next = Field(default_factory=dict)
     label: Text | None = Field(None, max_length=200)
     disabled: bool = False
+    join: Join | None = None  # runs as `any`, but publishing may insist on a choice
     only_when: BareExpression | None = None
     on_error: OnError = OnError.STOP
     attempts: int = Field(5, ge=1, le=25)

@@ -9,7 +9,7 @@ from typing import Any
 
 from jobs.flow.complaints import Path
 from jobs.flow.declaration import Catalogue, NodeType
-from jobs.flow.document import Concurrency, Document, NodeSpec, OnError
+from jobs.flow.document import Concurrency, Document, Join, NodeSpec, OnError
 from jobs.flow.expressions import Expression
 from jobs.flow.rendering import CompiledSettings
 from jobs.flow.rules import Rule, as_graph_document, is_rule
@@ -23,6 +23,7 @@ class Node:
         self.spec = spec
         self.type = node_type
         self.settings = CompiledSettings(node_type.settings, spec.settings)
+        self.needs_all = spec.join is Join.ALL
         self.ports = self._ports()
         first_port = self.ports[0] if self.ports else ""
         self.connections = tuple(
@@ -149,6 +150,9 @@ class Graph:
 
     def ancestors(self, name: str) -> set[str]:
         return _closure(self.sources[name], self.sources)
+
+    def descendants(self, names: Iterable[str]) -> set[str]:
+        return self.reachable_from(target for name in names for target in self._targets[name])
 
     def leads_to(self, earlier: str, later: str) -> bool:
         return earlier in self.sources[later] or earlier in self.ancestors(later)

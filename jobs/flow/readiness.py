@@ -1,7 +1,8 @@
 """The readiness rule.
 
-A node runs when all its incoming connections are settled and at least one of them is live. A
-connection is settled when its source has finished, and live when the source chose its port.
+A node runs when all its incoming connections are settled and at least one of them is live or,
+with `join: all`, every one. A connection is settled when its source has finished, and live when
+the source chose its port. An unhandled failure settles no connection, so nothing behind it runs.
 
 A run carries a `Tally`, so settling a step costs only its own connections, however long the run.
 """
@@ -17,17 +18,20 @@ Arrival = tuple[str, bool]  # a settled connection: its target, and whether it i
 
 class Tally(Struct, omit_defaults=True):
     # For each node that some connections have reached and others not yet: how many have, and
-    # whether one was live.
+    # whether those would let it run.
     joins: dict[str, tuple[int, bool]] = {}
     # After a Retry, the port of each step that is kept and that the run has not come back to yet.
     # The rule passes through them in their turn, so a reopened step follows its reopened ancestors.
     kept: dict[str, str | None] = {}
+    # The steps whose failure nothing handled. What lies behind them has been given up already.
+    failed: list[str] = []
 
 
 @dataclass(slots=True)
 class Advance:
     ready: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    given_up: list[str] = field(default_factory=list)
 
 
 def begin(graph: Graph, tally: Tally, entry: str) -> Advance:
@@ -43,9 +47,18 @@ def begin(graph: Graph, tally: Tally, entry: str) -> Advance:
     return result
 
 
-def advance(graph: Graph, tally: Tally, settled: str, port: str | None) -> Advance:
-    """What follows from a step settling on `port`. Updates `tally` in place."""
+def advance(graph: Graph, tally: Tally, settled: str, port: str | None, *, failed: bool) -> Advance:
+    """What follows from a step settling on `port`, or failing its run. Updates `tally` in place."""
+    if failed:
+        return _give_up_behind(graph, tally, settled)
     return _spread(graph, tally, _arrivals(graph, settled, port))
+
+
+def _give_up_behind(graph: Graph, tally: Tally, name: str) -> Advance:
+    behind = graph.descendants([name]) - graph.descendants(tally.failed) - tally.kept.keys()
+    tally.failed.append(name)
+    body = graph.bodies.get(name, set())  # a loop's own body is never on this run's path
+    return Advance(skipped=sorted(behind & body), given_up=sorted(behind - body))
 
 
 def _arrivals(graph: Graph, source: str, chosen: str | None) -> list[Arrival]:
@@ -56,8 +69,9 @@ def _spread(graph: Graph, tally: Tally, arrivals: list[Arrival]) -> Advance:
     result = Advance()
     while arrivals:
         target, is_live = arrivals.pop()
-        arrived, live = tally.joins.pop(target, (0, False))
-        arrived, live = arrived + 1, live or is_live
+        needs_all = graph.nodes[target].needs_all
+        arrived, live = tally.joins.pop(target, (0, needs_all))
+        arrived, live = arrived + 1, (live and is_live) if needs_all else (live or is_live)
         if arrived < graph.incoming[target]:
             tally.joins[target] = (arrived, live)
         elif target in tally.kept:

@@ -11,7 +11,7 @@ from jobs.refusals import Invalid
 Written = dict[str, Any]
 
 # As people write a node, so that a new key lands where they would look for it.
-_ORDER = "type label disabled only_when with on_error attempts timeout pinned next".split()
+_ORDER = "type label disabled join only_when with on_error attempts timeout pinned next".split()
 
 
 def value_at(value: Any, path: Path) -> Any:

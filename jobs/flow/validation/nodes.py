@@ -8,6 +8,8 @@ from jobs.flow.suggestions import did_you_mean
 from jobs.flow.surroundings import Surroundings
 from jobs.flow.validation.fault import Fault
 
+_OF_STEPS = {"join", "only_when", "on_error", "attempts", "timeout"}
+
 
 def node_faults(node: Node, surroundings: Surroundings | None) -> Iterator[Fault]:
     path = ("nodes", node.name)
@@ -28,7 +30,7 @@ def node_faults(node: Node, surroundings: Surroundings | None) -> Iterator[Fault
 def _misplaced_options(node: Node) -> Iterator[tuple[str, str]]:
     spec = node.spec
     if node.type.is_trigger:
-        for key in sorted({"only_when", "on_error", "attempts", "timeout"} & spec.model_fields_set):
+        for key in sorted(_OF_STEPS & spec.model_fields_set):
             yield key, f"A trigger does not run as a step, so it takes no '{key}'."
         return
     if node.type.resume and "timeout" in spec.model_fields_set:

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.jobs.engine.test_random_graphs import KINDS, document_of, random_graph
+from tests.jobs.engine.test_random_graphs import KINDS, document_of, random_graph, random_joins
 from tests.support.backtests import backtested, lines
 from tests.support.trials import tried
 
@@ -21,7 +21,7 @@ def edited(kinds, rng):
 
 def ways(runwell, run_id):
     steps = runwell.steps(run_id).values()
-    ran = (step for step in steps if step.reason != "off_path" and step.node != "start")
+    ran = (step for step in steps if step.started_at and step.node != "start")
     return {step.node: (step.status, step.reason, step.port) for step in ran}
 
 
@@ -31,8 +31,10 @@ def test_a_backtest_and_a_test_both_agree_with_the_engine(runwell):
     for _ in range(12):
         runwell.travel(hours=2)
         kinds, connections = random_graph(rng)
-        before = ways(runwell, runwell.run(document_of(kinds, connections)))
-        document = document_of(edited(kinds, rng), connections)
+        joins = random_joins(kinds, rng)
+        before = ways(runwell, runwell.run(document_of(kinds, connections, joins)))
+        joins = joins if rng.random() < 0.5 else random_joins(kinds, rng)
+        document = document_of(edited(kinds, rng), connections, joins)
         [found] = backtested(runwell, document, since="1h")
         sides = {name: line.draft for name, line in lines(found).items() if line.draft}
         foretold = {name: (side.status, side.reason, side.port) for name, side in sides.items()}

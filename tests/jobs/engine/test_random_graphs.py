@@ -37,21 +37,30 @@ def random_graph(rng):
     return kinds, connections
 
 
-def document_of(kinds, connections):
+def random_joins(kinds, rng):
+    return {name: rng.choice([any, all]) for name in list(kinds)[2:] if rng.random() < 0.5}
+
+
+def document_of(kinds, connections, joins):
     nodes = {name: KINDS[kind][0] | {"next": {}} for name, kind in kinds.items()}
+    for name, join in joins.items():
+        nodes[name]["join"] = join.__name__
     for source, port, target in connections:
         nodes[source]["next"].setdefault(port, []).append(target)
     return {"name": "Random", "nodes": nodes}
 
 
-def by_the_rule(kinds, connections):
-    """A node runs if one of its incoming connections is live. Otherwise it is skipped."""
-    expected = {}
+def by_the_rule(kinds, connections, joins):
+    """Each node's status and port, and the nodes that lie behind an unhandled failure."""
+    expected, given_up = {}, set()
     for name, kind in kinds.items():
         incoming = [(source, port) for source, port, target in connections if target == name]
-        reached = not incoming or any(expected[source][1] == port for source, port in incoming)
+        live = [expected[source][1] == port for source, port in incoming]
+        if any(s in given_up or expected[s] == ("failed", None) for s, _ in incoming):
+            given_up.add(name)
+        reached = not incoming or (joins.get(name, any)(live) and name not in given_up)
         expected[name] = KINDS[kind][2:] if reached else ("skipped", None)
-    return expected
+    return expected, given_up
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -59,8 +68,9 @@ def test_every_order_of_completion_obeys_the_readiness_rule(runwell, seed):
     rng = random.Random(seed)
     for _ in range(15):
         kinds, connections = random_graph(rng)
-        expected = by_the_rule(kinds, connections)
-        runwell.publish(document_of(kinds, connections))
+        joins = random_joins(kinds, rng)
+        expected, given_up = by_the_rule(kinds, connections, joins)
+        runwell.publish(document_of(kinds, connections, joins))
         run_ids = runwell.start_many([{}] * 4)
 
         worker, held, started = Hand(), [], []
@@ -77,5 +87,7 @@ def test_every_order_of_completion_obeys_the_readiness_rule(runwell, seed):
         assert len(started) == len(set(started))
         stopped = any(outcome == ("failed", None) for outcome in expected.values())
         for run_id in run_ids:
-            assert {n: (s.status, s.port) for n, s in runwell.steps(run_id).items()} == expected
+            steps = runwell.steps(run_id)
+            assert {name: (step.status, step.port) for name, step in steps.items()} == expected
+            assert {name for name in steps if steps[name].reason == "run_failed"} == given_up
             assert runwell.get(run_id).status == ("failed" if stopped else "succeeded")

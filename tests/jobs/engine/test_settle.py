@@ -98,11 +98,8 @@ def test_a_failure_lets_other_branches_end_and_then_fails_the_run(runwell):
     run, statuses = runwell.get(run_id), runwell.statuses(run_id)
     assert (run.status, run.error["code"], run.error["node"]) == ("failed", "missing_value", "bad")
     assert "Did you mean 'amount'?" in run.error["message"]
-    assert [statuses[name] for name in ("bad", "behind", "join")] == [
-        "failed",
-        "skipped",
-        "succeeded",
-    ]
+    assert (statuses["bad"], statuses["b"]) == ("failed", "succeeded")
+    assert [runwell.steps(run_id)[name].reason for name in ("behind", "join")] == ["run_failed"] * 2
 
 
 def test_a_failure_that_continues_stays_on_its_step(runwell):
