@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from jobs.connectors.imap_filing import move, set_flag
-from jobs.connectors.imap_session import HungUpOnFetch, Refusal, Session
+from jobs.connectors.imap_protocol import HungUpOnFetch, Refusal
+from jobs.connectors.imap_session import Session
 from jobs.connectors.mail_wire import Wire
 from jobs.connectors.mailbox_type import ImapServer, Login
 from jobs.flow.failures import PermanentError, TemporaryError
@@ -49,7 +50,7 @@ def _connect(server: ImapServer, login: Login, writable: bool, timeout: float) -
         session = Session(wire)
         if server.security == "starttls":
             session.secure()
-        if session.state == "NONAUTH":
+        if not session.preauthenticated:
             session.sign_in(login)
         session.open_folder(server.folder, writable=writable)
     except BaseException:
@@ -110,9 +111,8 @@ class Inbox:
         if not wanted or b"\0" in wanted:
             return None
         self._session.run("NOOP")
-        self._session.literal = wanted  # type: ignore[assignment]
         charset = () if wanted.isascii() else ("CHARSET", "UTF-8")
-        candidates = self._session.matching(*charset, "UNDELETED", "HEADER", "Message-ID")
+        candidates = self._session.matching(*charset, "UNDELETED", "HEADER", "Message-ID", wanted)
         # The server matches any part of the header, in any letter case.
         whole = re.compile(rb"[:<\s]%b[>\s]" % re.escape(wanted))
         return next((uid for uid in candidates[::-1] if whole.search(self.fetch_header(uid))), None)

@@ -6,7 +6,8 @@ from typing import Any
 from imapclient import imap_utf7
 from imapclient.response_parser import parse_response
 
-from jobs.connectors.imap_session import Refusal, Session
+from jobs.connectors.imap_protocol import Refusal
+from jobs.connectors.imap_session import Session, folder_name
 
 
 def set_flag(session: Session, uid: int, flag: str, wanted: bool) -> None:
@@ -17,7 +18,7 @@ def set_flag(session: Session, uid: int, flag: str, wanted: bool) -> None:
 def move(session: Session, uid: int, source: str, target: str) -> None:
     if (folder := _full_name(session, target)) == _full_name(session, source):
         return
-    name = session.folder_name(folder)
+    name = folder_name(folder)
     verb = "MOVE" if "MOVE" in session.capabilities else "COPY"
     try:
         session.run("UID", verb, str(uid), name)
@@ -30,7 +31,7 @@ def move(session: Session, uid: int, source: str, target: str) -> None:
             session.run("UID", "EXPUNGE", str(uid))
 
 
-def _create(session: Session, name: str, cause: Refusal) -> None:
+def _create(session: Session, name: str | bytes, cause: Refusal) -> None:
     """Tried after any refusal, because not every server says TRYCREATE when it should."""
     try:
         session.run("CREATE", name)

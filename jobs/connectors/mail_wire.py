@@ -1,7 +1,4 @@
-"""The connection under IMAP and SMTP: made through the guard, verified, and bound by deadlines.
-
-It fails with StepErrors, which imaplib and smtplib let through untouched.
-"""
+"""The connection under IMAP and SMTP: made through the guard, verified, and bound by deadlines."""
 
 import socket
 import ssl

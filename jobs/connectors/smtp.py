@@ -105,11 +105,11 @@ class Courier:
             else:
                 paths[recipient] = path
         ascii_header = message.partition(b"\r\n\r\n")[0].isascii()
-        if not ascii_header and not self._session.has_extn("smtputf8"):
+        if not ascii_header and "SMTPUTF8" not in self._session.extensions:
             return self._needs_smtputf8("The message's header")
         parameters = {
-            f" SIZE={len(message)}": self._session.has_extn("size"),
-            " BODY=8BITMIME": self._session.has_extn("8bitmime") and not message.isascii(),
+            f" SIZE={len(message)}": "SIZE" in self._session.extensions,
+            " BODY=8BITMIME": "8BITMIME" in self._session.extensions and not message.isascii(),
             " SMTPUTF8": not (ascii_header and "".join([origin, *paths.values()]).isascii()),
         }
         wanted = "".join(text for text, applies in parameters.items() if applies)
@@ -148,7 +148,7 @@ class Courier:
         if not (address.isprintable() and _ONE_ADDRESS.fullmatch(address)):
             return invalid
         local, _, domain = address.rpartition("@")
-        if not local.isascii() and not self._session.has_extn("smtputf8"):
+        if not local.isascii() and "SMTPUTF8" not in self._session.extensions:
             return self._needs_smtputf8(address)
         if domain.isascii():
             return address

@@ -1,6 +1,6 @@
-"""smtplib over a guarded wire: the greeting, TLS and signing in."""
+"""SMTP over a guarded wire: commands, the greeting, TLS and signing in."""
 
-import smtplib
+import re
 from base64 import b64encode
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from jobs.connectors.mailbox_type import Login
 from jobs.flow.failures import TemporaryError
 
 _GO_ON = 334
+_LINE = re.compile(rb"([2-5]\d\d)(-?)")  # a hyphen says that another line follows
+_LONGEST_LINE = 8192  # sixteen times what the standard allows
 
 
 class Reply(NamedTuple):
@@ -24,30 +26,26 @@ class Reply(NamedTuple):
         return b"%d %b" % self
 
 
-class Session(smtplib.SMTP):
-    command_encoding = "utf-8"
+class Session:
+    """smtplib has no public way to use a connection that it did not make."""
 
     def __init__(self, wire: Wire) -> None:
-        # An address, because finding the machine's name can hang on DNS.
-        own = wire.own_address
-        super().__init__(local_hostname=f"[IPv6:{own}]" if ":" in own else f"[{own}]")
         self.wire = wire
-        self.sock = self.file = wire  # type: ignore[assignment]
+        self.extensions: dict[str, list[str]] = {}  # with their parameters, all in capitals
 
     def greet(self, *, starttls: bool) -> None:
         self.require(self.listen())
         self._introduce()
         if starttls:
             reply = self.ask("STARTTLS")
-            if not reply.ok and (reply.code >= 500 or not self.has_extn("starttls")):
+            if not reply.ok and (reply.code >= 500 or "STARTTLS" not in self.extensions):
                 raise self.wire.no_starttls(reply.line)
             self.require(reply)
             self.wire.start_tls()
             self._introduce()
 
     def sign_in(self, login: Login) -> None:
-        """smtplib's own `login` takes only ASCII, and tries a wrong password once per mechanism."""
-        offered = self.esmtp_features.get("auth", "").upper().split()
+        offered = self.extensions.get("AUTH", [])
         if not login.token and "LOGIN" in offered and "PLAIN" not in offered:
             command = "AUTH LOGIN"
             responses = [login.username.encode(), (login.password or "").encode()]
@@ -68,20 +66,18 @@ class Session(smtplib.SMTP):
         return self.listen()
 
     def listen(self) -> Reply:
-        return Reply(*self.getreply())
-
-    def getreply(self) -> tuple[int, bytes]:
-        try:
-            code, text = super().getreply()
-        except smtplib.SMTPException:  # a line without end
-            code, text = 0, b""
-        if not 200 <= code < 600:
-            raise TemporaryError(
-                "bad_response",
-                f"The answer of {self.wire.name} is not SMTP.",
-                hint="Check the host and the port.",
-            )
-        return code, text
+        lines = []
+        while True:
+            line = self.wire.readline(_LONGEST_LINE)
+            if not (found := _LINE.match(line)) or not line.endswith(b"\n"):
+                raise TemporaryError(
+                    "bad_response",
+                    f"The answer of {self.wire.name} is not SMTP.",
+                    hint="Check the host and the port.",
+                )
+            lines.append(line[4:].strip())
+            if not found[2]:
+                return Reply(int(found[1]), b"\n".join(lines))
 
     def require(self, reply: Reply) -> None:
         if not reply.ok:
@@ -95,5 +91,13 @@ class Session(smtplib.SMTP):
         )
 
     def _introduce(self) -> None:
-        reply = Reply(*self.ehlo())
-        self.require(Reply(*self.helo()) if reply.code >= 500 else reply)
+        own = self.wire.own_address  # since finding the machine's name can hang on DNS
+        name = f"[IPv6:{own}]" if ":" in own else f"[{own}]"
+        self.extensions = {}
+        if (reply := self.ask(f"EHLO {name}")).code >= 500:
+            self.require(self.ask(f"HELO {name}"))
+            return
+        self.require(reply)
+        for line in reply.text.decode("latin-1").upper().split("\n")[1:]:
+            if words := line.replace("=", " ").split():  # old servers write AUTH=LOGIN
+                self.extensions.setdefault(words[0], []).extend(words[1:])
