@@ -10,6 +10,7 @@ from jobs.flow.fields import Name, Settings
 
 TRIGGER_NODE = "rule"
 EMIT_NODE = "emits"
+WIRING_KEYS = ("next", "join")  # of a node, which an action does not have
 
 
 class Action(Settings):

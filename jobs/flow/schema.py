@@ -13,7 +13,7 @@ from jobs.flow.declaration import Catalogue, NodeType
 from jobs.flow.document import Document, NodeSpec
 from jobs.flow.fields import Settings, Text
 from jobs.flow.rendering import verbatim_keys
-from jobs.flow.rules import Action
+from jobs.flow.rules import WIRING_KEYS, Action
 
 Schema = dict[str, Any]
 
@@ -69,7 +69,8 @@ def workflow_schema(catalogue: Catalogue) -> Schema:
     }
     actions = {name: each for name, each in catalogue.items() if not each.is_trigger}
     action = _node(actions)
-    del action["properties"]["next"]
+    for key in WIRING_KEYS:
+        del action["properties"][key]
     action["properties"] |= _schema_of(Action)["properties"]
     return {
         "$schema": _DIALECT,

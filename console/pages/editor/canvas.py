@@ -67,7 +67,8 @@ def _is_within(tested: Graph, draft: Graph) -> bool:
 
     def conduct(node: Node) -> tuple[Any, ...]:
         spec, inward = node.spec, {c for c in node.connections if c[1] in tested.nodes}
-        return spec.type, spec.settings, spec.disabled, spec.only_when, spec.on_error, inward
+        options = spec.disabled, node.needs_all, spec.only_when, spec.on_error
+        return spec.type, spec.settings, options, inward
 
     return all(
         name in draft.nodes and conduct(node) == conduct(draft.nodes[name])

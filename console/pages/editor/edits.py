@@ -126,7 +126,9 @@ def rename(edit: Edit) -> Edited:
 
 def set_control(edit: Edit) -> Edited:
     node, posted = edit.node, edit.posted
-    part = form_of(node, edit.document["nodes"][node.name]).parts.get(posted.get("control", ""))
+    incoming = edit.sample().graph.incoming[node.name]
+    form = form_of(node, edit.document["nodes"][node.name], incoming)
+    part = form.parts.get(posted.get("control", ""))
     if part is None:
         raise Invalid("unknown_setting", f"“{node.label}” no longer has that setting.")
     if isinstance(part, Group):

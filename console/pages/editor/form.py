@@ -10,13 +10,15 @@ from console.pages.editor.previews import Preview
 from console.pages.rules.controls import Control, Widget
 from console.pages.rules.declared import Schema, control_for, resolved
 from jobs.flow.complaints import Path
-from jobs.flow.document import NodeSpec, OnError
+from jobs.flow.document import Join, NodeSpec, OnError
 from jobs.flow.editing.places import Written, value_at
 from jobs.flow.fields import Settings
 from jobs.flow.graph import Node
 from jobs.flow.rendering import verbatim_keys
 
 _CONDITIONS = ("condition", "only_when")
+_JOINS = {Join.ANY.value: "any branch reaches it", Join.ALL.value: "every branch reaches it"}
+_JOIN_NOTE = "Either way, it first waits for all the branches that lead to it."
 _ON_ERROR = {
     OnError.CONTINUE: "Carry on to the next node",
     OnError.BRANCH: "Take the error port",
@@ -51,16 +53,18 @@ Part = Setting | Group
 @dataclass(frozen=True, slots=True)
 class NodeForm:
     label: Setting
+    join: Setting | None
     settings: list[Part]
     options: list[Part]  # when it is left out, and what happens if it fails
 
     @property
     def parts(self) -> dict[str, Part]:
-        every = _flattened([self.label, *self.settings, *self.options])
+        every = _flattened([self.label, *filter(None, [self.join]), *self.settings, *self.options])
         return {part.control.name: part for part in every}
 
 
-def form_of(node: Node, written: Written) -> NodeForm:
+def form_of(node: Node, written: Written, incoming: int = 0) -> NodeForm:
+    """`incoming` counts the connections that lead to it."""
     model: type[Settings] = node.type.settings
     schema, verbatim = _schema_of(model), verbatim_keys(model)
     settings = [
@@ -71,7 +75,10 @@ def form_of(node: Node, written: Written) -> NodeForm:
     strays = [key for key in node.spec.settings if key not in schema["properties"]]
     settings += [_bound(Control(("with", key), key, Widget.DATA), written) for key in strays]
     label = _bound(Control(("label",), "Label", default=node.name), written)
-    return NodeForm(label, settings, list(_options(node, written)))
+    join = _bound(Control(("join",), "Run when", Widget.CHOICE, _JOIN_NOTE, _JOINS), written)
+    join.control.default = Join.ANY.value
+    joins = incoming > 1 or join.control.written is not None
+    return NodeForm(label, join if joins else None, settings, list(_options(node, written)))
 
 
 def _part(path: Path, holder: Schema, whole: Schema, written: Written, takes: str) -> Part:

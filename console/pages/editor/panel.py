@@ -62,7 +62,7 @@ def panel_for(node: Node, checked: Checked, sample: Sample, posted: Posted) -> P
     written = nodes_of(checked.document).get(node.name) or node.spec.model_dump(
         by_alias=True, include={"label", "settings", "only_when"}
     )
-    form, scope = form_of(node, written), sample.scope_for(node)
+    form, scope = form_of(node, written, checked.graph.incoming[node.name]), sample.scope_for(node)
     known = vocabulary_of(sample.member)
     for part in form.parts.values():
         if isinstance(part, Setting):

@@ -1,6 +1,6 @@
 """A run's steps, told: each with its sentence and its place on the time axis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -57,6 +57,8 @@ def tell_steps(run: Run, graph: Graph, failures: Sequence[FailedAttempt]) -> dic
     }
     for name in iterated_nodes(graph, told).keys() & told.keys():
         told[name] = replace(told[name], look=ITERATED, sentence=ITERATED.note)
+    for name, sentence in _why_left_out(graph, told):
+        told[name] = replace(told[name], sentence=sentence)
     for sent in tell_sendings(sendings_of(run).values()):
         if sent.sending.node in told:
             told[sent.sending.node] = replace(told[sent.sending.node], sent=sent)
@@ -67,6 +69,23 @@ def iterated_nodes(graph: Graph, told: dict[str, ToldStep]) -> dict[str, str]:
     """The loop of each node that is left to this run's iterations."""
     loops = [name for name, each in told.items() if each.children and name in graph.bodies]
     return {name: loop for loop in loops for name in graph.bodies[loop]}
+
+
+def _why_left_out(graph: Graph, told: dict[str, ToldStep]) -> Iterator[tuple[str, str]]:
+    """For the steps that did not run because of a failure before them, or of `join: all`."""
+    cause: dict[str, str] = {}  # for a failure and each step behind it, the label of the failure
+    for name, each in told.items():
+        if each.step.status is StepStatus.FAILED and each.step.port is None:
+            cause[name] = each.node.label
+        elif each.step.reason is StepReason.OFF_PATH and each.node.needs_all:
+            incoming = (pair for pair in graph.incoming_of(name) if pair[0] in told)
+            dead = [told[source] for source, port in incoming if told[source].step.port != port]
+            if 0 < len(dead) < graph.incoming[name]:
+                yield name, f"It needs every branch, and “{dead[0].node.label}” did not lead here."
+        elif failed := next((cause[s] for s in graph.sources[name] if s in cause), None):
+            cause[name] = failed
+            if each.step.reason is StepReason.RUN_FAILED:
+                yield name, f"It comes after “{failed}”, which failed."
 
 
 def _tell(

@@ -93,7 +93,7 @@ document.addEventListener(
     const [button, card, fault] = ["[data-command]", ".node", ".fault"].map((each) =>
       target.closest(each),
     );
-    if (button && button.ariaDisabled !== "true") commands[button.dataset.command]();
+    if (button && button.ariaDisabled !== "true") commands[button.dataset.command](button);
     if (card || fault) event.preventDefault();
     if (card) press(card, event);
     if (fault) goToFault(fault);
@@ -110,7 +110,7 @@ function press(card, { shiftKey, ctrlKey, metaKey, detail: clicks }) {
 }
 
 function goToFault({ dataset, hash }) {
-  const hasControl = /^(with|only_when|on_error|attempts|timeout|label|next|$)/.test(dataset.at);
+  const hasControl = /^(with|join|only_when|on_error|attempts|timeout|label|next|$)/.test(dataset.at);
   if (!showsSource() && hasControl && cardOf(dataset.of)) return open(dataset.of, dataset.at);
   showSource(true);
   jump(hash);

@@ -4,6 +4,14 @@ from jobs.flow.complaints import Path, dotted
 
 
 @dataclass(frozen=True, slots=True)
+class Fix:
+    """A value for the setting at fault, which the editor offers as a button."""
+
+    label: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
 class Fault:
     """One reason why a workflow cannot be published. `path` leads to it in the document."""
 
@@ -12,6 +20,7 @@ class Fault:
     path: Path = ()
     line: int | None = None
     written_at: Path | None = None  # in a rule, since `path` is then in the graph that it becomes
+    fixes: tuple[Fix, ...] = ()
 
     @property
     def node(self) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from jobs.flow.complaints import code_of, complaint
-from jobs.flow.rules import EMIT_NODE, TRIGGER_NODE, Rule
+from jobs.flow.rules import EMIT_NODE, TRIGGER_NODE, WIRING_KEYS, Rule
 from jobs.flow.validation.fault import Fault
 
 
@@ -30,7 +30,6 @@ def _faults(written: dict[str, Any], rule: Rule) -> Iterator[Fault]:
         path = ("rule", "actions", number)
         if uses[name] > 1:
             yield Fault("bad_name", f"The id '{name}' is taken. Choose another.", (*path, "id"))
-        if "next" in (action.model_extra or {}):
-            yield Fault(
-                "misplaced_option", "Actions run in order, and take no 'next'.", (*path, "next")
-            )
+        for key in (key for key in WIRING_KEYS if key in (action.model_extra or {})):
+            message = f"Actions run in order, and take no '{key}'."
+            yield Fault("misplaced_option", message, (*path, key))

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from jobs.flow.graph import ERROR_PORT, Graph, Node
 from jobs.flow.suggestions import did_you_mean
 from jobs.flow.validation.fault import Fault
+from jobs.flow.validation.joins import join_faults
 from jobs.flow.validation.shape import Shape
 
 
@@ -14,7 +15,7 @@ def wiring_faults(shape: Shape) -> Iterator[Fault]:
     for node in graph.nodes.values():
         yield from _connection_faults(node, shape)
     cycles = list(_cycle_faults(graph))
-    yield from cycles or _body_faults(graph)
+    yield from cycles or (*_body_faults(graph), *join_faults(graph))
     if not shape.wiring_is_known:
         return
     if not graph.triggers:

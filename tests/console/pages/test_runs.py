@@ -155,3 +155,19 @@ def test_inputs_that_a_condition_could_not_check_show_in_to_do_and_health(ada, r
         page = ada.get(path)
         assert "“Chain” cannot check its inputs 1 input started nothing" in page.words
         assert 'href="/workflows/flow/events?verdict=condition_error"' in page.text
+
+
+def test_a_step_says_which_failure_or_branch_kept_it_from_running(ada, runwell):
+    run_id = runwell.run("""
+        name: Joins
+        nodes:
+          start: {type: trigger.manual, next: [check, pick, pay, both]}
+          check: {type: set, label: Check, with: {values: {x: "{{ 1 / 0 }}"}}, next: between}
+          between: {type: set, with: {values: {}}, next: pay}
+          pay: {type: set, with: {values: {}}}
+          pick: {type: if, label: Large, with: {condition: 1 > 2}, next: {true: both}}
+          both: {type: set, join: all, with: {values: {}}}
+    """)
+    words = ada.live(f"/runs/{run_id}").words
+    assert words.count("It comes after “Check”, which failed.") == 2
+    assert "It needs every branch, and “Large” did not lead here." in words

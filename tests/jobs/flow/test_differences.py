@@ -24,6 +24,11 @@ def listed(changes):
     return [(".".join(map(str, c.path)), c.change, c.before, c.after) for c in changes]
 
 
+def test_naming_a_join_is_a_change_to_its_node():
+    [change] = between(chain(set_()), chain(set_() | {"join": "all"})).nodes
+    assert listed(change.settings) == [("join", "added", None, "all")]
+
+
 def test_nodes_settings_and_connections_are_each_told_apart():
     before = chain(set_(a=1, b=[1, 2], gone=None), set_(), name="Old")
     after = chain(set_(a=1, b=[1, 3], new={"x": 1}), name="New")
