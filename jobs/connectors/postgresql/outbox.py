@@ -11,7 +11,6 @@ from psycopg import errors, sql
 from pydantic import TypeAdapter, ValidationError
 
 from jobs.connectors.postgresql.session import Session, begin
-from jobs.connectors.postgresql.values import as_parameter
 from jobs.flow.failures import PermanentError
 from jobs.flow.fields import EventName
 from jobs.flow.reading import read_json
@@ -78,7 +77,8 @@ def taking_rows(session: Session, table: str) -> Iterator[list[OutboxRow]]:
             except ValueError as fault:
                 session.execute(_on(table, _SET_ASIDE), [position, str(fault)])
         # Before the events are stored, so that a missing privilege shows while nothing has run.
-        deleted = session.execute(_on(table, _DELETE), [as_parameter(list(taken), 0)]).rowcount
+        positions = "{" + ",".join(map(str, taken)) + "}"
+        deleted = session.execute(_on(table, _DELETE), [positions]).rowcount
         if deleted != len(taken):
             message = "Rows of the outbox table stay when they are deleted."
             raise PermanentError(

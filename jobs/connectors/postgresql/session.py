@@ -59,7 +59,8 @@ def begin(session: Session, timeout: timedelta, *, writes: bool) -> None:
     limit = max(timeout // timedelta(milliseconds=1), 1)
     session.execute(
         f"BEGIN {'' if writes else 'READ ONLY'}; SET LOCAL statement_timeout = {limit}; "
-        f"SET LOCAL idle_in_transaction_session_timeout = {limit}; SET LOCAL DateStyle = ISO"
+        f"SET LOCAL idle_in_transaction_session_timeout = {limit}; SET LOCAL DateStyle = ISO; "
+        "SET LOCAL extra_float_digits = 1"  # with less, a float loses its last digits
     )
 
 

@@ -11,8 +11,10 @@ import psycopg
 from psycopg import generators, pq
 from psycopg.errors import error_from_result
 
+from jobs.connectors.attempt import reserve_memory
 from jobs.connectors.postgresql.errors import too_large
 from jobs.connectors.postgresql.session import Session, begin, opened
+from jobs.connectors.postgresql.types import Type, look_up
 from jobs.connectors.postgresql.values import as_parameter
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import PermanentError, StepError, TemporaryError, UnsentError
@@ -29,6 +31,8 @@ _INQUIRY = timedelta(seconds=5)
 _ASK_AGAIN_SECONDS = 0.1
 # Rows can be measured only once they are whole. They are seldom larger on the wire than as JSON.
 _MOST_ON_THE_WIRE = 2 * MAX_BODY_BYTES
+# Memory is reserved this much at a time, so a small result never waits for room.
+_RESERVED_AT_ONCE = 256 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,30 +72,41 @@ def _execute(session: Session, statement: Statement) -> Answer:
     if twice := next((name for name in columns if columns.count(name) > 1), None):
         message = f"Two columns are named '{twice}'."
         raise PermanentError("duplicate_column", message, hint="Rename one with AS.")
-    parameters = list(map(as_parameter, statement.parameters, types))
+    parameters = [
+        as_parameter(session, value, wanted)
+        for value, wanted in zip(statement.parameters, types, strict=True)
+    ]
     if not columns:
         return Answer([], max(session.execute(statement.text, parameters).rowcount, 0))
     rows: list[dict[str, Any]] = []
-    size = 0
+    size = reserved = 0
     stream: Any = session.cursor().stream(statement.text, parameters)
     with closing(stream):
         for values in stream:
             rows.append(dict(zip(columns, values, strict=True)))
             size += len(dumps(rows[-1]))
-            if refusal := _past_a_limit(len(rows), size, statement.max_rows):
+            try:
+                _check_limits(len(rows), size, statement.max_rows)
+                if size - reserved >= _RESERVED_AT_ONCE:
+                    reserve_memory(size - reserved)
+                    reserved = size
+            except BaseException:
                 session.pgconn.finish()  # or psycopg would read all the rest, to throw it away
-                raise refusal
+                raise
     return Answer(rows, len(rows))
 
 
-def _describe(session: Session, text: str) -> tuple[list[int], list[str]]:
+def _describe(session: Session, text: str) -> tuple[list[Type], list[str]]:
     """Its parameters' types and its columns. The server refuses here to take two statements."""
     session.pgconn.send_prepare(b"", text.encode())
     _result(session)
     session.pgconn.send_describe_prepared(b"")
     found = _result(session)
     names = [(found.fname(index) or b"").decode() for index in range(found.nfields)]
-    return [found.param_type(index) for index in range(found.nparams)], names
+    taken = [found.param_type(index) for index in range(found.nparams)]
+    given = [found.ftype(index) for index in range(found.nfields)]
+    types = {oid: look_up(session, oid) for oid in {*taken, *given}}
+    return [types[oid] for oid in taken], names
 
 
 def _result(session: Session) -> pq.abc.PGresult:
@@ -102,11 +117,12 @@ def _result(session: Session) -> pq.abc.PGresult:
     return result
 
 
-def _past_a_limit(rows: int, size: int, max_rows: int) -> StepError | None:
+def _check_limits(rows: int, size: int, max_rows: int) -> None:
     if rows > max_rows:
         message = f"The statement gives more than {max_rows:,} rows."
-        return PermanentError("too_many_rows", message, hint="Add a LIMIT, or raise 'max_rows'.")
-    return too_large() if size > MAX_BODY_BYTES else None
+        raise PermanentError("too_many_rows", message, hint="Add a LIMIT, or raise 'max_rows'.")
+    if size > MAX_BODY_BYTES:
+        raise too_large()
 
 
 def _commit(session: Session, credentials: Credentials) -> None:

@@ -2,38 +2,51 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from decimal import Decimal
+from types import NoneType
 from typing import Any
 
-from psycopg import postgres
+from psycopg import Connection, postgres
 from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader
 from psycopg.types.array import register_all_arrays
 from psycopg.types.string import StrDumperUnknown
 
+from jobs.connectors.postgresql.types import Type
+from jobs.flow.expressions import as_text
 from jobs.flow.reading import read_decimal, read_json
-from models.values import dumps
 
 _ANY_OTHER_TYPE = 0
-_JSON_TYPES = {postgres.types["json"].oid, postgres.types["jsonb"].oid}
+_JSON = ("json", "jsonb")
+_WHOLE = ("int2", "int4", "int8", "oid")
 
 
-def as_parameter(value: Any, type_oid: int) -> str | None:
-    """As text, for the server to read as whichever type the statement needs in that place."""
+def as_parameter(session: Connection[Any], value: Any, wanted: Type) -> str | None:
+    """As text, for the server to read as the type that the statement needs in that place."""
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, list) and type_oid not in _JSON_TYPES:
-        return _array(value)
-    return dumps(value)
+    if isinstance(value, list) and wanted.element:
+        return _array(session, value, wanted.element, wanted.delimiter)
+    if isinstance(value, Decimal) and wanted.name in _WHOLE and value == int(value):
+        return str(int(value))
+    if isinstance(value, Decimal) and wanted.name == "money":
+        # Where the server's locale writes 12,50, it would read 12.50 as 1250.
+        [(spelled,)] = session.execute("SELECT $1::numeric::money", [as_text(value)])
+        return str(spelled)
+    return as_text(value)
 
 
-def _array(items: list[Any]) -> str:
-    def element(item: Any) -> str:
-        if item is None or isinstance(item, list):
-            return "NULL" if item is None else _array(item)
-        text = item if isinstance(item, str) else dumps(item)
+def _array(session: Connection[Any], items: list[Any], element: Type, delimiter: str) -> str:
+    holds_lists = element.element or element.name in _JSON
+
+    def spell(item: Any) -> str:
+        if isinstance(item, list) and not holds_lists:
+            return _array(session, item, element, delimiter)
+        if (text := as_parameter(session, item, element)) is None:
+            return "NULL"
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
-    return "{" + ",".join(map(element, items)) + "}"
+    return "{" + delimiter.join(map(spell, items)) + "}"
 
 
 def _number(text: str) -> Any:
@@ -64,6 +77,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
 ADAPTERS = AdaptersMap(types=postgres.types)
 register_all_arrays(ADAPTERS)
 ADAPTERS.register_dumper(str, StrDumperUnknown)
+ADAPTERS.register_dumper(NoneType, StrDumperUnknown)  # asked only for its type, which is left open
 ADAPTERS.register_loader(_ANY_OTHER_TYPE, _loader(str))
 for _names, _read in _READERS.items():
     for _name in _names.split():
