@@ -14,6 +14,8 @@ class Record(OwnedInBulk, Base):
     __table_args__ = table_args(
         Index(None, "type_id", "id"),
         Index(None, "type_id", "project", "id"),
+        Index(None, "type_id", "created_at", "id"),
+        Index(None, "type_id", "updated_at", "id"),
         UniqueConstraint("type_id", "number"),
     )
 
@@ -41,6 +43,7 @@ class RecordValue(OwnedInBulk, Base):
     field: Mapped[str] = mapped_column(primary_key=True)
     type_id: Mapped[int]
     key: Mapped[str] = mapped_column(SortKey)  # empty for no value
+    long_text: Mapped[str | None] = mapped_column(SortKey)  # all of one that the key cuts short
 
 
 class ChangeKind(StrEnum):

@@ -12,8 +12,9 @@ from console.api.listing import Listing, Paging, listing
 from console.api.routing import Routes
 from jobs.accounts.repeats import Repeatable, once
 from jobs.records import editing, lists
+from jobs.records.filters import Comparison, Filter
 from jobs.records.kinds import get_kind
-from jobs.records.lists import Comparison, Filter, Selection
+from jobs.records.lists import Selection
 from jobs.records.projects import read_project
 from jobs.records.views import fields_of
 from models.member import Member
@@ -44,12 +45,14 @@ Filters = Annotated[
 class RecordChoice(Query):
     search: str = Field("", max_length=200, description="Words from its number or its values.")
     project: str | None = Field(None, description="A project's slug or name.")
-    sort: str = Field("", description="A field, with `-` before it for falling order.")
+    sort: str = Field(
+        "", description="A field or a built-in value, with `-` before it for falling order."
+    )
     filter: Filters = Field([], description=f"{_FILTER_FORM}. All of them must hold.")
 
     def selection(self, member: Member) -> Selection:
         project = read_project(member.organisation_id, self.project)
-        return Selection(self.search, self.filter, project, self.sort)
+        return Selection(self.search, self.filter, project, self.sort, member.timezone)
 
 
 class RecordFilter(RecordChoice, Paging):

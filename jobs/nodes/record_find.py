@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import Field
@@ -8,8 +8,11 @@ from jobs.flow.expressions import as_text
 from jobs.flow.failures import PermanentError
 from jobs.flow.fields import Settings, Text
 from jobs.flow.outcomes import Done
+from jobs.flow.record_types import BUILT_IN_KEYS
+from jobs.flow.surroundings import Problems, Surroundings
+from jobs.records.filters import Comparison, Filter
 from jobs.records.kinds import kind_named
-from jobs.records.lists import Comparison, Filter, Selection, find_records
+from jobs.records.lists import Selection, find_records
 from jobs.records.projects import read_project
 from jobs.records.views import views_of
 from models.role import Permission
@@ -22,7 +25,8 @@ class FindSettings(Settings):
     where: dict[str, Any] = Field(
         default_factory=dict,
         description="Fields, to values or comparisons: `{status: open, amount: {gte: 100}}`. "
-        "They are eq, ne, lt, lte, gt, gte and contains.",
+        "They are eq, ne, lt, lte, gt, gte and contains. Built-in values, such as `created_at`, "
+        "count as fields.",
     )
     project: Text | None = Field(None, description="Only records of this project.")
     sort: Text = Field(
@@ -53,6 +57,7 @@ def find(settings: FindSettings, context: Context) -> Done:
         filters=list(_filters(settings.where, context.written.get("where"))),
         project=read_project(organisation_id, settings.project),
         sort=settings.sort,
+        timezone=context.scope.timezone,
     )
     page = find_records(
         kind_named(organisation_id, settings.record), selection, limit=settings.limit or MAX_FOUND
@@ -67,6 +72,12 @@ def find(settings: FindSettings, context: Context) -> Done:
     return Done("out", {"count": len(found), "first": first, "records": found, "summary": summary})
 
 
+def _check(written: Mapping[str, Any], surroundings: Surroundings) -> Problems:
+    if isinstance(where := written.get("where"), dict):
+        where = {name: wanted for name, wanted in where.items() if name not in BUILT_IN_KEYS}
+    return surroundings.record_faults({**written, "where": where}, "where")
+
+
 node = NodeType(
     name="record.find",
     label="Find records",
@@ -76,7 +87,7 @@ node = NodeType(
     run=find,
     effect=EffectClass.LOCAL,
     permission=Permission.VIEW_RECORDS,
-    check=lambda written, surroundings: surroundings.record_faults(written, "where"),
+    check=_check,
     outputs={
         "count": "How many were found.",
         "first": "The first, or null.",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, select
 
+from jobs.records.filters import has_words
 from jobs.records.kinds import Kind
-from jobs.records.lists import has_words
 from models.database import db
 from models.paging import Along
 from models.record import Record

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, case, func
 
 from jobs.flow.expressions import as_text
 from jobs.flow.forms import FieldType
@@ -15,14 +15,15 @@ from jobs.records.kinds import Kind
 from models.bulk import bulk_insert, bulk_update
 from models.tables import record_values
 
-# Longer text sorts by its start, and stays within what PostgreSQL can index.
+# Longer text is indexed by its start, to stay within what PostgreSQL can index.
 KEY_LENGTH = 200
-_SEARCHED_LENGTH = 500
-_NUMERIC = (FieldType.NUMBER, FieldType.MONEY, FieldType.LINK)
+NUMERIC = (FieldType.NUMBER, FieldType.MONEY, FieldType.LINK)
 _NINES_COMPLEMENT = str.maketrans("0123456789", "9876543210")
 
-_insert = bulk_insert(record_values, ["organisation_id", "record_id", "field", "type_id", "key"])
-_update = bulk_update(record_values, ["record_id", "field"], ["key"])
+_insert = bulk_insert(
+    record_values, ["organisation_id", "record_id", "field", "type_id", "key", "long_text"]
+)
+_update = bulk_update(record_values, ["record_id", "field"], ["key", "long_text"])
 
 
 def folded(text: str) -> str:
@@ -36,7 +37,7 @@ def folded(text: str) -> str:
 def sort_key(field: RecordField, value: Any) -> str:
     if value is None:
         return ""
-    if field.type in _NUMERIC:
+    if field.type in NUMERIC:
         return _number_key(Decimal(value))
     text = folded(as_text(value))
     if len(text) <= KEY_LENGTH:
@@ -45,9 +46,27 @@ def sort_key(field: RecordField, value: Any) -> str:
     return text[:KEY_LENGTH] + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
+def long_text(field: RecordField, value: Any) -> str | None:
+    """All of a text whose key holds only its start."""
+    text = "" if field.type in NUMERIC else folded(as_text(value))
+    return text if len(text) > KEY_LENGTH else None
+
+
+def whole(stored: Any) -> ColumnElement[str]:
+    """A `RecordValue` in full. The key is asked first, so a short one is read from the index."""
+    in_full = func.coalesce(stored.long_text, stored.key)  # a number's key can be long too
+    return case((func.length(stored.key) > KEY_LENGTH, in_full), else_=stored.key)
+
+
+def keys_around(key: str) -> tuple[str, str]:
+    """Bounds on the keys of the texts that start as this one does. A digest is hexadecimal."""
+    start = key[:KEY_LENGTH]
+    return (key, key) if key == start else (f"{start}/", f"{start}g")
+
+
 def search_text(kind: Kind, number: str, fields: Mapping[str, Any]) -> str:
     searched = (
-        as_text(fields.get(field.name))[:_SEARCHED_LENGTH]
+        as_text(fields.get(field.name))
         for field in kind.definition.fields
         if field.type not in (FieldType.LINK, FieldType.BOOLEAN)
     )
@@ -76,8 +95,9 @@ def _rows(
     owner = {"organisation_id": kind.organisation_id, "type_id": kind.id}
     for record_id, values in fields_by_id.items():
         for field in indexed:
-            key = sort_key(field, values.get(field.name))
-            yield {**owner, "record_id": record_id, "field": field.name, "key": key}
+            value = values.get(field.name)
+            copies = {"key": sort_key(field, value), "long_text": long_text(field, value)}
+            yield {**owner, "record_id": record_id, "field": field.name, **copies}
 
 
 def _number_key(number: Decimal) -> str:

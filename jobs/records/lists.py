@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, exists, select, tuple_
+from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import aliased, selectinload
 
 from jobs.accounts.permissions import require
-from jobs.flow.expressions import as_text
-from jobs.flow.forms import read_answer
 from jobs.flow.record_types import RecordField
-from jobs.records.index import folded, sort_key
+from jobs.records.filters import (
+    Filter,
+    built_in_condition,
+    field_condition,
+    has_words,
+    subject_named,
+)
+from jobs.records.index import sort_key
 from jobs.records.kinds import Kind, get_kind, kind_of
-from jobs.records.links import fields_linking_to, find_targets
+from jobs.records.links import fields_linking_to
 from jobs.records.narrowing import Narrowing, narrowed
-from jobs.refusals import Invalid, NotFound
+from jobs.records.sorting import page_by_built_in, page_by_field, value_at
+from jobs.refusals import NotFound
 from models.columns import MAX_ID
 from models.database import db
 from models.member import Member
@@ -26,31 +31,13 @@ from models.role import Permission
 from models.run import Run
 
 
-class Comparison(StrEnum):
-    """An empty value is equal to null, and neither below nor above anything."""
-
-    EQ = "eq"
-    NE = "ne"
-    LT = "lt"
-    LTE = "lte"
-    GT = "gt"
-    GTE = "gte"
-    CONTAINS = "contains"  # within a text's first 200 characters
-
-
-@dataclass(frozen=True, slots=True)
-class Filter:
-    field: str
-    comparison: Comparison
-    value: Any
-
-
 @dataclass(frozen=True, slots=True)
 class Selection:
     search: str = ""  # each word is somewhere in its number or its values
     filters: Sequence[Filter] = ()
     project: str | None = None
     sort: str = ""  # a field, with "-" before it for falling order; by default the newest first
+    timezone: str = "UTC"  # of a filter's time that has no offset
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,22 +132,19 @@ def count_records(kind: Kind, selection: Selection) -> int:
     return capped_count(_selected(kind, selection))
 
 
-def has_words(search: str) -> ColumnElement[bool] | None:
-    """None if it has no words."""
-    words = folded(search).split()[:10]
-    return and_(*(Record.search.contains(w, autoescape=True) for w in words)) if words else None
-
-
 def _sorted(kind: Kind, selection: Selection) -> tuple[Select[Record], Any]:
-    """The records, and the value that they are sorted by, if they are."""
-    if not selection.sort:
+    """The records, and their `RecordValue` if they are sorted by a field."""
+    if isinstance(field := _sorted_by(kind, selection), str):
         return _selected(kind, selection), None
-    field = _field(kind, selection.sort.removeprefix("-"))
     # A filter on the sorted field says where in its index to begin.
     bounds = [each for each in selection.filters if each.field == field.name]
     rest = replace(selection, filters=[each for each in selection.filters if each not in bounds])
     query, value = _joined(_selected(kind, rest), kind, field)
-    return query.where(*(_condition(kind, field, each, value.key) for each in bounds)), value
+    return query.where(*(field_condition(kind, field, each, value) for each in bounds)), value
+
+
+def _sorted_by(kind: Kind, selection: Selection) -> RecordField | str:
+    return subject_named(kind, selection.sort.removeprefix("-") if selection.sort else "id")
 
 
 def _page(
@@ -171,64 +155,42 @@ def _page(
     cursor: int | None,
     limit: int,
 ) -> Page[Record]:
-    if value is None:
+    if not selection.sort:
         return newest_first(query, Record.id, cursor, limit)
-    falling, name = selection.sort.startswith("-"), selection.sort.removeprefix("-")
-    if cursor is not None:
-        key = db.session.scalar(
-            select(RecordValue.key).filter_by(record_id=cursor, field=name, type_id=kind.id)
-        )
-        if key is None:
-            raise Invalid("bad_cursor", "The record that this page follows is gone. Start again.")
-        place, last = tuple_(value.key, value.record_id), tuple_(key, cursor)
-        query = query.where(place < last if falling else place > last)
-    order = (each.desc() if falling else each for each in (value.key, value.record_id))
-    return page_of(query.order_by(*order), Record.id, limit)
+    subject, falling = _sorted_by(kind, selection), selection.sort.startswith("-")
+    if isinstance(subject, str):
+        return page_by_built_in(query, kind.id, subject, falling, cursor, limit)
+    of_cursor = None if cursor is None else value_at(cursor, kind.id, subject.name)
+    return page_by_field(query, value, of_cursor, falling, limit)
 
 
 def _selected(kind: Kind, selection: Selection) -> Select[Record]:
     query = own = select(Record).filter_by(type_id=kind.id)
     if selection.project:
         query = query.where(Record.project == selection.project)
+    ids = own.with_only_columns(Record.id)
     narrowings: list[Narrowing] = []
     for each in selection.filters:
-        field, value = _field(kind, each.field), aliased(RecordValue)
-        meeting = select(value.record_id).where(value.type_id == kind.id, value.field == field.name)
-        condition = _condition(kind, field, each, value.key)
-        # Without the type, the only index that serves is the one by record.
-        one = exists().where(value.record_id == Record.id, value.field == field.name, condition)
-        narrowings.append(Narrowing(meeting.where(condition), one))
+        if isinstance(subject := subject_named(kind, each.field), str):
+            condition = built_in_condition(kind, subject, each, selection.timezone)
+            narrowings.append(Narrowing(ids.where(condition), condition))
+        else:
+            narrowings.append(_by_field(kind, subject, each))
     if (searched := has_words(selection.search)) is not None:
-        narrowings.append(Narrowing(own.with_only_columns(Record.id).where(searched), searched))
+        narrowings.append(Narrowing(ids.where(searched), searched))
     return query.where(*narrowed(own, narrowings)).execution_options(populate_existing=True)
+
+
+def _by_field(kind: Kind, field: RecordField, wanted: Filter) -> Narrowing:
+    value = aliased(RecordValue)
+    meeting = select(value.record_id).where(value.type_id == kind.id, value.field == field.name)
+    condition = field_condition(kind, field, wanted, value)
+    # Without the type, the only index that serves is the one by record.
+    one = exists().where(value.record_id == Record.id, value.field == field.name, condition)
+    return Narrowing(meeting.where(condition), one)
 
 
 def _joined(query: Select[Record], kind: Kind, field: RecordField) -> tuple[Select[Record], Any]:
     value = aliased(RecordValue)
     own = (value.record_id == Record.id) & (value.type_id == kind.id) & (value.field == field.name)
     return query.join(value, own), value
-
-
-def _condition(kind: Kind, field: RecordField, wanted: Filter, stored: Any) -> ColumnElement[bool]:
-    if wanted.comparison is Comparison.CONTAINS:
-        found: ColumnElement[bool] = stored.contains(folded(as_text(wanted.value)), autoescape=True)
-        return found
-    value = read_answer(field.model_copy(update={"required": False}), wanted.value)
-    if field.target and value is not None:
-        value = find_targets(kind, field, [value]).get(value, 0)
-    key = sort_key(field, value)
-    conditions: dict[Comparison, ColumnElement[bool]] = {
-        Comparison.EQ: stored == key,
-        Comparison.NE: stored != key,
-        Comparison.LT: (stored < key) & (stored > ""),
-        Comparison.LTE: (stored <= key) & (stored > ""),
-        Comparison.GT: stored > key,
-        Comparison.GTE: (stored >= key) & (stored > ""),
-    }
-    return conditions[wanted.comparison]
-
-
-def _field(kind: Kind, name: str) -> RecordField:
-    if problem := kind.definition.unknown_field(name):
-        raise Invalid("invalid_input", problem, field=name)
-    return kind.definition.by_name[name]

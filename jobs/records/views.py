@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from jobs.flow.expressions import as_text
-from jobs.records.kinds import kind_of
+from jobs.records.kinds import Kind, kind_of
 from models.bulk import Bulk, matching
 from models.database import db
 from models.settings import settings
@@ -51,13 +51,17 @@ def title_of(record: Any) -> str:
     return " ".join(as_text(title)[:200].split()) or str(record.number)
 
 
+def url_of(kind: Kind, record_id: int | str) -> str:
+    return f"{settings().public_url}/records/{kind.slug}/{record_id}"
+
+
 def _flat(record: Any) -> View:
     return {
         "id": record.id,
         "number": record.number,
         "project": record.project,
         "title": title_of(record),
-        "url": f"{settings().public_url}/records/{kind_of(record).slug}/{record.id}",
+        "url": url_of(kind_of(record), record.id),
         "created_at": record.created_at.isoformat(),
         "updated_at": record.updated_at.isoformat(),
         **fields_of(record),

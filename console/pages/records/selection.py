@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from flask import request
 
+from console.pages.access import current_member
 from console.pages.addresses import bad_argument
 from console.pages.records.picker import picked_id
+from jobs.records.filters import Comparison, Filter
 from jobs.records.kinds import Kind
-from jobs.records.lists import Comparison, Filter, Selection
+from jobs.records.lists import Selection
 
 # Each one is a join, and SQLite allows 64.
 _MAX_FILTERS = 20
@@ -51,6 +53,7 @@ def asked_selection(kind: Kind) -> Selection:
         filters=[_filter(kind, each) for each in asked_filters()],
         project=request.args.get("project"),
         sort=request.args.get("sort", ""),
+        timezone=current_member().timezone,
     )
 
 
