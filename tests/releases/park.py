@@ -48,6 +48,9 @@ def park(runwell, client):
     each = node("wait", {"for": "{{ item }}"}), set_(item="{{ item }}")
     start("loop", loop(*each, after=DONE, concurrency=1), ["1ms", "1d", "2d"])
     start("join", {"name": "Join", "nodes": _HALF_REACHED_JOIN})
+    start("approved-join", {"name": "Approved join", "nodes": _JOIN_BEHIND_AN_APPROVAL})
+    start("slot", chain(node("wait", {"for": "1d"}), DONE, concurrency={"limit": 1}))
+    runwell.start(slug="slot")
     not_there_yet = {"record": "booking", "id": 2, "fields": {"unit": "Nord 3"}}
     start("failed", chain(node("record.update", not_there_yet), DONE))
 
@@ -100,6 +103,12 @@ _HALF_REACHED_JOIN = {
     "quick": set_(n=1) | {"next": "join"},
     "slow": node("wait", {"for": "1d"}, next="join"),
     "join": DONE,
+}
+_JOIN_BEHIND_AN_APPROVAL = {
+    "start": node("trigger.manual", next=["ask", "load"]),
+    "ask": node("approval", {"title": "Ship?", "expires": "90d"}, next={"approved": "join"}),
+    "load": set_(n=1) | {"next": "join"},
+    "join": DONE | {"join": "all"},
 }
 
 if __name__ == "__main__":
