@@ -11,6 +11,7 @@ _STATUSES: dict[type[refusals.Refusal], int] = {
     refusals.TooLarge: 413,
     refusals.Invalid: 422,
     refusals.TooOften: 429,
+    refusals.Unavailable: 503,
 }
 
 

@@ -39,6 +39,10 @@ class Conflict(Refusal):
     """The thing is not in a state that allows this."""
 
 
+class Unavailable(Refusal):
+    """It cannot be done here and now, and the caller should try again."""
+
+
 class TooOften(Refusal):
     """It has been tried too many times, and may be again in `seconds`."""
 

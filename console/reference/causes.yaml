@@ -9,6 +9,7 @@ Any step:
   missing_connection: The connection has been deleted.
   connection_unreadable: No [known key](security.md#changing-the-key) opens the connection's secrets.
   quota: [Postponed, "The service asked for a [pause](runs.md#quotas), as with 429, or 503 with `Retry-After`."]
+  unsupported: [Postponed, "The worker [lacks the node's type](versions.md#a-version-that-a-process-cannot-run), or cannot read the node."]
   quota_exhausted: A quota or a rate limit held the step back for 24 hours.
   interrupted: A step that must not be repeated may or may not have had its effect.
   permission_revoked: The acting member no longer holds a permission that the step needs.

@@ -106,6 +106,8 @@ class Rerun:
         self.sheet.steps += 1
         if self.sheet.steps > MAX_STEPS:
             raise NotCompared(f"It takes more than {MAX_STEPS:,} steps.")
+        if node.unsupported:
+            raise NotCompared(node.unsupported)
         real = self._real(node.name)
         claim, position = self._claim(node, real), len(self.sheet.lines)
         outcome, source = self._outcome(claim, real)

@@ -113,6 +113,8 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
     if not (by_a_person or automation_may_run()):
         state = "on hold after a restore" if settings().automation_enabled else "switched off"
         return VerdictKind.PENDING, f"Automation is {state}."
+    if listener.node.unsupported:
+        return VerdictKind.PAUSED, listener.node.unsupported
     if unmet := condition_verdict(delivery):
         return unmet
     if delivery.outranked_because:

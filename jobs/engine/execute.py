@@ -26,6 +26,7 @@ from jobs.flow.failures import (
     StepError,
     TemporaryError,
     UnsentError,
+    Unsupported,
 )
 from jobs.flow.outcomes import Done
 from jobs.refusals import Refusal
@@ -72,6 +73,8 @@ class _Attempt:
         if claim.takeovers >= FAILS_AT_TAKEOVER:
             message = f"The worker died {claim.takeovers} times while it was running this step."
             raise PermanentError("worker_lost", message, hint="Check the workers' memory and logs.")
+        if node.unsupported:
+            raise Unsupported(node.unsupported, waited=clock.now() - claim.started_at)
         if node.spec.disabled:
             return result.passed_over(claim, StepReason.DISABLED)
         context = Context(

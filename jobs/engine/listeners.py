@@ -7,8 +7,9 @@ from sqlalchemy import bindparam, select
 
 from jobs.engine.program import Program, program_of
 from jobs.flow.expressions import Scope
+from jobs.flow.failures import UNSUPPORTED
 from jobs.flow.graph import Node
-from jobs.refusals import Conflict
+from jobs.refusals import Conflict, Unavailable
 from models import clock
 from models.database import db, once_per_transaction
 from models.tables import members, versions, workflows
@@ -40,6 +41,8 @@ class Listener:
 
     def takes(self, event: Any) -> bool:
         """Whether it still listens to what a stored event is about. Publishing can change that."""
+        if self.node.unsupported:
+            return True  # nobody here can tell, so it stays held
         trigger = self.node.settings.fixed
         if getattr(trigger, "record", None) not in (None, event.record_type):
             return False
@@ -56,25 +59,47 @@ class Listener:
 
 
 def listeners_in(published: Any, trigger_type: str | None = None) -> dict[str, Listener]:
-    """By node, from a row of `PUBLISHED`."""
+    """By node, from a row of `PUBLISHED`. Only those that this process can run."""
     if published is None or published.switched_off:
         return {}
-    program = program_of(published.published_version_id)
-    owner = published.owner_id, published.language, published.timezone
-    return {
-        node.name: Listener(program, node, published.paused_at is not None, *owner)
-        for node in program.graph.listening(trigger_type)
-    }
+    listening = program_of(published.published_version_id).graph.listening(trigger_type)
+    return {node.name: _listener(published, node) for node in listening}
+
+
+def listener_in(published: Any, name: str) -> Listener | None:
+    """Even one whose node is `unsupported`, which must not be taken for one that is gone."""
+    if published is None or published.switched_off:
+        return None
+    graph = program_of(published.published_version_id).graph
+    node = graph.nodes[name] if graph.unreadable else graph.nodes.get(name)
+    if node and (node.unsupported or node.type.is_trigger) and not node.spec.disabled:
+        return _listener(published, node)
+    return None
 
 
 def listeners_of(workflow_id: int, trigger_type: str | None = None) -> dict[str, Listener]:
-    published = db.session.execute(_OF_WORKFLOW, {"workflow_id": workflow_id}).first()
-    return listeners_in(published, trigger_type)
+    return listeners_in(_published(workflow_id), trigger_type)
 
 
 def listener_at(workflow_id: int, node: str) -> Listener | None:
-    listeners = once_per_transaction(("listeners", workflow_id), lambda: listeners_of(workflow_id))
-    return listeners.get(node)
+    published = once_per_transaction(("published", workflow_id), lambda: _published(workflow_id))
+    return listener_in(published, node)
+
+
+def _published(workflow_id: int) -> Any:
+    return db.session.execute(_OF_WORKFLOW, {"workflow_id": workflow_id}).first()
+
+
+def _listener(published: Any, node: Node) -> Listener:
+    program = program_of(published.published_version_id)
+    owner = published.owner_id, published.language, published.timezone
+    return Listener(program, node, published.paused_at is not None, *owner)
+
+
+def require_supported(reason: str | None) -> None:
+    """Takes the `unsupported` of a node or a graph."""
+    if reason:
+        raise Unavailable(UNSUPPORTED, reason)
 
 
 def require_running(workflow: Workflow) -> None:
@@ -83,3 +108,5 @@ def require_running(workflow: Workflow) -> None:
         raise Conflict("paused" if workflow.paused_at else "inactive", "This rule is inactive.")
     if workflow.paused_at:
         raise Conflict("paused", f"'{workflow.name}' is paused. Resume it first.")
+    if workflow.published_version_id:
+        require_supported(program_of(workflow.published_version_id).graph.unsupported_trigger)

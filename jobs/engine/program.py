@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from sqlalchemy import select
 
-from jobs.flow.graph import Graph, build_graph
+from jobs.flow.compiling import compile_version
+from jobs.flow.graph import Graph
 from jobs.nodes.catalogue import CATALOGUE
 from models.database import db
 from models.tables import versions, workflows
@@ -25,7 +26,7 @@ class Program:
 def program_of(version_id: int) -> Program:
     query = select(versions, workflows.c.slug).join(workflows).where(versions.c.id == version_id)
     row = db.session.execute(query).one()
-    graph = build_graph(row.document, CATALOGUE)
+    graph = compile_version(row.document, CATALOGUE)
     return Program(row.id, row.number, row.workflow_id, row.slug, row.organisation_id, graph)
 
 

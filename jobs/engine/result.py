@@ -9,7 +9,7 @@ from jobs.engine.lease import Claim
 from jobs.flow.backoff import LONGEST_POSTPONEMENT, backoff
 from jobs.flow.document import OnError
 from jobs.flow.endings import Ending
-from jobs.flow.failures import FatalError, PermanentError, StepError
+from jobs.flow.failures import FatalError, PermanentError, StepError, Unsupported
 from jobs.flow.graph import ERROR_PORT
 from jobs.flow.outcomes import Done, Effect, ProducedFile, Request
 from models import clock
@@ -89,7 +89,7 @@ def retried(claim: Claim, error: StepError) -> Result:
 def postponed(claim: Claim, error: StepError, until: datetime) -> Result:
     """Uses no attempt."""
     now = clock.now()
-    since = claim.postponed_since or now
+    since = now if isinstance(error, Unsupported) else claim.postponed_since or now
     if now - since >= LONGEST_POSTPONEMENT:
         message = f"The quota has held this step back for 24 hours. {error.message}"
         hint = "Raise the limit with the service, or call it less often."

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 BLOCKED = "blocked"
+UNSUPPORTED = "unsupported"
 INTERRUPTED = "interrupted"
 # These only pass on the failure of a child run, which is where a person has to look.
 CALL_FAILED = "call_failed"
@@ -63,6 +64,17 @@ class QuotaError(StepError):
 
 class NotYet(QuotaError):
     """It is not this step's turn. It alone waits, and the connection's other steps go on."""
+
+
+class Unsupported(NotYet):
+    """This worker cannot run the node. The step waits, however long, for one that can."""
+
+    # Soon at first, as another worker may be able to. Later seldom, as thousands may be waiting.
+    SHORTEST_DELAY, LONGEST_DELAY = timedelta(seconds=2), timedelta(minutes=2)
+
+    def __init__(self, reason: str, waited: timedelta) -> None:
+        super().__init__(reason, min(max(waited / 4, self.SHORTEST_DELAY), self.LONGEST_DELAY))
+        self.code = UNSUPPORTED
 
 
 class Outage(NotYet):

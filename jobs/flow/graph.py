@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from jobs.flow.complaints import Path
-from jobs.flow.declaration import Catalogue, NodeType
+from jobs.flow.declaration import NodeType
 from jobs.flow.document import Concurrency, Document, Join, NodeSpec, OnError
 from jobs.flow.expressions import Expression
 from jobs.flow.rendering import CompiledSettings
@@ -23,6 +23,7 @@ class Node:
         self.spec = spec
         self.type = node_type
         self.settings = CompiledSettings(node_type.settings, spec.settings)
+        self.unsupported: str | None = None  # why this process must not run it
         self.needs_all = spec.join is Join.ALL
         self.ports = self._ports()
         first_port = self.ports[0] if self.ports else ""
@@ -95,10 +96,23 @@ class Graph:
         self.title = title
         self.concurrency = concurrency
         self.actions = actions  # for a rule, the name of each by position
+        self.unreadable: str | None = None  # why this process must run none of it
         self.triggers = [node for node in nodes.values() if node.type.is_trigger]
         self.incoming = Counter(target for node in nodes.values() for _, target in node.connections)
         self._targets = {name: [t for _, t in node.connections] for name, node in nodes.items()}
         self._needs: dict[str, Needs] = {}
+
+    @property
+    def unsupported(self) -> str | None:
+        """Why this process cannot run all of it."""
+        return self._unsupported_among(self.nodes.values())
+
+    @property
+    def unsupported_trigger(self) -> str | None:
+        return self._unsupported_among(self.triggers)
+
+    def _unsupported_among(self, nodes: Iterable[Node]) -> str | None:
+        return self.unreadable or next((n.unsupported for n in nodes if n.unsupported), None)
 
     @cached_property
     def sources(self) -> dict[str, list[str]]:
@@ -161,9 +175,8 @@ class Graph:
         return _closure(names, self._targets)
 
     def listening(self, type_name: str | None = None) -> list[Node]:
-        return [
-            n for n in self.triggers if type_name in (None, n.type.name) and not n.spec.disabled
-        ]
+        active = (node for node in self.triggers if not (node.spec.disabled or node.unsupported))
+        return [node for node in active if type_name in (None, node.type.name)]
 
     def as_data_read(self, read: tuple[str, ...]) -> tuple[str, ...]:
         """A rule's `actions.0.count` is `data.<its first action>.count`."""
@@ -211,10 +224,3 @@ def read_document(written: dict[str, Any]) -> tuple[Document, list[str] | None]:
         return Document.model_validate(written), None
     rule = Rule.model_validate(written["rule"])
     return Document.model_validate(as_graph_document(written, rule)), rule.action_names
-
-
-def build_graph(written: dict[str, Any], catalogue: Catalogue) -> Graph:
-    document, actions = read_document(written)
-    specs = {name: NodeSpec.model_validate(node) for name, node in document.nodes.items()}
-    nodes = {name: Node(name, spec, catalogue[spec.type]) for name, spec in specs.items()}
-    return Graph(nodes, document.title, actions, document.concurrency)

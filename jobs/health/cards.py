@@ -8,7 +8,9 @@ from enum import StrEnum
 from sqlalchemy import select
 
 from jobs import bell
+from jobs.flow.plurals import counted
 from jobs.health.beats import SILENT_AFTER
+from jobs.health.unsupported import ADVICE, UnsupportedWorkflow
 from models import clock
 from models.database import db
 from models.duty import DutyRecord
@@ -19,6 +21,7 @@ from models.settings import settings
 STUCK_AFTER = timedelta(minutes=2)
 # The scheduler rings each second, so this much silence is no hiccup.
 _SCHEDULER_SILENT_AFTER = timedelta(seconds=30)
+_NAMED = 3  # as many workflows as a card has room for
 
 
 class Condition(StrEnum):
@@ -98,6 +101,13 @@ def broker_card(duties: Sequence[DutyRecord]) -> Card:
             f"Start `runwell scheduler`. {later}",
         )
     return Card("broker", Condition.OK, "Redis answers")
+
+
+def unsupported_card(found: Sequence[UnsupportedWorkflow]) -> Card:
+    """It stands in for the processing card, since more workers would not move this backlog."""
+    summary = f"{counted(len(found), 'workflow')} cannot run"
+    causes = " ".join(f"“{each.workflow.name}”: {each.reason}" for each in found[:_NAMED])
+    return Card("processing", Condition.DOWN, summary, f"{causes} {ADVICE}")
 
 
 def processing_card(event_since: datetime | None, step_since: datetime | None, failed: int) -> Card:

@@ -11,13 +11,15 @@ from sqlalchemy.exc import DBAPIError
 
 from jobs.accounts.rotation import unreadable
 from jobs.engine.program import program_of
+from jobs.flow.validation.joins import join_faults
 from jobs.health import report
 from jobs.health.cards import Card, Condition
 from jobs.health.triggers import trigger_cards
+from jobs.health.unsupported import ADVICE
 from jobs.mail.switch import is_stopped
 from models import clock
 from models.alert import AlertChannel
-from models.database import db, is_away
+from models.database import db
 from models.hold import is_held
 from models.member import Member
 from models.organisation import Organisation
@@ -140,20 +142,14 @@ def _address() -> Card:
 def _workflows() -> Card:
     published = select(Workflow.slug, Workflow.published_version_id)
     rows = db.session.execute(published.where(Workflow.published_version_id.is_not(None))).all()
-    if broken := [slug for slug, version_id in rows if version_id and not _compiles(version_id)]:
+    graphs = {slug: program_of(version_id).graph for slug, version_id in rows}
+    if broken := [slug for slug, graph in graphs.items() if graph.unsupported]:
+        return Card("workflows", DOWN, f"This release cannot run {', '.join(broken)}", ADVICE)
+    if unsafe := [slug for slug, graph in graphs.items() if any(join_faults(graph))]:
+        summary = f"A step can run after its approval is rejected in {', '.join(unsafe)}"
         advice = "Open each in the editor, mend what it marks, and publish it again."
-        return Card("workflows", DOWN, f"This release cannot run {', '.join(broken)}", advice)
+        return Card("workflows", DEGRADED, summary, advice)
     return Card("workflows", OK, f"{len(rows):,} published, and all compile")
-
-
-def _compiles(version_id: int) -> bool:
-    try:
-        program_of(version_id)
-    except Exception as error:
-        if is_away(error):
-            raise
-        return False
-    return True
 
 
 def _organisation(organisation: Organisation) -> Iterator[Card]:

@@ -8,10 +8,18 @@ from sqlalchemy import select
 
 from jobs.accounts.permissions import require
 from jobs.engine.history import count_live_runs
-from jobs.health.cards import Card, all_workers, broker_card, engine_card_of, processing_card
+from jobs.health.cards import (
+    Card,
+    all_workers,
+    broker_card,
+    engine_card_of,
+    processing_card,
+    unsupported_card,
+)
 from jobs.health.conditions import BrokenCondition, broken_conditions
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
 from jobs.health.triggers import MailboxHealth, PollerHealth, mailbox_health, poller_card
+from jobs.health.unsupported import unsupported_workflows
 from jobs.mail.mailboxes import mailboxes_of
 from jobs.triggers.polling.pollers import pollers_of
 from models.database import db
@@ -57,11 +65,14 @@ def health(member: Member) -> Health:
         )
         for status in EventStatus
     }
+    unsupported = unsupported_workflows(organisation_id)
     return Health(
         cards=[
             engine_card_of(workers),
             broker_card(duties),
-            processing_card(event_since, step_since, events[EventStatus.FAILED]),
+            unsupported_card(unsupported)
+            if unsupported
+            else processing_card(event_since, step_since, events[EventStatus.FAILED]),
         ],
         events=events,
         runs=count_live_runs(organisation_id),

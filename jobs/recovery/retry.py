@@ -8,7 +8,8 @@ from sqlalchemy import Connection, exists, func, select
 from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
 from jobs.engine.history import get_run
-from jobs.engine.listeners import require_running
+from jobs.engine.listeners import require_running, require_supported
+from jobs.engine.program import program_of
 from jobs.engine.progress import lock_runs
 from jobs.engine.reopen import misfit_of, offered_program, reopen, unsuccessful_tree
 from jobs.refusals import Conflict
@@ -99,6 +100,7 @@ def _run_to_reopen(connection: Connection, lineage: list[Run]) -> Run:
             went_on = "has ended without it" if run.status.is_final else "is still going"
             raise Conflict("parent_moved_on", f"Run {run.id}, which started this one, {went_on}.")
         require_running(run.workflow)
+        require_supported(program_of(run.version_id).graph.unsupported)
     if _is_still_stopping(connection, top):
         raise Conflict("still_stopping", "Some of its steps are still ending. Try again shortly.")
     return top

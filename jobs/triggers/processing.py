@@ -78,7 +78,7 @@ def _in_order_of_rank(connection: Connection, event: Any) -> Iterator[Delivery]:
             continue
         delivery = _delivery(connection, event, listener)
         delivery.key = f"email:{event.email_id}:{listener.program.version_id}"
-        if condition_verdict(delivery) is None:
+        if not listener.node.unsupported and condition_verdict(delivery) is None:
             if ahead and (
                 "first"
                 in (each.node.settings.fixed.when_several_match for each in (ahead, listener))

@@ -9,7 +9,7 @@ from itertools import chain, islice, takewhile
 from sqlalchemy import Connection, bindparam, select
 
 from jobs.engine.dispatch import dispatch
-from jobs.engine.listeners import Listener, listeners_of
+from jobs.engine.listeners import Listener, listener_at, listeners_of
 from jobs.flow.graph import Graph, Node
 from jobs.flow.recurrence import Recurrence
 from jobs.triggers.sweeps import begin_sweep, occurrence
@@ -89,16 +89,18 @@ def fire_due_schedules() -> bool:
             due = select(Schedule).filter_by(id=schedule_id).where(Schedule.next_at <= now)
             locked = due.with_for_update(skip_locked=True).execution_options(populate_existing=True)
             if schedule := db.session.scalar(locked):
-                _fire(connection, schedule, now)
-                fired = True
+                fired |= _fire(connection, schedule, now)
     return fired
 
 
-def _fire(connection: Connection, schedule: Schedule, now: datetime) -> None:
-    listener = listeners_of(schedule.workflow_id).get(schedule.node)
+def _fire(connection: Connection, schedule: Schedule, now: datetime) -> bool:
+    """False if it stays due, for a process that can read its trigger."""
+    listener = listener_at(schedule.workflow_id, schedule.node)
     if listener is None:  # it is switched off or being deleted, and switching on enters it again
         db.session.delete(schedule)
-        return
+        return True
+    if listener.node.unsupported:
+        return False
     recurrence = _recurrence(listener)
     past = takewhile(lambda moment: moment <= now, _from(schedule, recurrence))
     due = list(islice(past, _OCCURRENCES_AT_ONCE))
@@ -129,6 +131,7 @@ def _fire(connection: Connection, schedule: Schedule, now: datetime) -> None:
             begin_sweep(listener, moment)
         else:
             dispatch(connection, [occurrence(listener, moment)])
+    return True
 
 
 def _recurrence(listener: Listener) -> Recurrence:

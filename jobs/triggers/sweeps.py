@@ -40,11 +40,19 @@ def continue_sweeps() -> bool:
     if not has_sweeps():
         return False
     with transaction() as connection:
-        locked = _OLDEST.with_for_update(skip_locked=True).execution_options(populate_existing=True)
+        oldest = _OLDEST.where(Sweep.workflow_id.not_in(_unsupported()))
+        locked = oldest.with_for_update(skip_locked=True).execution_options(populate_existing=True)
         sweep = db.session.scalar(locked)
         if sweep and not _sweep_batch(connection, sweep):
             db.session.delete(sweep)
     return sweep is not None
+
+
+def _unsupported() -> list[int]:
+    """The workflows whose sweeps are left to a process that can read their trigger."""
+    triggers = db.session.execute(select(Sweep.workflow_id, Sweep.node).distinct()).all()
+    listeners = filter(None, (listener_at(*each) for each in triggers))
+    return [each.program.workflow_id for each in listeners if each.node.unsupported]
 
 
 def occurrence(listener: Listener, planned_at: datetime, record: View | None = None) -> Delivery:

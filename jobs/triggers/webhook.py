@@ -11,7 +11,7 @@ from jobs.connectors.bodies import Upload
 from jobs.connectors.inbound import SMALL_BODY_BYTES, body_of
 from jobs.connectors.signatures import PROVIDERS
 from jobs.engine.dispatch import Delivery, delivery_key, dispatch
-from jobs.engine.listeners import PUBLISHED, listeners_in
+from jobs.engine.listeners import PUBLISHED, listener_in, require_supported
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import StepError
 from jobs.refusals import NotFound, TooLarge, Unauthenticated, Unreadable
@@ -72,8 +72,10 @@ def _look_up(tokens: Sequence[str]) -> list[Address | Exception | None]:
     for token in set(tokens):
         row = db.session.execute(_BY_TOKEN, {"token": token}).first()
         try:
-            if listener := row and listeners_in(row, "trigger.webhook").get(row.node):
-                found[token] = address_of(listener)
+            if listener := row and listener_in(row, row.node):
+                require_supported(listener.node.unsupported)  # its signature could not be checked
+                if listener.node.type.name == "trigger.webhook":
+                    found[token] = address_of(listener)
         except Exception as error:  # a version that cannot be compiled fails its own requests only
             if is_away(error):
                 raise

@@ -14,6 +14,7 @@ from console.pages.showing.waits import waiting_for
 from jobs.engine.history import steps_of
 from jobs.engine.waiting.decisions import approvals_of
 from jobs.engine.waiting.overview import waits_of
+from jobs.flow.failures import UNSUPPORTED
 from jobs.flow.graph import Graph, Node
 from jobs.mail.sendings import sendings_of
 from models import clock
@@ -82,7 +83,7 @@ def _why_left_out(graph: Graph, told: dict[str, ToldStep]) -> Iterator[tuple[str
             dead = [told[source] for source, port in incoming if told[source].step.port != port]
             if 0 < len(dead) < graph.incoming[name]:
                 yield name, f"It needs every branch, and “{dead[0].node.label}” did not lead here."
-        elif failed := next((cause[s] for s in graph.sources[name] if s in cause), None):
+        elif failed := next((cause[s] for s in graph.sources.get(name, ()) if s in cause), None):
             cause[name] = failed
             if each.step.reason is StepReason.RUN_FAILED:
                 yield name, f"It comes after “{failed}”, which failed."
@@ -131,6 +132,8 @@ def _sentence(run: Run, step: Step) -> str:
         if step.lease:
             return "Its worker has gone silent. Another will take over." if overdue else ""
         when = "as soon as a worker is free" if overdue else relative(step.due_at)
+        if step.error and step.error["code"] == UNSUPPORTED:
+            return f"It waits for a worker that can run it, and is offered again {when}."
         if step.postponed_since:
             return f"Postponed by a quota, which uses no attempt. It goes on {when}."
         return f"Attempt {step.attempt} starts {when}."

@@ -12,6 +12,7 @@ from console.pages.showing.waits import waiting_for, waiting_until
 from jobs.engine.behind import Behind, waiting_behind
 from jobs.engine.history import failed_attempts_of
 from jobs.engine.program import program_of
+from jobs.flow.failures import UNSUPPORTED
 from jobs.flow.plurals import counted
 from models import clock
 from models.hold import is_held
@@ -121,7 +122,9 @@ def _opening(
         return waiting_for(focus.wait, approval), f"At {label}.{besides} {progress}".strip()
     if focus and not run.status.is_final:
         cause = focus.step.error["message"] if focus.step.error else ""
-        return f"{look(run.status).label} at {label}.", f"{cause} {focus.sentence}".strip()
+        is_unsupported = focus.step.error and focus.step.error["code"] == UNSUPPORTED
+        state = "Held up" if is_unsupported else look(run.status).label
+        return f"{state} at {label}.", f"{cause} {focus.sentence}".strip()
     headline = f"{look(run.status).label} in {duration(took)}"
     handled = [each for each in told if each.step.status is StepStatus.FAILED]
     if handled and is_rule:

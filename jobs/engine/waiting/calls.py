@@ -5,6 +5,7 @@ from sqlalchemy import Connection, bindparam, select
 from jobs.engine.dispatch import Delivery, dispatch
 from jobs.engine.lease import Claim
 from jobs.engine.listeners import PUBLISHED, Listener, listeners_in
+from jobs.engine.program import program_of
 from jobs.engine.reopen import reopen_children
 from jobs.engine.start import Parentage
 from jobs.flow.failures import PermanentError
@@ -62,5 +63,9 @@ def callee(connection: Connection, claim: Claim, slug: str) -> Listener:
         raise PermanentError("unknown_workflow", f"There is no published workflow '{slug}'.")
     listener = next(iter(listeners_in(published, "trigger.called").values()), None)
     if listener is None:
-        raise PermanentError("not_callable", f"'{slug}' has no 'trigger.called' node.")
+        unsupported = program_of(published.published_version_id).graph.unsupported_trigger
+        lack = (
+            f"cannot be called. {unsupported}" if unsupported else "has no 'trigger.called' node."
+        )
+        raise PermanentError("not_callable", f"'{slug}' {lack}")
     return listener

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from jobs.flow.complaints import Path, code_of, complaint
-from jobs.flow.declaration import Catalogue, NodeType
+from jobs.flow.declaration import Catalogue, EffectClass, NodeType
 from jobs.flow.document import MAX_NODES, Document, NodeSpec
 from jobs.flow.fields import NAME_PATTERN, NAME_RULE, Settings
 from jobs.flow.graph import Graph, Node
@@ -60,20 +60,24 @@ def _read_node(name: str, written: Any, catalogue: Catalogue, shape: Shape) -> N
         return None
     message = f"Unknown node type '{spec.type}'.{did_you_mean(spec.type, catalogue)}"
     shape.faults.append(Fault("unknown_type", message, (*path, "type")))
-    return Node(name, spec.model_copy(update={"settings": {}}), _stand_in_type(spec))
+    return stand_in_node(name, spec)
 
 
-def _stand_in_type(spec: NodeSpec) -> NodeType[Settings]:
+def stand_in_node(name: str, spec: NodeSpec) -> Node:
     """Takes whatever ports are wired, so that the nodes behind an unknown type are checked too."""
-    return NodeType(
+    node_type = NodeType(
         name=spec.type,
         label=spec.type,
         description="",
         icon="circle-help",
         settings=Settings,
         run=None if spec.type.startswith("trigger") else lambda settings, context: Done(None),
+        effect=EffectClass.IDEMPOTENT,  # for all that is known here, it may have sent something
         ports=tuple(port or "out" for port in spec.next),
     )
+    node = Node(name, spec.model_copy(update={"settings": {}}), node_type)
+    node.unsupported = f"The node type '{spec.type}' is not installed."
+    return node
 
 
 def _read(

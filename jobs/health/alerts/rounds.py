@@ -67,6 +67,7 @@ def troubles_of(organisation_id: int, since: datetime) -> list[Trouble]:
     return [
         *failures.failing(organisation_id, since, known),
         *stalls.stuck_backlog(organisation_id),
+        *stalls.unsupported(organisation_id),
         *stalls.dead_triggers(organisation_id),
         *stalls.unchecked_inputs(organisation_id),
         *stalls.missed_schedules(organisation_id),

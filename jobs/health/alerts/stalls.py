@@ -12,6 +12,7 @@ from jobs.health.cards import STUCK_AFTER, Condition, engine_card
 from jobs.health.conditions import broken_conditions
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
 from jobs.health.triggers import trigger_cards
+from jobs.health.unsupported import ADVICE, unsupported_workflows
 from models import clock
 from models.alert import AlertKind
 from models.database import db
@@ -31,6 +32,13 @@ def stuck_backlog(organisation_id: int) -> Iterator[Trouble]:
         advice = engine.advice or "If they are busy, add workers or WORKER_THREADS."
         detail = f"Work has been waiting since {when(since)}. {engine.summary}. {advice}"
         yield Trouble(AlertKind.STUCK_BACKLOG, "", "The backlog is stuck", detail, "/health")
+
+
+def unsupported(organisation_id: int) -> Iterator[Trouble]:
+    for each in unsupported_workflows(organisation_id):
+        subject, title = f"unsupported:{each.workflow.id}", f"“{each.workflow.name}” cannot run"
+        detail = f"{quoted(each.reason)} {ADVICE}"
+        yield Trouble(AlertKind.STUCK_BACKLOG, subject, title, detail, "/health")
 
 
 def dead_triggers(organisation_id: int) -> Iterator[Trouble]:

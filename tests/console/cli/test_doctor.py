@@ -11,6 +11,7 @@ from models import clock
 from models.database import transaction
 from models.settings import settings
 from models.workflow import Version
+from tests.jobs.flow.test_joins import BESIDE, document_of
 from tests.support.driver import chain, node, set_
 from tests.support.servers import eventually, free_port
 
@@ -80,3 +81,12 @@ def test_a_running_process_stops_when_the_schema_moves_on(fresh_command, spawn, 
     assert running.popen.wait(60) == 1
     assert "Error: A newer release of Runwell has upgraded the database" in running.output
     assert running.living() == []
+
+
+def test_a_version_whose_join_bypasses_an_approval_is_named(runwell, command):
+    runwell.publish(chain())
+    with transaction() as connection:
+        connection.execute(update(Version).values(document=document_of(BESIDE)))
+    program_of.cache_clear()
+    summary = "A step can run after its approval is rejected in flow"
+    assert findings(command("doctor"))["workflows"] == ("degraded", summary)

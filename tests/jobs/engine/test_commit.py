@@ -60,4 +60,4 @@ def test_a_version_that_cannot_be_compiled_stops_no_other_workflow(runwell, monk
     monkeypatch.delitem(CATALOGUE, "fail")
     runwell.work()
 
-    assert [runwell.get(each).status for each in (unknown, sound)] == ["queued", "succeeded"]
+    assert [runwell.get(each).status for each in (unknown, sound)] == ["running", "succeeded"]

@@ -6,12 +6,11 @@ import pytest
 from sqlalchemy import select
 
 from jobs.engine.program import program_of
-from jobs.nodes.catalogue import CATALOGUE
 from jobs.triggers.schedule import fire_due_schedules, upcoming
 from jobs.workflows.pausing import pause
 from jobs.workflows.publishing import FaultyWorkflow
 from models import clock
-from models.database import db
+from models.database import db, transaction
 from models.event import Verdict
 from models.run import Run
 from tests.support.driver import chain, node, set_
@@ -183,11 +182,12 @@ def test_schedules_resume_unaided_after_the_database_was_away(runwell, redis, sp
     assert_one_run_a_second()
 
 
-def test_a_schedule_that_cannot_fire_stops_no_other(runwell, monkeypatch):
-    runwell.publish(scheduled(node("fail"), every="1m"), "newer")
+def test_a_schedule_that_cannot_fire_stops_no_other(runwell):
+    newer = runwell.publish(scheduled(every="1m"), "newer")
+    with transaction():
+        newer.published.document = scheduled(every="1m", jitter="5s")
     sound = runwell.publish(scheduled(every="1m"), "sound")
     program_of.cache_clear()
-    monkeypatch.delitem(CATALOGUE, "fail")
     tick(runwell, minutes=1)
 
     assert [each.workflow_id for each in verdicts()] == [sound.id]
