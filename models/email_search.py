@@ -31,7 +31,7 @@ _SAMPLE = 300
 
 
 def has_words(mailbox_id: int, words: Sequence[str]) -> ColumnElement[bool]:
-    """Each begins a word of the email. They hold only letters and digits."""
+    """Each begins a word of the email. They come from `search_words`."""
     # The newest mail soon yields a page with a common word, and only a rare one needs the index.
     # Neither database can tell the two apart, so a sample decides.
     has_all = and_(*((" " + Email.words).contains(f" {word}") for word in words))
@@ -40,7 +40,8 @@ def has_words(mailbox_id: int, words: Sequence[str]) -> ColumnElement[bool]:
     newest = select(Email.id).filter_by(mailbox_id=mailbox_id).order_by(Email.id.desc())
     sampled = select(func.count()).where(Email.id.in_(newest.limit(_SAMPLE)), as_read)
     is_common = db.session.execute(sampled).scalar_one() > _SAMPLE / 10
-    return as_read if is_common else Email.id.in_(_from_the_index(words))
+    # SQLite's index cuts a word at each vowel sign, and so may offer too many.
+    return as_read if is_common else Email.id.in_(_from_the_index(words)) & as_read
 
 
 def _from_the_index(words: Sequence[str]) -> Select[Any]:

@@ -24,4 +24,6 @@ class File(OwnedInBulk, Base):
     name: Mapped[str]
     type: Mapped[str]
     content_id: Mapped[str | None]  # by which an email's HTML refers to it
+    charset: Mapped[str | None]  # as its sender declared it
+    wrapper: Mapped[int | None]  # the position of the attachment that it was taken out of
     content: Mapped[bytes] = mapped_column(LargeBinary, deferred=True)

@@ -72,6 +72,7 @@ class EmailAttachment:
     name: str
     type: str
     size: int
+    inside: str | None
 
 
 @dataclass

@@ -16,7 +16,7 @@ from jobs.flow.expressions import arithmetic, compiler, frame, syntax
 from jobs.flow.source import building, parsing
 from jobs.health.alerts import channels
 from jobs.mail import arrivals, outgoing, views
-from jobs.mail.parsing import parts
+from jobs.mail.parsing import parts, tnef, wrappers
 from jobs.nodes import loop, record_find, sql
 from jobs.records.pdf import filling
 from jobs.records.sheets import grid
@@ -74,8 +74,11 @@ _LIMITS: dict[str, dict[str, int | str]] = {
     },
     "Mail": {
         "An incoming message": _size(arrivals.MAX_EMAIL_BYTES),
-        "Its parts": parts.MAX_PARTS,
+        "Its parts, with those of the emails and other wrappers in it": parts.MAX_PARTS,
         "Nesting of its parts": parts.MAX_DEPTH,
+        "Wrappers within each other, such as attached emails": wrappers.MAX_WRAPPERS_DEEP,
+        "All that comes out of its wrappers": _size(wrappers.MAX_UNWRAPPED_BYTES),
+        "Values in its `winmail.dat`": tnef.MAX_VALUES,
         "Characters kept in `trigger.email.text`, and in `.html`": views.LONGEST_BODY,
         "An outgoing message, once encoded": _size(outgoing.MAX_OUTGOING_BYTES),
         "Its recipients": outgoing.MAX_RECIPIENTS,

@@ -57,10 +57,7 @@ def files_of_run(run_id: int | None, named: Sequence[Any]) -> list[Attachment]:
 
 
 def as_attachments(files: Sequence[File]) -> list[Attachment]:
-    return [
-        Attachment(name=f.name, type=f.type, content=f.content, content_id=f.content_id)
-        for f in files
-    ]
+    return [Attachment(f.name, f.type, f.content, f.content_id, f.charset) for f in files]
 
 
 def _flat(named: Sequence[Any]) -> Iterator[Any]:

@@ -197,9 +197,10 @@ def _file(attachment: Attachment, disposition: str) -> bytes:
         as_it_is or re.fullmatch(r"(?a)(?!message/|multipart/)[\w.+-]{1,50}/[\w.+-]{1,127}", kind)
     ):
         kind = "application/octet-stream"
+    charset = _one_line(attachment.charset or "")
     content_id = f"<{attachment.content_id or ''}>"
     headers = {
-        "Content-Type": [kind],
+        "Content-Type": [f"{kind};", f"charset={_quoted(charset)}"] if charset else [kind],
         "Content-Disposition": "; \n".join([disposition, *_filename(attachment.name)]).split(" \n"),
         "Content-ID": [content_id] if _MESSAGE_ID.fullmatch(content_id) else [],
         "Content-Transfer-Encoding": ["7bit" if as_it_is else "base64"],

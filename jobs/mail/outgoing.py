@@ -51,7 +51,7 @@ def enqueue(
     """With a step, the mailbox is locked and keeps a copy. Without, it is Runwell's own mail."""
     connection, now = db.session.connection(), clock.now()
     message_id, raw = written_out(mailbox, letter)
-    copy = Message(parse_email(raw), outgoing=True, thread=thread)
+    copy = Message(parse_email(raw, unwrap=False), outgoing=True, thread=thread)
     if step:
         store(connection, mailbox, [copy])
     run_id, node = step or (None, None)

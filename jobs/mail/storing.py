@@ -1,7 +1,6 @@
 """Stores messages in their threads. The caller holds the mailbox's lock."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +8,12 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, update
 
 from jobs.mail.parsing import ParsedEmail
-from jobs.records.index import folded
 from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.mailbox import Mailbox
 from models.tables import emails, files
+from models.words import stored_words
 
-# Search reads this much of a body, which is more than people write.
-_SEARCHED_CHARACTERS = 20_000
-_LONGEST_WORD = 60
 _LONGEST_SUBJECT = 1000
 
 _insert = bulk_insert(emails, [column.name for column in emails.c if column.name != "id"])
@@ -38,22 +34,16 @@ class Message:
     def fingerprint(self) -> str:
         """Servers add headers on the way, and some senders give every message one Message-ID."""
         mail = self.parsed
-        attached = [
-            hashlib.sha256(each.content.replace(b"\r", b"")).digest() for each in mail.attachments
-        ]
         parts = (
             mail.message_id,
             mail.from_address,
             mail.subject,
             mail.date,
-            mail.text.split(),
-            attached,
+            mail.sent_text.split(),
+            mail.sent_digests,
         )
-        return _digest(repr((self.outgoing, self.problem and self.uid, *parts)))
-
-
-def words_in(text: str) -> list[str]:
-    return [word[:_LONGEST_WORD] for word in re.findall(r"[^\W_]+", folded(text))]
+        unread = None if mail.undecodable else self.problem  # then only its place tells it apart
+        return _digest(repr((self.outgoing, unread and self.uid, *parts)))
 
 
 def store(connection: Connection, mailbox: Mailbox, messages: Sequence[Message]) -> None:
@@ -103,11 +93,8 @@ def _find_threads(connection: Connection, mailbox: Mailbox, fresh: dict[str, Mes
 
 def _row(mailbox: Mailbox, fingerprint: str, message: Message, is_latest: bool) -> dict[str, Any]:
     mail = message.parsed
-    people = [mail.from_name, mail.from_address or "", *mail.to, *mail.cc]
-    about = " ".join(
-        [mail.subject[:_LONGEST_SUBJECT], *people, *(each.name for each in mail.attachments)]
-    )
-    searched = f"{about[:_SEARCHED_CHARACTERS]} {mail.text[:_SEARCHED_CHARACTERS]}"
+    people = [mail.from_name, mail.from_address, *mail.to, *mail.cc]
+    about = [mail.subject[:_LONGEST_SUBJECT], *people, *(each.name for each in mail.attachments)]
     return {
         "organisation_id": mailbox.organisation_id,
         "mailbox_id": mailbox.id,
@@ -132,7 +119,7 @@ def _row(mailbox: Mailbox, fingerprint: str, message: Message, is_latest: bool) 
             "reply_to": mail.reply_to,
             "references": mail.references,
         },
-        "words": " ".join(dict.fromkeys(words_in(searched))),
+        "words": stored_words(about, mail.text),
         "text": mail.text,
         "html": mail.html,
     }
@@ -146,6 +133,8 @@ def _store_attachments(connection: Connection, mailbox: Mailbox, message: Messag
             "name": each.name or f"attachment-{position + 1}",
             "type": each.type,
             "content_id": each.content_id,
+            "charset": each.charset,
+            "wrapper": each.wrapper,
         }
         connection.execute(insert(files), owner | named | {"content": each.content})
 

@@ -15,16 +15,16 @@ LONGEST_BODY = 1_000_000
 
 
 def email_views(email_ids: Collection[int]) -> dict[int, dict[str, Any]]:
-    attachments = defaultdict(list)
-    described = select(
-        *files.c["email_id", "id", "name", "type"], func.length(files.c.content).label("size")
-    )
+    attachments = defaultdict[int, list[dict[str, Any]]](list)
+    size = func.length(files.c.content).label("size")
+    described = select(*files.c["email_id", "id", "name", "type", "wrapper"], size)
     for file in db.session.execute(
         described.where(files.c.email_id.in_(email_ids)).order_by(files.c.id)
     ):
-        attachments[file.email_id].append(
-            {"id": file.id, "name": file.name, "type": file.type, "size": file.size}
-        )
+        listed = attachments[file.email_id]
+        inside = None if file.wrapper is None else listed[file.wrapper]["name"]
+        own = {"id": file.id, "name": file.name, "type": file.type, "size": file.size}
+        listed.append(own | {"inside": inside})
     found = select(emails, mailboxes.c.slug).join(mailboxes).where(emails.c.id.in_(email_ids))
     return {
         email.id: {

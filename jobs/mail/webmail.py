@@ -3,13 +3,12 @@
 from base64 import b64encode
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import func, select, union
+from sqlalchemy import false, func, select, union
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
 from jobs.flow.outcomes import reply_key
 from jobs.mail.mailboxes import get_mailbox, may_read
-from jobs.mail.storing import words_in
 from jobs.refusals import NotFound
 from models.columns import MAX_ID
 from models.database import db
@@ -24,6 +23,7 @@ from models.role import Permission
 from models.run import Run
 from models.sending import Sending
 from models.signal import Signal, SignalReceipt
+from models.words import search_words
 
 # Browsers draw these, and none can hold a script.
 _PICTURES = ("image/png", "image/jpeg", "image/jpg", "image/gif", "image/webp", "image/bmp")
@@ -39,8 +39,10 @@ def list_emails(
 ) -> Page[Email]:
     """The latest of each thread; or every email that a search finds, or that was set aside."""
     query = select(Email).filter_by(mailbox_id=mailbox.id)
-    if words := words_in(search)[:10]:
+    if words := search_words(search):
         query = query.where(has_words(mailbox.id, words))
+    elif search.strip():  # only punctuation, which is not searched
+        query = query.where(false())
     if set_aside:
         query = query.where(Email.problem.is_not(None))
     elif not words:

@@ -38,7 +38,7 @@ def forward(settings: ForwardSettings, context: Context) -> Done:
         html=forwarded_html(note_html, *heading, original_html) if original_html else None,
         attachments=note.attachments
         if "attachments" in settings.model_fields_set
-        else as_attachments(email.files),
+        else as_attachments([file for file in email.files if file.wrapper is None]),
     )
     return queue(settings, context, letter, email)
 

@@ -138,7 +138,7 @@ def queue(settings: MessageSettings, context: Context, letter: Letter, about: Em
         )
     detail = None
     if context.simulated:
-        detail = previewed(parse_email(written_out(mailbox, letter)[1]))
+        detail = previewed(parse_email(written_out(mailbox, letter)[1], unwrap=False))
     else:
         _enqueue(mailbox, letter, context, about)
     names = ", ".join(letter.addresses)[:300]

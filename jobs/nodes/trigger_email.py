@@ -36,7 +36,7 @@ node = NodeType(
     outputs={
         "email": "`id`, `subject`, `from`, `from_name`, `reply_to` (or else the sender), `to`, "
         "`cc`, `date`, `text`, `html`, `automatic`, `mailbox`, `url`, and `attachments`, each with "
-        "`name`, `type` and `size`.",
+        "`name`, `type`, `size` and `inside` (the name of its wrapper, or null).",
     },
     gist=lambda written: as_text(written.get("mailbox")),
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from babel.numbers import get_currency_symbol
 
 from jobs.flow.record_types import Definition
-from jobs.records.index import folded
+from models.words import folded
 
 # What an export writes beside the fields and the project, and an import makes afresh.
 MADE_AFRESH = ("id", "number", "created_at", "updated_at")

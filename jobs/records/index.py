@@ -1,7 +1,6 @@
 """The copies of a record's values that lists search, filter and sort by."""
 
 import hashlib
-import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -14,6 +13,7 @@ from jobs.flow.record_types import RecordField
 from jobs.records.kinds import Kind
 from models.bulk import bulk_insert, bulk_update
 from models.tables import record_values
+from models.words import folded
 
 # Longer text is indexed by its start, to stay within what PostgreSQL can index.
 KEY_LENGTH = 200
@@ -24,14 +24,6 @@ _insert = bulk_insert(
     record_values, ["organisation_id", "record_id", "field", "type_id", "key", "long_text"]
 )
 _update = bulk_update(record_values, ["record_id", "field"], ["key", "long_text"])
-
-
-def folded(text: str) -> str:
-    """Without case or accents, so that 'lea' finds 'Léa'. Vowel signs of other scripts stay."""
-    if text.isascii():
-        return text.lower()
-    parts = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(part for part in parts if not "\u0300" <= part <= "\u036f")
 
 
 def sort_key(field: RecordField, value: Any) -> str:

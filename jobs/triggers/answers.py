@@ -8,13 +8,16 @@ from sqlalchemy import Connection, select, union
 from jobs import bell
 from jobs.engine.waiting.signals import emit
 from jobs.flow.outcomes import reply_key
+from jobs.mail.arrivals import TOO_LARGE
 from jobs.mail.views import email_views
 from models.run import UNFINISHED, RunStatus
 from models.tables import emails, runs, sendings
 
 # A person's answer may come by way of a group address. It is not answered, but it counts.
 _BY_A_PERSON = emails.c.automatic.is_(None) | (emails.c.automatic == "mailing list")
-_IS_ANSWER = _BY_A_PERSON & ~emails.c.outgoing
+# One that is too large counts, with no text. One whose text is garbled is left to a person.
+_LEGIBLE = emails.c.problem.is_(None) | (emails.c.problem == TOO_LARGE)
+_IS_ANSWER = _BY_A_PERSON & _LEGIBLE & ~emails.c.outgoing
 _MAY_YET_WAIT = runs.c.status.in_([*UNFINISHED, RunStatus.FAILED]) & ~runs.c.test
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from jobs.engine.history import RunFilter, get_run, list_runs
 from jobs.mail.mailboxes import readable_mailboxes
-from jobs.mail.storing import words_in
 from jobs.mail.webmail import list_emails
 from jobs.records.glancing import Glance, glance
 from jobs.records.kinds import list_kinds
@@ -70,6 +69,6 @@ def _runs(member: Member, text: str) -> Sequence[Run]:
 
 
 def _emails(member: Member, text: str) -> Sequence[Email]:
-    mailboxes = readable_mailboxes(member) if words_in(text) else []
+    mailboxes = readable_mailboxes(member)
     found = (email for box in mailboxes for email in list_emails(box, text, limit=SHOWN).items)
     return sorted(found, key=lambda email: -email.id)[:SHOWN]

@@ -72,7 +72,7 @@ def _looks_returned(headers: Headers) -> bool:
 
 def _report_blocks(root: Part) -> list[Headers]:
     """A standard report has a block of fields for each recipient."""
-    report = next((part.content() for part in root.walk() if part.type in _REPORTS), b"")
+    report = next((part.content for part in root.walk() if part.type in _REPORTS), b"")
     blocks = map(Headers.read, re.split(rb"\n[ \t\r]*+\n", report[:MAX_NOTICE]))
     return [block for block in blocks if "action" in block]
 
@@ -117,7 +117,7 @@ def _failure(address: str, diagnostic: str, status: str = "") -> FailedRecipient
 
 def _original_id(root: Part, text: str) -> str | None:
     """From the returned copy, attached or quoted; failing that, from the bounce's own headers."""
-    copy = next((part.content() for part in root.walk() if part.type in _RETURNED), b"")
+    copy = next((part.content for part in root.walk() if part.type in _RETURNED), b"")
     copied = Headers.read(re.split(rb"\n\r?\n", copy[:MAX_NOTICE].lstrip(), maxsplit=1)[0])
     found = (
         copied.message_ids("message-id")

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import unquote_to_bytes
 
 from jobs.mail.addresses import CONTROL, MAX_ADDRESS, Recipient, split_entries
-from jobs.mail.parsing.decoding import decode_text, decode_words
+from jobs.mail.parsing.decoding import Decoder, is_utf8
 
 MAX_MESSAGE_ID = 500  # several times any real one, and small enough to index
 
@@ -24,13 +24,14 @@ _MESSAGE_ID = re.compile(r"<[^<>]++>")
 @dataclass(frozen=True)
 class Headers:
     fields: dict[str, list[bytes]]  # by lower-case name
+    decoder: Decoder
 
     @classmethod
-    def read(cls, block: bytes) -> "Headers":
+    def read(cls, block: bytes, decoder: Decoder | None = None) -> "Headers":
         fields: dict[str, list[bytes]] = {}
         for name, value in FIELD.findall(block):
             fields.setdefault(name.decode().lower(), []).append(value)
-        return cls(fields)
+        return cls(fields, decoder or Decoder())
 
     def __contains__(self, name: str) -> bool:
         return name in self.fields
@@ -40,7 +41,10 @@ class Headers:
         return self._unfolded(self.fields[name][0]) if name in self.fields else ""
 
     def text(self, name: str) -> str:
-        return one_line(decode_words(self.raw(name)))
+        return self.decoded(self.raw(name))
+
+    def decoded(self, value: str) -> str:
+        return one_line(self.decoder.words(value))
 
     def keyword(self, name: str) -> str:
         """The value in lower case, without comments or parameters."""
@@ -57,14 +61,14 @@ class Headers:
                 pieces.setdefault(key.lower(), {})[int(number or 0)] = value, bool(star)
             else:
                 plain.setdefault(key.lower(), value)
-        return plain | {key: _joined(found) for key, found in pieces.items()}
+        return plain | {key: _joined(found, self.decoder) for key, found in pieces.items()}
 
     def mailboxes(self, name: str) -> list[Recipient]:
-        """Everyone named in such headers, with groups opened and without repeats."""
+        """Everyone in such headers, with groups opened and no repeats. Names are still encoded."""
         found: dict[str, Recipient] = {}
         for value in map(self._unfolded, self.fields.get(name, ())):
             # A few senders encode the address together with the name.
-            for mailbox in _mailboxes(value) or _mailboxes(one_line(decode_words(value))):
+            for mailbox in _mailboxes(value) or _mailboxes(self.decoded(value)):
                 found.setdefault(mailbox.address.lower(), mailbox)
         return list(found.values())
 
@@ -92,12 +96,13 @@ class Headers:
         return moment
 
     def _unfolded(self, value: bytes) -> str:
-        try:
-            text = value.decode("iso2022_jp_ext" if b"\x1b$" in value else "utf-8")
-        except UnicodeDecodeError:  # older programs write headers in the body's character set
+        charset = "iso-2022-jp" if b"\x1b$" in value else "UTF-8"
+        if not value.isascii() and not is_utf8(value):
+            # Older programs write headers in the body's character set.
             content_type = self.fields.get("content-type", [b""])[0]
-            declared = re.search(rb'(?i)charset="?([\w-]+)', content_type)
-            text = decode_text(value, declared[1].decode() if declared else "")
+            declared = re.search(rb'(?i)charset="?(?!utf)([\w-]+)', content_type)
+            charset = declared[1].decode() if declared else ""
+        text = self.decoder.text(value, charset)
         return one_line(text.replace("\r\n", "").replace("\n", ""))
 
 
@@ -120,18 +125,18 @@ def _mailboxes(value: str) -> list[Recipient]:
     for entry in split_entries(value):
         if address := bare_address(entry.address):
             name = f"{surname}, {entry.name}" if surname and entry.name else entry.name
-            found.append(Recipient(address, one_line(decode_words(name))))
+            found.append(Recipient(address, name))
         surname = "" if address else entry.text
     return found
 
 
-def _joined(pieces: dict[int, tuple[str, bool]]) -> str:
+def _joined(pieces: dict[int, tuple[str, bool]], decoder: Decoder) -> str:
     charset, data = "", bytearray()
     for place, (_, (value, escaped)) in enumerate(sorted(pieces.items())):
         if escaped and place == 0 and value.count("'") >= 2:
             charset, _language, value = value.split("'", 2)
         data += unquote_to_bytes(value) if escaped else value.encode()
-    return decode_text(bytes(data), charset)
+    return decoder.text(bytes(data), charset)
 
 
 def _zoned(date: str) -> str:

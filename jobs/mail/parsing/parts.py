@@ -3,23 +3,25 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 
-from jobs.mail.parsing.decoding import decode_text, decode_transfer, decode_words
-from jobs.mail.parsing.headers import FIELD, Headers, one_line
+from jobs.mail.parsing.decoding import Decoder, decode_transfer
+from jobs.mail.parsing.headers import FIELD, Headers
 from jobs.refusals import Unreadable
 
+# Each applies to an email together with those that are attached to it.
 MAX_PARTS = 1_000  # a long digest has a few hundred
 MAX_DEPTH = 30  # a signed message with pictures and attachments, sent through a list, has six
 MAX_HEADER_BYTES = 1_000_000  # of all parts together; ten times what Postfix lets one header be
+
+NOT_AN_EMAIL = "not_an_email"
+MEDIA_TYPE = re.compile(r"[a-z0-9.+_-]{1,50}/[a-z0-9.+_-]{1,127}")
 
 _LEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:>?From (?! *:)[^\n]*+\n)?")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FAMILIAR = re.compile(rb"(?im)^(?:from|to|subject|date|message-id|received|content-[a-z-]++) *+:")
 _AFTER_BOUNDARY = re.compile(rb"(--)|[ \t\r]*+(?:\n|\Z)")
-_MEDIA_TYPE = re.compile(r"[a-z0-9.+_-]{1,50}/[a-z0-9.+_-]{1,127}")
-_META_CHARSET = re.compile(rb"""(?i)<meta[^<>]+charset=["']?([\w-]+)""")
-_HTML_HEAD = 2_000  # how far into a page its character set is looked for
 
 
 @dataclass
@@ -33,17 +35,19 @@ class Part:
     @property
     def name(self) -> str:
         written = self.headers.parameters("content-disposition").get("filename")
-        return one_line(decode_words(written or self.parameters.get("name", "")))
+        return self.headers.decoded(written or self.parameters.get("name", ""))
 
+    @property
+    def charset(self) -> str:
+        return self.parameters.get("charset", "").partition("(")[0].strip("' ")
+
+    @cached_property
     def content(self) -> bytes:
         return decode_transfer(bytes(self.body), self.headers.keyword("content-transfer-encoding"))
 
     def text(self) -> str:
-        content = self.content()
-        charset = self.parameters.get("charset", "").partition("(")[0].strip("' ")
-        if not charset and (meta := _META_CHARSET.search(content, 0, _HTML_HEAD)):
-            charset = meta[1].decode()
-        return decode_text(content, charset).replace("\r\n", "\n")
+        text = self.headers.decoder.text(self.content, self.charset, self.type)
+        return text.replace("\r\n", "\n")
 
     def walk(self) -> Iterator["Part"]:
         """This part and all below it. An attached message is a leaf."""
@@ -52,44 +56,46 @@ class Part:
             yield from child.walk()
 
 
-def read_parts(raw: bytes) -> Part:
-    # A message that was saved as a file may have gained a BOM, blank lines or an mbox line.
-    if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raw = raw.decode("utf-16", "replace").encode()
-    if b"\n" not in raw.rstrip():
-        raw = raw.replace(b"\r", b"\n")
-    if lead := _LEAD.match(raw):
-        raw = raw[lead.end() :]
-    root = _Reader(raw).part(0, len(raw), "text/plain", depth=0)
-    if not any(_FAMILIAR.match(f"{name}:".encode()) for name in root.headers.fields):
-        raise Unreadable("not_an_email", "This is no email: it has no header such as From or To.")
-    return root
+class Reader:
+    """Reads one email and those attached to it, and keeps the counts that the limits apply to."""
 
-
-class _Reader:
-    """Keeps the counts that the limits apply to."""
-
-    def __init__(self, raw: bytes) -> None:
-        self.raw = raw
+    def __init__(self) -> None:
+        self.decoder = Decoder()
+        self.raw = b""  # the message that is being read
         self.parts = 0
         self.header_bytes = 0
 
-    def part(self, start: int, end: int, default_type: str, depth: int) -> Part:
+    def read(self, raw: bytes) -> Part:
+        # A message that was saved as a file may have gained a BOM, blank lines or an mbox line.
+        if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
+            raw = self.decoder.text(raw).encode()
+        if b"\n" not in raw.rstrip():
+            raw = raw.replace(b"\r", b"\n")
+        self.raw = raw[lead.end() :] if (lead := _LEAD.match(raw)) else raw
+        root = self._part(0, len(self.raw), "text/plain", depth=0)
+        if not any(_FAMILIAR.match(f"{name}:".encode()) for name in root.headers.fields):
+            raise Unreadable(NOT_AN_EMAIL, "This is no email: it has no header such as From or To.")
+        return root
+
+    def count_part(self) -> None:
         self.parts += 1
         if self.parts > MAX_PARTS:
             raise _too_many_parts()
+
+    def _part(self, start: int, end: int, default_type: str, depth: int) -> Part:
+        self.count_part()
         if depth > MAX_DEPTH:
             raise Unreadable("too_deep", f"The email's parts nest more than {MAX_DEPTH} deep.")
         body = self._body_start(start, end)
-        headers = Headers.read(self.raw[start:body])
+        headers = Headers.read(self.raw[start:body], self.decoder)
         declared = headers.keyword("content-type")
-        media_type = declared if _MEDIA_TYPE.fullmatch(declared) else default_type
+        media_type = declared if MEDIA_TYPE.fullmatch(declared) else default_type
         parameters = headers.parameters("content-type")
         part = Part(headers, media_type, parameters, memoryview(self.raw)[body:end])
         if media_type.startswith("multipart/"):
             inner = "message/rfc822" if media_type == "multipart/digest" else "text/plain"
             spans = self._spans(parameters.get("boundary", ""), body, end)
-            part.children = [self.part(*span, inner, depth + 1) for span in spans]
+            part.children = [self._part(*span, inner, depth + 1) for span in spans]
             if not part.children:  # the boundary never came, so show what there is
                 part.type = "text/plain"
         return part

@@ -12,6 +12,7 @@ from jobs.triggers.email import push_email
 from jobs.triggers.manual import start_on_email
 from tests.support.driver import Driver, chain, node, set_
 from tests.support.post import email, on_email, send
+from tests.support.wrapped_mail import INVOICE, multipart, part, sent
 
 AWAIT = node("wait", {"for": "3d", "reply": True})
 
@@ -108,6 +109,59 @@ def test_what_cannot_be_read_or_is_too_large_is_set_aside_and_blocks_nothing(pos
         get_email(admin, junk.email_id).files[0].content,
         get_email(admin, large.email_id).subject,
     ) == (b"\x00\x01\x02", "Huge")
+
+
+def test_text_that_is_not_in_its_charset_is_set_aside_for_a_person_to_read_and_run(
+    post, runwell, admin
+):
+    workflow = runwell.publish(on_email())
+    raw = email(text="Café Muller").replace(b"Muller", b"M\xfcller")
+    garbled = post.push(raw)
+    post.push(email())
+
+    assert ("marked as utf-8" in garbled.problem, len(post.runs())) == (True, 1)
+    kept = get_email(admin, garbled.email_id)
+    assert (kept.subject, kept.text, kept.files[0].content) == (
+        "Invoice 12",
+        "Café M\ufffdller\n",
+        raw,
+    )
+    assert post.push(raw).duplicate
+    start_on_email(admin, workflow, garbled.email_id)
+    assert len(post.runs()) == 2
+
+
+def test_an_answer_that_is_not_in_its_charset_ends_no_wait(post, runwell):
+    runwell.run(chain(send(), AWAIT))
+    answer = email(text="Reçu. Paid", In_Reply_To=post.sendings()[0].message_id)
+    post.push(answer.replace(b"Paid", b"Pay\xe9"))
+    assert [run.status for run in post.runs()] == ["waiting"]
+
+
+def test_a_run_reads_what_was_wrapped_and_forwards_it_once(post, runwell):
+    loose = "{{ trigger.email.attachments | rejectattr('inside') | map(attribute='name') }}"
+    read = set_(files="{{ trigger.email.attachments }}", loose=loose)
+    runwell.publish(on_email(read, node("email.forward", {"to": "bob@x.example"})))
+    table = part("text/csv; charset=koi8-r", b"\xf1", "a.csv")
+    post.push(sent(multipart(part("message/rfc822", sent(INVOICE)), table)))
+
+    data = runwell.steps(post.runs()[0].id)["n1"].data
+    assert [(each["name"], each["inside"]) for each in data["files"]] == [
+        ("attachment-1", None),
+        ("a.csv", None),
+        ("invoice.pdf", "attachment-1"),
+    ]
+    assert data["loose"] == ["attachment-1", "a.csv"]
+    passed_on = [(each.name, each.charset) for each in post.emails()[1].files]
+    assert passed_on == [("attachment-1", None), ("a.csv", "koi8-r")]
+
+
+def test_an_email_that_an_earlier_release_stored_is_still_recognised(post):
+    flowed = part("text/plain; format=flowed; delsp=yes", b"INV-20 \r\n41")
+    halves = part("application/applefile", b"\0"), part("application/pdf", b"1", "a.pdf")
+    wrapped = part("message/rfc822", sent(INVOICE))
+    post.push(sent(multipart(flowed, multipart(*halves, kind="appledouble"), wrapped)))
+    assert post.emails()[0].fingerprint == "b302aca63c40055331c0910d893509ef"  # as 0.3.0 has it
 
 
 @pytest.mark.parametrize("before_the_wait", [True, False])

@@ -27,9 +27,11 @@ def test_the_public_messages_give_their_expected_values(shared_data):
     folder = shared_data / "mail"
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         email = parse_email((folder / name).read_bytes())
-        found = email.subject, email.from_address, [each.name for each in email.attachments]
+        names = [each.name for each in email.attachments if each.wrapper is None]
+        found = email.subject, email.from_address, names
         assert found == (expected["subject"], expected["from"], expected["attachments"]), name
         assert expected["text_contains"] in email.text, name
+        assert email.undecodable is None, name
 
 
 def test_a_latin_9_body_is_read_and_two_files_with_one_name_are_both_kept():
@@ -60,7 +62,7 @@ def test_a_latin_9_body_is_read_and_two_files_with_one_name_are_both_kept():
         ("=?hex?q?caf=C3=A9?=", "café"),
         ("=?utf-8*en?b?YWI?=", "ab"),
         ("=?utf-8?q?a=0Ab=00?=", "a b"),
-        ("=?utf-7?q?a+2AA-?=", "a"),
+        ("=?iso-2022-jp?B?GyRCLSEbKEI=?= =?iso-2022-jp?B?GyRCLSEbKEI=?=", "①①"),
     ],
 )
 def test_subjects_are_decoded(written, subject):
@@ -151,6 +153,7 @@ def test_an_impossible_date_is_none(written):
         b"\xef\xbb\xbfSubject: caf\xc3\xa9\n\ncaf\xc3\xa9",
         b"\r\nFrom jo Sat Jan  2 04:00:00 2021\r\nSUBJECT : caf\xe9\r\n\r\ncaf\xe9",
         b"Subject: caf\xe9\r\rcaf\xe9",
+        b"Subject: =?utf-8?q?caf=E9?=\nContent-Type: text/plain; charset=UTF-8\n\ncaf\xe9",
         b"Subject: caf\xe9\ncaf\xe9",
         b"X-Long: one\ntwo\nSubject: caf\xe9\n\ncaf\xe9\x00",
         b"Subject: caf\xe9\nContent-Type: multipart/mixed; boundary=b\n\ncaf\xe9",
@@ -160,6 +163,43 @@ def test_an_impossible_date_is_none(written):
 def test_an_untidy_message_reads_like_a_clean_one(raw):
     email = parse_email(raw)
     assert (email.subject, email.text) == ("café", "café")
+
+
+@pytest.mark.parametrize(
+    ("raw", "charset"),
+    [
+        (b"Content-Type: text/plain; charset=utf-8\n\ncaf\xc3\xa9 \xe2\x82", "utf-8"),
+        (b"Content-Type: text/html\n\n<meta charset=utf-8>caf\xe9", "UTF-8"),
+        (b"Subject: =?shift_jis?q?=82?=\n\n", "shift_jis"),
+        (b"Subject: =?utf-7?q?a+2AA-?=\n\n", "utf-7"),
+        (b"From: =?utf-8?q?=C3=89lis=C3?= <r@x.org>\n\n", "utf-8"),
+        (b"Content-Disposition: attachment; filename*=utf-8''%C3%A9%C3\n\n1", "utf-8"),
+        (b"Content-Type: text/plain; charset=utf-8\n\nquoted: \xef\xbf\xbd", None),
+        (b"Content-Type: text/plain; charset=us-ascii\n\ncaf\xe9", None),
+        (b"Content-Type: text/plain; charset=unknown-8bit\n\ncaf\xe9", None),
+        (b"Content-Type: text/plain; charset=utf-8\nSubject: caf\xe9\n\n", None),
+        (b"Content-Type: text/csv; charset=utf-8; name=a.csv\n\ncaf\xe9", None),
+        (b"To: =?sjis?q?=82?= <r@x.org>\nX-Spam: =?sjis?q?=82?=\n\n", None),
+    ],
+)
+def test_only_text_that_workflows_read_and_that_belies_its_label_is_undecodable(raw, charset):
+    assert parse_email(raw).undecodable == charset
+
+
+@pytest.mark.parametrize(
+    ("parameters", "body", "text"),
+    [
+        ("format=flowed", "Please \r\npay.\r\nNow \r\n\r\nAnn\r\n", "Please pay.\nNow \nAnn\n"),
+        ('Format="Flowed"; DelSp=Yes', "INV-20 \r\n41  \r\nis due", "INV-2041 is due"),
+        ("format=flowed", "> a \r\n> b \r\n>> c\r\n>\r\nd", "> a b \n>> c\n>\nd"),
+        ("format=flowed", " From me \r\n >5\r\n  indented", "From me >5\n indented"),
+        ("format=flowed", "Bye \r\n-- \r\nAnn", "Bye \n-- \nAnn"),
+        ("format=fixed; delsp=yes", "a \r\n b", "a \n b"),
+    ],
+)
+def test_flowed_text_is_unwrapped(parameters, body, text):
+    raw = f"Content-Type: text/plain; {parameters}\r\n\r\n{body}".encode()
+    assert parse_email(raw).text == text
 
 
 def test_an_attached_message_keeps_its_bytes():
