@@ -46,7 +46,7 @@ class TemplateSummary:
             slug=template.slug,
             name=template.name,
             version=template.version or None,
-            unpublished_changes=template.draft != template.published,
+            unpublished_changes=template.has_unpublished_changes,
             updated_at=time_of(template.updated_at),
             published_at=time_of(template.published_at),
             **details,
@@ -55,10 +55,11 @@ class TemplateSummary:
 
 @dataclass
 class TemplateDetail(TemplateSummary):
-    """`text` and `faults` are the draft's. Steps fill in `published`."""
+    """`text`, `has_logo` and `faults` are the draft's. Steps fill in `published`."""
 
     revision: str
     text: str
+    has_logo: bool
     faults: list[str]
     published: str | None
 
@@ -79,6 +80,24 @@ def save_template(member: Member, slug: str, body: TemplateDraft) -> TemplateDet
 def get_template(member: Member, slug: str) -> TemplateDetail:
     """Read a template"""
     return _detail(templates.get_template(member, slug))
+
+
+@routes("PUT", "/templates/<slug>/logo")
+def upload_logo(member: Member, slug: str, body: bytes) -> TemplateDetail:
+    """Give a template's draft a logo. The body is a PNG or a JPEG"""
+    return _detail(templates.set_logo(member, slug, body))
+
+
+@routes("GET", "/templates/<slug>/logo")
+def get_logo(member: Member, slug: str) -> Response:
+    """Download the draft's logo, as a PNG"""
+    return download(f"{slug}.png", templates.get_logo(member, slug))
+
+
+@routes("DELETE", "/templates/<slug>/logo", 204)
+def remove_logo(member: Member, slug: str) -> None:
+    """Remove the logo from a template's draft"""
+    templates.set_logo(member, slug, None)
 
 
 @routes("DELETE", "/templates/<slug>", 204)
@@ -105,6 +124,7 @@ def _detail(template: Template) -> TemplateDetail:
         template,
         revision=template.revision,
         text=template.draft,
+        has_logo=template.logo is not None,
         faults=faults,
         published=template.published,
     )

@@ -42,7 +42,8 @@ Records, tasks and documents:
   no_assignee: No active member has the task's address or role.
   template_not_published: The template is missing, or only a draft.
   bad_template: A table has more than 12 columns, a row has more cells than its header, or lists nest more than eight deep.
-  missing_character: The font lacks a character. The message names it and quotes the text around it.
+  missing_character: No font has a character. The message names it, quotes the text around it, and names the package to install if one may have it.
+  document_not_made: The process that sets a PDF was stopped, could not start or took over a minute. The step is tried again.
   document_too_long: The PDF has too many pages, or more than 100,000 characters in one paragraph or cell.
 
 Reaching any service:

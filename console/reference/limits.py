@@ -18,7 +18,7 @@ from jobs.health.alerts import channels
 from jobs.mail import arrivals, outgoing, views
 from jobs.mail.parsing import parts, tnef, wrappers
 from jobs.nodes import loop, record_find, sql
-from jobs.records.pdf import filling
+from jobs.records.pdf import filling, logo
 from jobs.records.sheets import grid
 from jobs.recovery.batches import selection
 from jobs.triggers import manual, processing
@@ -91,6 +91,8 @@ _LIMITS: dict[str, dict[str, int | str]] = {
         "Columns in an import": grid.MAX_COLUMNS,
         "An imported file, and a workbook's size unzipped": _size(grid.MAX_BYTES),
         "Pages in a PDF": filling.MAX_PAGES,
+        "An uploaded logo": _size(logo.MAX_BYTES),
+        "Its pixels": logo.MAX_PIXELS,
     },
     "Other services": {
         "An answer to `http`, all its pages together; or the rows of `sql`": _BODY,

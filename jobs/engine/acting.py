@@ -81,5 +81,5 @@ def load_templates(claims: Sequence[Claim]) -> None:
             )
             if stored and stored.published is not None:
                 claim.template = PublishedTemplate(
-                    slug, stored.name, stored.version, stored.published
+                    slug, stored.name, stored.version, stored.published, stored.published_logo
                 )

@@ -74,6 +74,7 @@ class PublishedTemplate:
     name: str
     version: int
     text: str
+    logo: bytes | None = None
 
 
 @dataclass(slots=True)

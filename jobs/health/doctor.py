@@ -17,6 +17,7 @@ from jobs.health.cards import Card, Condition
 from jobs.health.triggers import trigger_cards
 from jobs.health.unsupported import ADVICE
 from jobs.mail.switch import is_stopped
+from jobs.records.pdf.font import CJK_PACKAGE, PACKAGES, missing_packages
 from models import clock
 from models.alert import AlertChannel
 from models.database import db
@@ -59,7 +60,7 @@ def examine(*, thorough: bool = False) -> Iterator[Card]:
         yield Card("schema", DOWN, "It is not this release's", str(error))
         return
     yield Card("schema", OK, f"Up to date ({NEWEST})")
-    yield from (_key(), _address(), _workflows())
+    yield from (_key(), _address(), _workflows(), _fonts())
     organisations = db.session.scalars(select(Organisation).order_by(Organisation.id)).all()
     if not organisations:
         yield Card("admin", DEGRADED, "There is no member yet", "Run `runwell user add EMAIL`.")
@@ -150,6 +151,15 @@ def _workflows() -> Card:
         advice = "Open each in the editor, mend what it marks, and publish it again."
         return Card("workflows", DEGRADED, summary, advice)
     return Card("workflows", OK, f"{len(rows):,} published, and all compile")
+
+
+def _fonts() -> Card:
+    missing = missing_packages()
+    if CJK_PACKAGE in missing:
+        advice = f"Install the package {CJK_PACKAGE}, or a document with such a name will fail."
+        return Card("fonts", DEGRADED, f"None for {PACKAGES[CJK_PACKAGE][0]}", advice)
+    more = "".join(f"; {package} would add {PACKAGES[package][0]}" for package in missing)
+    return Card("fonts", OK, f"Documents can print names in every common script{more}")
 
 
 def _organisation(organisation: Organisation) -> Iterator[Card]:

@@ -25,7 +25,8 @@ def produce(settings: DocumentSettings, context: Context) -> Done:
         message = f"The template '{settings.template}' is not published."
         raise PermanentError("template_not_published", message, hint="Publish it, and retry.")
     title = _stem(settings.name or "") or _stem(template.name) or template.slug
-    pdf, name = render_pdf(template.text, context.scope, title), f"{title}.pdf"
+    pdf = render_pdf(template.text, context.scope, title, logo=template.logo)
+    name = f"{title}.pdf"
     data = {
         "name": name,
         "pages": pdf.pages,

@@ -15,6 +15,7 @@ from jobs.records.lists import record_with_id
 from jobs.records.pdf import render_pdf
 from jobs.records.pdf.filling import compile_document
 from jobs.records.pdf.font import printable
+from jobs.records.pdf.logo import prepared
 from jobs.records.views import view_of
 from jobs.refusals import Conflict, Invalid, NotFound, TooLarge
 from models import clock
@@ -57,6 +58,26 @@ def save_template(
     return template
 
 
+def set_logo(
+    member: Member, slug: str, upload: bytes | None, revision: str | None = None
+) -> Template:
+    """Changes the draft's logo, or removes it. Steps go on with the one that was published."""
+    require(member, Permission.MANAGE_TEMPLATES)
+    logo = None if upload is None else prepared(upload)
+    with transaction():
+        lock_organisation(member.organisation_id)
+        template = _existing(member, slug)
+        _check_revision(template, revision)
+        template.logo, template.updated_at = logo, clock.now()
+    return template
+
+
+def get_logo(member: Member, slug: str) -> bytes:
+    if logo := get_template(member, slug).logo:
+        return logo
+    raise NotFound("not_found", f"The template '{slug}' has no logo.")
+
+
 def template_faults(text: str) -> list[str]:
     if not text.strip():
         return ["The template is empty."]
@@ -70,7 +91,7 @@ def template_faults(text: str) -> list[str]:
         f" A template can read {', '.join(_IN_SCOPE)}."
         for root in sorted(roots.difference(_IN_SCOPE))
     ]
-    if is_message:  # it is never set in the PDF's font
+    if is_message:  # it is never set in a PDF's fonts
         return faults
     try:
         printable(text)
@@ -87,8 +108,9 @@ def publish_template(member: Member, slug: str, revision: str | None = None) -> 
         _check_revision(template, revision)
         if faults := template_faults(template.draft):
             raise Invalid("bad_template", " ".join(faults), field="text")
-        if template.published != template.draft:
-            template.published, template.published_at = template.draft, clock.now()
+        if template.has_unpublished_changes:
+            template.published, template.published_logo = template.draft, template.logo
+            template.published_at = clock.now()
             template.version += 1
     return template
 
@@ -112,7 +134,7 @@ def preview_pdf(member: Member, slug: str, record_id: int | None, text: str | No
     scope = Scope(values, clock.now(), member.language, member.timezone)
     unknown = frozenset(_IN_SCOPE).difference(values)
     try:
-        return render_pdf(source, scope, template.name, unknown).content
+        return render_pdf(source, scope, template.name, unknown, template.logo).content
     except StepError as error:
         raise Invalid(error.code, error.message, field="text") from None
 

@@ -26,7 +26,7 @@ from jobs.records.importing import keep_upload
 from jobs.records.lists import history_of
 from jobs.records.projects import save_project
 from jobs.records.tasks import list_tasks
-from jobs.records.templates import publish_template, save_template
+from jobs.records.templates import publish_template, save_template, set_logo
 from jobs.recovery.batches.control import start_batch
 from jobs.recovery.batches.selection import Selection
 from jobs.trials.listening import listen
@@ -45,6 +45,7 @@ from models.sending import Sending
 from models.values import dumps
 from tests.support.driver import Driver, chain, loop, node, set_
 from tests.support.estate import Estate
+from tests.support.pdfs import picture
 from tests.support.post import Post, email, on_email
 
 # In every name and text, so that it shows both a leak and markup that was not escaped.
@@ -85,6 +86,7 @@ BODIES = {
     "api.change_task": {"assignee": "grace@default.example"},
     "api.read_notifications": {"up_to_id": 1},
     "api.save_template": {"name": "Letter", "text": "Hello"},
+    "api.upload_logo": picture(),
     "api.push_message": email().decode(),
     "api.choose_system_mailbox": {"mailbox": None},
 }
@@ -185,6 +187,7 @@ def _records(world, runwell, client, mark):
     record_id = create_record(admin, "flow", {"c": linked}, "site")
     save_template(admin, "flow", mark, mark)
     save_template(admin, "letter", mark, mark)
+    set_logo(admin, "flow", picture())
     publish_template(admin, "letter")
     button = estate.rule(
         node("task", {"title": mark, "description": mark, "assign": "admin"}),

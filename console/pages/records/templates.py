@@ -2,7 +2,7 @@
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import StringField, TextAreaField
+from wtforms import FileField, StringField, TextAreaField
 
 from console.pages.access import current_member
 from console.pages.downloads import download
@@ -30,6 +30,11 @@ class NewForm(Form):
 class DraftForm(Form):
     name = StringField("Name", REQUIRED, render_kw={"maxlength": 100})
     text = TextAreaField("Draft", render_kw={"rows": 26, "class": "mono", "spellcheck": "false"})
+    logo = FileField(
+        "Upload a logo",
+        description="A PNG or a JPEG. It is saved with the draft.",
+        render_kw={"accept": "image/png,image/jpeg"},
+    )
     record = PickerField("Record")
 
 
@@ -73,9 +78,14 @@ def edit(slug: str) -> ResponseReturnValue:
                 )
             name, text = form.data["name"], form.data["text"]
             revision = templates.save_template(member, slug, name, text, revision).revision
+            if (upload := request.files.get("logo")) or deed == "remove_logo":
+                logo = upload.read() if upload else None
+                revision = templates.set_logo(member, slug, logo, revision).revision
             if deed == "publish":
                 templates.publish_template(member, slug, revision)
-            flash(f"Version {template.version} is published." if deed else "Draft saved.")
+                flash(f"Version {template.version} is published.")
+            else:
+                flash("Draft saved.")
             return redirect(url_for(".edit", slug=slug))
     return render_forms(
         "records/template.html",
@@ -85,6 +95,11 @@ def edit(slug: str) -> ResponseReturnValue:
         faults=templates.template_faults(form.data["text"]),
         kinds=list_kinds(member) if member.can(Permission.VIEW_RECORDS) else [],
     )
+
+
+@page.get("/templates/<slug>/logo")
+def logo(slug: str) -> ResponseReturnValue:
+    return download(f"{slug}.png", templates.get_logo(current_member(), slug))
 
 
 @page.post("/templates/<slug>/faults")

@@ -1,4 +1,4 @@
-"""Fills a Markdown template into a PDF. It touches no database, and reads no file but its font."""
+"""Fills a Markdown template into a PDF. It touches no database, and reads no file but its fonts."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,14 @@ class Pdf:
     pages: int
 
 
-def render_pdf(text: str, scope: Scope, title: str, unknown: frozenset[str] = frozenset()) -> Pdf:
-    """Raises PermanentError. A preview names the parts of the scope that are `unknown` to it."""
-    from jobs.records.pdf.pages import typeset  # noqa: PLC0415 (ReportLab is large)
+def render_pdf(
+    text: str,
+    scope: Scope,
+    title: str,
+    unknown: frozenset[str] = frozenset(),
+    logo: bytes | None = None,
+) -> Pdf:
+    """Raises StepError. A preview names the parts of the scope that are `unknown` to it."""
+    from jobs.records.pdf.typesetting import typeset  # noqa: PLC0415 (few processes need it)
 
-    return Pdf(*typeset(fill(text, scope, unknown), title))
+    return Pdf(*typeset(fill(text, scope, unknown), title, logo))

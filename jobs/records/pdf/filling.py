@@ -1,12 +1,13 @@
 """Fills a template in. Values are sealed while its Markdown is parsed, so they can only be text."""
 
 import re
+from collections.abc import Iterator
 
 from jobs.flow.expressions import BadExpression, Expression, Scope
 from jobs.flow.expressions.markup import compile_markup
 from jobs.flow.failures import PermanentError
 
-# A statement of some 1,700 lines, and a few seconds of a worker's time.
+# A statement of some 1,700 lines, and about a second of a worker's time.
 MAX_PAGES = 50
 # More than those pages can hold, and known before any time goes into laying them out.
 _MAX_CHARACTERS = MAX_PAGES * 6000
@@ -29,7 +30,7 @@ def fill(text: str, scope: Scope, unknown: frozenset[str]) -> str:
         filled: str = compile_document(text, unknown).evaluate(scope)
     except BadExpression as error:
         raise PermanentError("bad_template", str(error)) from None
-    if len(filled) > 8 * _MAX_CHARACTERS or len(unsealed(filled)) > _MAX_CHARACTERS:
+    if len(filled) > 10 * _MAX_CHARACTERS or len(unsealed(filled)) > _MAX_CHARACTERS:
         raise too_long()
     if len(re.findall(r"\n+", unsealed(filled))) > _MAX_LINES:
         raise too_long()
@@ -37,7 +38,15 @@ def fill(text: str, scope: Scope, unknown: frozenset[str]) -> str:
 
 
 def unsealed(text: str) -> str:
-    return _SEALED.sub(lambda found: bytes.fromhex(found[1]).decode(errors="replace"), text)
+    return "".join(piece for piece, _ in pieces_of(text))
+
+
+def pieces_of(text: str) -> Iterator[tuple[str, bool]]:
+    """The template's own text and its values by turns, each with whether it is a value."""
+    for place, piece in enumerate(_SEALED.split(text)):
+        if piece:
+            is_value = place % 2 == 1
+            yield bytes.fromhex(piece).decode(errors="replace") if is_value else piece, is_value
 
 
 def too_long() -> PermanentError:

@@ -1,122 +1,86 @@
-"""Sets filled-in Markdown on numbered A4 pages."""
+"""Turns filled-in Markdown into the blocks that `layout.typ` sets on numbered A4 pages."""
 
-import io
-import threading
 from collections.abc import Iterator
 from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode
-from reportlab.lib.pagesizes import A4
-from reportlab.lib.styles import ParagraphStyle
-from reportlab.lib.units import mm
-from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import (
-    BaseDocTemplate,
-    CondPageBreak,
-    Flowable,
-    Frame,
-    HRFlowable,
-    PageTemplate,
-    Paragraph,
-    Spacer,
+
+from jobs.records.pdf.filling import unsealed
+from jobs.records.pdf.inline import (
+    LOGO,
+    PAGE_BREAK,
+    direction_of,
+    first_direction,
+    fitted,
+    holds_only,
+    lines_of,
+    spans_of,
 )
-from reportlab.platypus.doctemplate import LayoutError
-
-from jobs.flow.failures import PermanentError
-from jobs.records.pdf.filling import MAX_PAGES, too_long
-from jobs.records.pdf.font import BOLD, REGULAR, load_font
-from jobs.records.pdf.inline import BODY, lines_of, markup_of
 from jobs.records.pdf.parsing import parse
-from jobs.records.pdf.tables import RULE, table_of
+from jobs.records.pdf.tables import table_of
 
-PAGE_BREAK = "[page break]"
+Block = dict[str, Any]
 
-_MARGIN, _INDENT = 20 * mm, 18
-_WIDTH, _HEIGHT = (side - 2 * _MARGIN for side in A4)
+# In points: A4 without its margins of 20 mm.
+_WIDTH, _INDENT = 481.8, 18
+_BODY_SIZE = 10
 _HEADING_SIZES = {"h1": 20, "h2": 14}
-# Room for a heading and the first lines below it.
-_KEPT_WITH_HEADING = 90
-# ReportLab's fonts are shared, and it keeps its place in a font's file while it embeds one.
-_ONE_AT_A_TIME = threading.Lock()
 
 
-class _TooManyPages(Exception):
-    """ReportLab rebuilds what passes through it from a message alone, which a StepError is not."""
-
-
-def typeset(markdown: str, title: str) -> tuple[bytes, int]:
+def blocks_of(markdown: str, has_logo: bool) -> list[Block]:
     tree = parse(markdown)
-    file = io.BytesIO()
-    frame = Frame(_MARGIN, _MARGIN, _WIDTH, _HEIGHT, 0, 0, 0, 0)
-    document = BaseDocTemplate(
-        file,
-        pagesize=A4,
-        pageTemplates=[PageTemplate(frames=[frame], onPage=_start_page)],
-        title=title,
-        author="",
-        subject="",
-        creator="Runwell",
-        initialFontName=REGULAR,
-    )
-    with _ONE_AT_A_TIME:
-        load_font()
-        try:
-            document.build(list(_blocks(tree, 0)) or [Spacer(0, 0)], canvasmaker=_NumberedCanvas)
-        except _TooManyPages:
-            raise too_long() from None
-        except LayoutError:
-            message = "Part of the document, such as a table's header, does not fit on a page."
-            raise PermanentError("bad_template", message) from None
-    return file.getvalue(), document.page
+    direction = direction_of(tree, "") or first_direction(unsealed(markdown)) or "ltr"
+    blocks = list(_blocks(tree, 0, direction, has_logo))
+    if has_logo and not any(map(_is_logo, tree.walk())):
+        blocks.insert(0, {"kind": "logo", "dir": direction})
+    while blocks and blocks[-1]["kind"] == "break":
+        blocks.pop()
+    return blocks
 
 
-def _blocks(parent: SyntaxTreeNode, indent: float, bullet: str | None = None) -> Iterator[Flowable]:
+def _is_logo(node: SyntaxTreeNode) -> bool:
+    return node.type in ("paragraph", "th", "td") and holds_only(node, LOGO)
+
+
+def _blocks(
+    parent: SyntaxTreeNode, indent: float, around: str, has_logo: bool, mark: str | None = None
+) -> Iterator[Block]:
+    """A block that has no letters of its own runs in the direction of what is `around` it."""
     for node in parent.children:
-        if node.type == "paragraph":
-            yield _paragraph(node, indent, bullet)
-        elif node.type == "heading":
-            size = _HEADING_SIZES.get(node.tag, 11)
-            style = ParagraphStyle("heading", BODY, fontName=BOLD, fontSize=size, spaceBefore=12)
-            style.leading, style.spaceAfter = size * 1.35, size / 2
-            yield CondPageBreak(_KEPT_WITH_HEADING)
-            yield Paragraph(markup_of(node), style)
+        direction = around if mark else direction_of(node, around)
+        placed = {"dir": direction, "indent": indent, "mark": mark}
+        if has_logo and _is_logo(node):
+            yield placed | {"kind": "logo"}
+        elif node.type == "paragraph" and holds_only(node, PAGE_BREAK):
+            yield {"kind": "break"}
+        elif node.type in ("paragraph", "heading"):
+            yield from (placed | each for each in _text(node, _WIDTH - indent, direction))
         elif node.type == "table":
-            yield table_of(node, _WIDTH)
+            yield placed | table_of(node, _WIDTH, direction, has_logo)
         elif node.type == "hr":
-            yield HRFlowable("100%", 0.5, color=RULE, spaceBefore=4, spaceAfter=10)
+            yield placed | {"kind": "rule"}
         elif node.type == "blockquote":
-            yield from _blocks(node, indent + _INDENT)
+            yield from _blocks(node, indent + _INDENT, direction, has_logo)
         else:
-            for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
-                mark = f"{number}." if node.type == "ordered_list" else "•"
-                yield from _blocks(item, indent + _INDENT, mark)
-            yield Spacer(0, 0 if indent else 5)
-        bullet = None
+            first = int(node.attrs.get("start", 1))
+            # Room for a number of three digits or more, in a long list.
+            wider = indent + _INDENT + 6 * max(len(str(first + len(node.children) - 1)) - 2, 0)
+            for number, item in enumerate(node.children, first):
+                label = f"{number}." if node.type == "ordered_list" else "•"
+                for block in _blocks(item, wider, direction, has_logo, label):
+                    yield {"mark_width": wider - indent} | block
+            if not indent:
+                yield {"kind": "gap"}
+        mark = None
 
 
-def _paragraph(node: SyntaxTreeNode, indent: float, bullet: str | None) -> Flowable:
-    if node.children[0].content.lower() == PAGE_BREAK:
-        return CondPageBreak(_HEIGHT - 1)  # which does nothing at the top of a page
-    style = ParagraphStyle("text", BODY, leftIndent=indent, bulletIndent=indent - _INDENT)
-    style.spaceAfter = 3 if node.hidden else BODY.spaceAfter  # hidden in a list with no gaps
-    markup = markup_of(node)
-    return Paragraph(markup, style, bullet) if any(lines_of(markup)) else Spacer(0, 0)
-
-
-def _start_page(canvas: Canvas, document: Any) -> None:
-    if document.page > MAX_PAGES:
-        raise _TooManyPages
-    canvas.doForm(f"footer{document.page}")
-
-
-class _NumberedCanvas(Canvas):
-    def save(self) -> None:
-        """Each page refers to its footer, which is drawn only now that the count is known."""
-        count = self.getPageNumber() - 1
-        for page in range(1, count + 1):
-            self.beginForm(f"footer{page}")
-            self.setFont(REGULAR, 8)
-            self.setFillGray(0.4)
-            self.drawCentredString(A4[0] / 2, _MARGIN / 2, f"{page} / {count}" if count > 1 else "")
-            self.endForm()
-        super().save()
+def _text(node: SyntaxTreeNode, width: float, direction: str) -> Iterator[Block]:
+    is_heading = node.type == "heading"
+    size = _HEADING_SIZES.get(node.tag, 11) if is_heading else _BODY_SIZE
+    if any(lines_of(spans := spans_of(node, bold=is_heading))):
+        yield {
+            "kind": node.type,
+            "size": size,
+            "tight": node.hidden,  # hidden in a list with no gaps
+            "spans": fitted(spans, width / size, direction),
+        }

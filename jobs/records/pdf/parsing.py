@@ -21,14 +21,17 @@ def parse(markdown: str) -> SyntaxTreeNode:
         each.level > _MAX_LEVEL for token in tokens for each in (token, *(token.children or ()))
     ):
         raise PermanentError("bad_template", "Lists, quotes or emphasis are nested too deeply.")
-    # ReportLab lays a paragraph out afresh for each page that it reaches.
     if any(len(unsealed(token.content)) > MAX_TEXT for token in tokens):
         message = f"A paragraph or a cell has more than {MAX_TEXT:,} characters."
         raise PermanentError("document_too_long", message)
     tree, lines = SyntaxTreeNode(tokens), markdown.split("\n")
-    for row in (node for node in tree.walk() if node.type == "tr" and node.map):
+    for row in _rows(tree):
         line = lines[(row.map or [0])[0]].strip("> \t")
         if len(re.split(r"(?<!\\)\|", line.strip("| "))) > len(row.children):
             message = f"The row {unsealed(line)[:80]!r} has more cells than its table's header."
             raise PermanentError("bad_template", message, hint=r"Write a bar in a cell as \|.")
     return tree
+
+
+def _rows(node: SyntaxTreeNode) -> list[SyntaxTreeNode]:
+    return [node] if node.type == "tr" else [row for each in node.children for row in _rows(each)]

@@ -1,69 +1,101 @@
 """A Markdown table, with columns as wide as their text needs and a header on every page."""
 
+from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode
-from reportlab.lib.colors import HexColor
-from reportlab.lib.enums import TA_CENTER, TA_LEFT, TA_RIGHT
-from reportlab.lib.styles import ParagraphStyle
-from reportlab.pdfbase.pdfmetrics import stringWidth
-from reportlab.platypus import Flowable, LongTable, Paragraph, Spacer
 
 from jobs.flow.failures import PermanentError
+from jobs.records.pdf.actual_text import with_syllables
 from jobs.records.pdf.filling import MAX_PAGES, too_long
-from jobs.records.pdf.font import BOLD, REGULAR
-from jobs.records.pdf.inline import BODY, lines_of, markup_of
+from jobs.records.pdf.font import width_of
+from jobs.records.pdf.inline import (
+    LOGO,
+    Span,
+    direction_of,
+    first_direction,
+    fitted,
+    holds_only,
+    lines_of,
+    spans_of,
+)
+from jobs.records.pdf.logo import WIDTH as LOGO_WIDTH
 
-RULE = HexColor("#d0d4da")
 # Past this, a column of an A4 page is too narrow for a word.
 _MAX_COLUMNS = 12
-_ROWS_ON_A_PAGE = 40
+_ROWS_ON_A_PAGE, _LINES_ON_A_PAGE = 40, 54
 _SIZE, _PADDING = 9, 6
-_ALIGNMENTS = {"text-align:right": TA_RIGHT, "text-align:center": TA_CENTER}
 
 
-def table_of(node: SyntaxTreeNode, width: float) -> Flowable:
+@dataclass(frozen=True, slots=True)
+class _Cell:
+    node: SyntaxTreeNode
+    spans: list[Span] | None  # None stands for the logo
+    lines: list[float]  # the width of each, in points
+
+
+def table_of(node: SyntaxTreeNode, width: float, direction: str, has_logo: bool) -> dict[str, Any]:
     """With an empty header it has no lines either, which sets blocks of text side by side."""
-    rows = [row.children for part in node.children for row in part.children]
-    if len(rows) > MAX_PAGES * _ROWS_ON_A_PAGE:
+    nodes = [row.children for part in node.children for row in part.children]
+    if len(nodes) > MAX_PAGES * _ROWS_ON_A_PAGE:
         raise too_long()
-    if len(rows[0]) > _MAX_COLUMNS:
+    if len(nodes[0]) > _MAX_COLUMNS:
         raise PermanentError("bad_template", f"A table has {_MAX_COLUMNS} columns at most.")
-    styles = [_style_of(cell) for cell in rows[0]]
-    header, *body = ([markup_of(cell) for cell in row] for row in rows)
-    commands: list[Any] = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("FONT", (0, 0), (-1, -1), REGULAR)]
-    if has_header := any(header):
-        body.insert(0, [f"<b>{cell}</b>" for cell in header])
-        commands += [
-            ("BACKGROUND", (0, 0), (-1, 0), HexColor("#eef0f3")),
-            ("LINEBELOW", (0, 0), (-1, -1), 0.5, RULE),
-        ]
-    elif body:
-        commands += [("LEFTPADDING", (0, 0), (0, -1), 0), ("RIGHTPADDING", (-1, 0), (-1, -1), 0)]
-    else:
-        return Spacer(0, 0)
-    return LongTable(
-        [list(map(Paragraph, row, styles)) for row in body],
-        colWidths=_widths(body, width),
-        style=commands,
-        repeatRows=int(has_header),
-        splitInRow=1,  # only if a row is taller than a page
-        spaceBefore=4,
-        spaceAfter=12,
+    rows = [[_measured(cell, has_logo) for cell in row] for row in nodes]
+    widths = _widths(rows, width)
+    rooms = [each - 2 * _PADDING for each in widths]
+    header, *body = (
+        {
+            "cells": [_fitted(*pair, direction) for pair in zip(row, rooms, strict=True)],
+            "is_tall": any(map(_is_tall, row, rooms)),
+        }
+        for row in rows
     )
+    if header["is_tall"]:
+        raise PermanentError("bad_template", "A table's header is too tall to repeat on each page.")
+    start = "right" if direction == "rtl" else "left"
+    return {
+        "kind": "table",
+        "widths": widths,
+        "aligns": [str(each.attrs.get("style", start)).split(":")[-1] for each in nodes[0]],
+        "header": header if any(cell.spans != [] for cell in rows[0]) else None,
+        "rows": body,
+    }
 
 
-def _style_of(heading: SyntaxTreeNode) -> ParagraphStyle:
-    alignment: Any = _ALIGNMENTS.get(str(heading.attrs.get("style")), TA_LEFT)
-    return ParagraphStyle("cell", BODY, fontSize=_SIZE, leading=13, alignment=alignment)
+def _measured(node: SyntaxTreeNode, has_logo: bool) -> _Cell:
+    if has_logo and holds_only(node, LOGO):
+        return _Cell(node, None, [LOGO_WIDTH])
+    spans = spans_of(node, bold=node.type == "th")
+    return _Cell(node, spans, [width_of(line) * _SIZE for line in lines_of(spans)])
 
 
-def _widths(rows: list[list[str]], room: float) -> list[float]:
+def _fitted(cell: _Cell, room: float, around: str) -> Any:
+    if cell.spans is None:
+        return {"logo": min(room, LOGO_WIDTH)}
+    match cell.spans:
+        # Most cells are one short value, and Typst sets a bare string several times faster.
+        case [Span(text, bold=False, italic=False)] if (
+            len(cell.lines) == 1 and cell.lines[0] < room
+        ):
+            direction = first_direction(text) or "ltr"
+            if direction == around and with_syllables(text) == [text]:
+                return text
+            return {"dir": direction, "spans": [(it, False, False) for it in with_syllables(text)]}
+    direction = direction_of(cell.node, around)
+    return {"dir": direction, "spans": fitted(cell.spans, room / _SIZE, direction)}
+
+
+def _is_tall(cell: _Cell, room: float) -> bool:
+    """Whether it might not fit a page. Wrapping can leave half of each line empty."""
+    return 2 * sum(ceil(line / room) or 1 for line in cell.lines) > _LINES_ON_A_PAGE
+
+
+def _widths(rows: list[list[_Cell]], room: float) -> list[float]:
     """Narrow columns get all they want, so that amounts and dates stay whole. The rest share."""
     wanted = [
-        max(stringWidth(line, BOLD, _SIZE) for cell in column for line in lines_of(cell))
-        + 2 * _PADDING
-        + 1
+        max(max(cell.lines) for cell in column) + 2 * _PADDING + 1
         for column in zip(*rows, strict=True)
     ]
     if sum(wanted) <= room:

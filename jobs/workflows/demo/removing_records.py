@@ -113,4 +113,8 @@ def _is_in_use(kind: Kind, mentions: Mentions) -> bool:
 
 def _is_edited(template: Template) -> bool:
     name = business().templates.get(template.slug)
-    return template.name != name or template.draft != template_text(template.slug)
+    return (template.name, template.draft, template.logo) != (
+        name,
+        template_text(template.slug),
+        None,
+    )

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.estate import action
+from tests.support.pdfs import picture
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
@@ -32,7 +33,21 @@ def test_a_message_may_hold_characters_that_a_document_cannot(api):
     def faults(text):
         return api("PUT", "/templates/hello", {"name": "Hello", "text": text})[1]["faults"]
 
-    assert faults("नमस्ते 🎉")
+    assert faults("नमस्ते \uf8ff")
     assert "'nobody' is not in scope" in faults("Subject: {{ nobody }}\n\nHello")[0]
-    assert faults("Subject: नमस्ते\n\n🎉 {{ record.name }}") == []
+    assert faults("Subject: नमस्ते\n\n\uf8ff {{ record.name }}") == []
     assert api("POST", "/templates/hello/publish")[0] == 200
+
+
+def test_a_logo_is_part_of_the_draft(api):
+    api("PUT", "/templates/letter", {"name": "Letter", "text": "Hello"})
+    read = api("POST", "/templates/letter/publish")[1]
+    assert api.refusal("PUT", "/templates/letter/logo", b"GIF89a")[:2] == (422, "invalid_input")
+    saved = api("PUT", "/templates/letter/logo", picture(format="JPEG"))[1]
+    assert (saved["has_logo"], saved["unpublished_changes"]) == (True, True)
+    assert api.get("/templates/letter/logo").startswith(b"\x89PNG")
+    stale = {"revision": read["revision"]}
+    assert api.refusal("POST", "/templates/letter/publish", stale)[:2] == (409, "stale_draft")
+    assert api("DELETE", "/templates/letter/logo")[0] == 204
+    assert api.get("/templates/letter")["unpublished_changes"] is False
+    assert api("GET", "/templates/letter/logo")[0] == 404

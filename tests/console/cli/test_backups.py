@@ -9,6 +9,7 @@ from sqlalchemy import delete, insert, inspect, select, text
 
 from jobs.accounts.members import add_member, find_member
 from jobs.health.beats import beat
+from jobs.records.templates import save_template, set_logo
 from jobs.recovery.backup import saving
 from jobs.recovery.backup.archive import read_opening, read_rest
 from jobs.recovery.backup.restoring import restore
@@ -24,6 +25,7 @@ from models.run import Run
 from models.tables import metadata
 from tests.support.driver import Driver, chain, node, set_
 from tests.support.elsewhere import empty_database
+from tests.support.pdfs import picture
 from tests.support.post import email, on_email, send
 
 only_sqlite = pytest.mark.parametrize("database", ["sqlite"])
@@ -41,6 +43,8 @@ def backup(runwell, post, estate):
     runwell.publish(on_email(send(), node("wait", {"for": "1d"}), set_(n=1)), "mail")
     post.push(email("Quarterly zebra \x00 é 🦓", files=[("a.bin", bytes(range(256)))]))
     estate.book(unit="Tab\there\\N", amount="0.10", due="2031-02-03")
+    save_template(runwell.member, "letter", "Letter", "Hello")
+    set_logo(runwell.member, "letter", picture())
     return taken()
 
 

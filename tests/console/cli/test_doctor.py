@@ -1,12 +1,14 @@
 import re
 import sqlite3
 from contextlib import closing
+from functools import cache
 
 import pytest
 from sqlalchemy import update
 
 from jobs.engine.program import program_of
 from jobs.health.beats import beat
+from jobs.records.pdf import font
 from models import clock
 from models.database import transaction
 from models.settings import settings
@@ -90,3 +92,12 @@ def test_a_version_whose_join_bypasses_an_approval_is_named(runwell, command):
     program_of.cache_clear()
     summary = "A step can run after its approval is rejected in flow"
     assert findings(command("doctor"))["workflows"] == ("degraded", summary)
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_the_package_of_a_missing_font_is_named(runwell, command, monkeypatch):
+    assert findings(command("doctor"))["fonts"][0] == "ok"
+    monkeypatch.setattr(font, "_installed", cache(list))
+    result = command("doctor")
+    assert findings(result)["fonts"] == ("degraded", "None for Chinese, Japanese and Korean")
+    assert "Install the package fonts-noto-cjk" in result.stdout

@@ -4,9 +4,10 @@ import pytest
 from pypdf import PdfReader
 
 from jobs.engine.history import files_of
-from jobs.records.templates import publish_template, save_template
+from jobs.records.templates import publish_template, save_template, set_logo
 from jobs.refusals import Refusal
 from tests.support.estate import action
+from tests.support.pdfs import picture
 
 LETTER = action("document", {"template": "letter", "name": "Letter {{ record.unit }}"})
 
@@ -36,3 +37,20 @@ def test_a_template_that_is_not_published_fails_the_step_at_once(estate):
 def test_a_rule_that_names_no_template_is_not_published(estate):
     with pytest.raises(Refusal, match="There is no template 'letter'"):
         estate.rule(LETTER)
+
+
+def test_a_published_template_keeps_the_logo_that_it_was_published_with(estate):
+    def colour_in_a_new_letter():
+        estate.book()
+        estate.work()
+        [file] = files_of(max(estate.runs(), key=lambda run: run.id))
+        return PdfReader(io.BytesIO(file.content)).pages[0].images[0].image.getpixel((0, 0))[:3]
+
+    save_template(estate.member, "letter", "Letter", "Dear अंजलि")
+    set_logo(estate.member, "letter", picture("red"))
+    publish_template(estate.member, "letter")
+    estate.rule(LETTER)
+    set_logo(estate.member, "letter", picture("blue"))
+    assert colour_in_a_new_letter() == (255, 0, 0)
+    assert publish_template(estate.member, "letter").version == 2
+    assert colour_in_a_new_letter() == (0, 0, 255)

@@ -40,7 +40,7 @@ def test_a_faulty_draft_is_saved_and_leaves_the_published_text_alone(admin):
         ("{% if record.a %}\r\nx\r\n{% endif %}\r\n{{ 1 + }}", "line 4"),
         ("{{ recrod.unit }}", "'record'"),
         ("{% include 'other' %}", "not available"),
-        ("Done ✓", "check mark"),
+        ("M\ufffdller", "replacement character"),
     ],
 )
 def test_a_fault_is_named(text, fault):

@@ -3,6 +3,8 @@ from io import BytesIO
 
 from pypdf import PdfReader
 
+from tests.support.pdfs import picture
+
 LETTER = "/templates/letter"
 
 
@@ -42,3 +44,19 @@ def test_saving_over_an_edit_that_one_has_not_seen_stops_and_shows_both(ada, fil
     assert filled(ada.get(LETTER))["text"] == "Theirs"
     ada.post(LETTER, filled(refused))
     assert filled(ada.get(LETTER))["text"] == "Mine"
+
+
+def test_a_logo_is_uploaded_with_the_draft_and_a_wrong_file_loses_no_text(ada, filled):
+    def saved(content, **more):
+        typed = {"name": "Letter", "text": "Hello", "logo": (BytesIO(content), "a")}
+        return ada.post(LETTER, typed | more)
+
+    ada.post("/new-template", {"name": "Letter"})
+    refused = saved(b"<svg/>", text="Mine", deed="publish")
+    assert "A logo is a PNG or a JPEG" in refused.words
+    assert (filled(refused)["text"], "Published" in refused.words) == ("Mine", False)
+    assert "Published, version 1" in saved(picture(), deed="publish").words
+    assert ada.client.get(f"{LETTER}/logo").data.startswith(b"\x89PNG")
+    removed = ada.post(LETTER, filled(ada.get(LETTER)) | {"deed": "remove_logo"})
+    assert "Unpublished changes" in removed.words
+    assert "Remove logo" not in removed.words

@@ -40,7 +40,8 @@ def test_a_long_table_repeats_its_header_on_numbered_pages_and_loses_no_row():
     pages = texts_of(STATEMENT, lines=list(range(100)))
     assert len(pages) == 3
     for number, page in enumerate(pages, 1):
-        assert page.startswith(f"{number} / 3 Item Amount Line")
+        assert page.startswith("Item Amount Line")
+        assert page.endswith(f" {number} / 3")
     assert all(f"Line {n} ₹{n}.00" in " ".join(pages) for n in range(100))
 
 
@@ -60,6 +61,8 @@ def test_a_row_taller_than_a_page_carries_on_over_the_next():
         "[page break]",
         '<img src="logo.png"/> <b>x',
         "![a](logo.png) {{ x }}",
+        '#read("a") $x$ @b "c" -- ... ~ // d',
+        "[logo]",
     ],
 )
 def test_a_value_stays_text(value):
@@ -78,12 +81,7 @@ def test_an_empty_value_leaves_no_stray_marks():
 
 def test_lists_are_marked_and_a_page_break_starts_one_new_page():
     first, second = texts_of("3. c\n4. d\n   - e\n\n[page break]\n\n[page break]\n\nEnd")
-    assert (first, second) == ("1 / 2 3. c 4. d • e", "2 / 2 End")
-
-
-def test_a_character_that_the_font_lacks_is_named():
-    with pytest.raises(PermanentError, match=r"U\+0930 \(devanagari letter ra\), as in 'Mr रवि'"):
-        texts_of("Mr {{ name }}", name="रवि")
+    assert (first, second) == ("3. c 4. d • e 1 / 2", "End 2 / 2")
 
 
 @pytest.mark.parametrize(
@@ -101,8 +99,9 @@ def test_a_document_past_the_page_limit_is_refused(text):
         ("> " * 30 + "deep", "nested too deeply"),
         ("*a " * 999 + "a* " * 999, "nested too deeply"),
         ("{{ 'word ' * 30000 }}", "100,000 characters"),
+        ("| " + "word " * 1000 + "|\n|-|\n| x |", "header is too tall"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_cannot_be_shown_whole_is_refused(text, cause):
     with pytest.raises(PermanentError, match=cause):
