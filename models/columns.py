@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, DateTime, Dialect, Integer, Text, TypeDecorator
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
 from models.values import dumps, loads
@@ -68,3 +71,17 @@ class Moment(TypeDecorator[datetime]):
         if value is None:
             return None
         return datetime.fromisoformat(value) if dialect.name == "sqlite" else value.astimezone(UTC)
+
+
+class byte_length(FunctionElement[int]):
+    """Of text or bytes. PostgreSQL knows it without reading the value."""
+
+    type = Integer()
+    inherit_cache = True
+
+
+@compiles(byte_length)
+def _byte_length(element: byte_length, compiler: SQLCompiler, **options: Any) -> str:
+    value = compiler.process(element.clauses, **options)
+    is_sqlite = compiler.dialect.name == "sqlite"  # which has `octet_length` only from 3.43
+    return f"length(CAST({value} AS BLOB))" if is_sqlite else f"octet_length({value})"

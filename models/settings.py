@@ -88,7 +88,10 @@ class Settings(BaseModel):
         None, ge=1, description="Processes that run steps: 2 on PostgreSQL, 1 on SQLite."
     )
     worker_threads: int = Field(
-        128, ge=1, le=1000, description="Steps that one worker process holds at a time."
+        192,
+        ge=1,
+        le=1000,
+        description="Steps that one worker process holds at a time. One workflow gets two thirds.",
     )
     lease_seconds: float = Field(
         15, ge=1, description="How long a silent worker keeps its steps before others take over."

@@ -64,6 +64,8 @@ class Step(OwnedInBulk, Base):
     due_at: Mapped[datetime | None]
     lease: Mapped[int | None]  # the token of the claim that holds it
     takeovers: Mapped[int] = mapped_column(server_default="0")
+    # Set just before a write that must not be repeated is sent, until the attempt's result is in.
+    has_left: Mapped[bool | None]
     postponed_since: Mapped[datetime | None]
     # Set from the opening of a wait until the step settles: what it resumes with when claimed.
     ending: Mapped[dict[str, Any] | None] = mapped_column(Json)

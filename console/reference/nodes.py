@@ -8,8 +8,10 @@ from console.reference.settings import settings_table
 from jobs.flow.declaration import EffectClass, NodeType
 from jobs.nodes.catalogue import CATALOGUE
 
-_REPEATS = "It runs again, with the same values"
-_STOPS = "fails the run as `interrupted`, for a person to check"
+_AFTER_A_CALL = (
+    "It runs again, with the same values. If a write that must not be repeated was on its way, "
+    "the run fails as `interrupted` instead, for a person to check."
+)
 
 
 def blocks() -> Iterator[str]:
@@ -43,20 +45,13 @@ def _recovery(kind: NodeType[Any]) -> tuple[str, str]:
             "It goes on from what was stored.",
             "An event's verdict and its run are saved together, so neither exists alone.",
         )
-    can_act_once = kind.acts_once is not vars(NodeType)["acts_once"]
     with_its_step = "Its change is saved in the same transaction as its step, or not at all."
     match kind.effect:
         case EffectClass.PURE:
             return "It runs again.", "It needs none, as it changes nothing."
         case EffectClass.REQUEST:
             return "It runs again. A wait that had begun goes on.", with_its_step
-        case EffectClass.LOCAL if can_act_once:
-            return f"It {_STOPS}.", with_its_step
         case EffectClass.LOCAL:
             return "What it had begun is rolled back, and it runs again.", with_its_step
-        case EffectClass.IDEMPOTENT if can_act_once:
-            return f"{_REPEATS}. If its settings make it act only once, it {_STOPS}.", ""
         case EffectClass.IDEMPOTENT:
-            return f"{_REPEATS}.", ""
-        case EffectClass.ONCE:
-            return f"It {_STOPS}.", ""
+            return _AFTER_A_CALL, ""

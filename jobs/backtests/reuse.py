@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from jobs.backtests.recorded import RealStep, Recorded
 from jobs.engine import result
-from jobs.engine.execute import scope_of
+from jobs.engine.context import scope_of
 from jobs.engine.lease import Claim
 from jobs.engine.result import Result
 from jobs.flow.failures import PermanentError, StepError

@@ -1,6 +1,6 @@
 """Fills a worker's free slots, in turns.
 
-A claim never waits for a lock. What another transaction holds is left for the next turn.
+A claim waits for no lock but a cancel's. What another transaction holds is left for the next turn.
 """
 
 from collections import defaultdict
@@ -25,7 +25,9 @@ from sqlalchemy import (
 
 from jobs import bell
 from jobs.engine import steps as new_steps
-from jobs.engine.lease import RUN_FACTS, Claim, RunFacts, new_lease
+from jobs.engine.ancestors import reached_by_cancel
+from jobs.engine.capacity import Capacity
+from jobs.engine.lease import RUN_FACTS, Claim, RunFacts, new_lease, unclaim
 from jobs.engine.outage import may_take_over
 from jobs.engine.program import program_of
 from jobs.engine.turns import WITH_HEAD_START, Lane, Turns
@@ -86,7 +88,7 @@ def _claim_due_steps() -> Executable:
         )
         .returning(
             *steps.c["run_id", "node", "version_id", "lease", "attempt", "takeovers"],
-            *steps.c["started_at", "postponed_since", "ending"],
+            *steps.c["has_left", "started_at", "postponed_since", "ending"],
         )
     )
 
@@ -122,7 +124,7 @@ def claim(
     connection: Connection,
     successors: Sequence[Claim],
     due: Mapping[Lane, datetime],
-    room: int,
+    capacity: Capacity,
     turns: Turns,
 ) -> list[Claim]:
     """Writes the successors, claimed where their workflow's turn allows, and claims due steps."""
@@ -133,23 +135,26 @@ def claim(
     taken: list[Row[Any]] = []
     unplaced: defaultdict[Lane, list[Claim]] = defaultdict(list)
     for each in sorted(successors, key=lambda each: not each.run.goes_first):
-        unplaced[Lane(each.program.organisation_id, each.program.workflow_id)].append(each)
+        unplaced[each.lane].append(each)
 
     def carry_on(lane: Lane, limit: int) -> int:
         own, unplaced[lane] = unplaced[lane][:limit], unplaced[lane][limit:]
         continued.extend(own)
+        capacity.take(lane, len(own))
         return len(own)
 
     def take_due(lane: Lane, limit: int, due_by: datetime) -> int:
         wanted = {"workflow": lane.workflow_id, "limit": limit, "due_by": due_by}
         found = connection.execute(_CLAIM_DUE_STEPS, wanted | lease).all() if limit else ()
         taken.extend(found)
+        capacity.take(lane, len(found))
         return len(found)
 
     line = {*unplaced, *due}
-    turn = max(room // max(len(line), 1), _SMALLEST_TURN)
-    while line and (share := min(turn, room - len(continued) - len(taken))):
-        lane = turns.take(line)
+    turn = max(capacity.free // max(len(line), 1), _SMALLEST_TURN)
+    while with_room := [lane for lane in line if capacity.room_for(lane)]:
+        lane = turns.take(with_room)
+        share = min(turn, capacity.room_for(lane))
         if due.get(lane, now) < WITH_HEAD_START:  # people's runs, under way and new, come first
             share -= carry_on(lane, min(share, sum(bool(c.run.goes_first) for c in unplaced[lane])))
             share -= take_due(lane, share, WITH_HEAD_START)
@@ -165,7 +170,16 @@ def claim(
     _write_successors(connection, continued, left, until)
     if left or (taken and line):
         bell.ring(bell.STEPS)  # this worker is full, and another may not be
-    return continued + _as_claims(connection, taken, now)
+    return _unless_cancelled(connection, continued + _as_claims(connection, taken, now), now)
+
+
+def _unless_cancelled(connection: Connection, claims: list[Claim], now: datetime) -> list[Claim]:
+    """Last in the transaction, since a cancel waits for the locks that this takes."""
+    cancelled = reached_by_cancel(connection, (each.run.parent_id for each in claims), lock=True)
+    # One whose write was on its way still has to be reported as interrupted.
+    stopped = {each for each in claims if each.run.parent_id in cancelled and not each.has_left}
+    unclaim(connection, stopped, now)
+    return [each for each in claims if each not in stopped]
 
 
 def _write_successors(
@@ -194,6 +208,7 @@ def _as_claims(connection: Connection, taken: Sequence[Row[Any]], now: datetime)
             lease=row.lease,
             attempt=row.attempt,
             takeovers=row.takeovers,
+            has_left=row.has_left,
             postponed_since=row.postponed_since,
             ending=read_ending(row.ending),
         )

@@ -1,20 +1,28 @@
 """Makes one attempt at a claimed step."""
 
 import logging
+import time
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from jobs.connectors.attempt import reporting_to
 from jobs.connectors.connections import decrypt
+from jobs.connectors.lookups import before_sending
 from jobs.connectors.redaction import redact
-from jobs.engine import result, simulation
+from jobs.engine import lease, result, simulation
+from jobs.engine.context import context_of
 from jobs.engine.keys import digest, idempotency_key
 from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim
 from jobs.engine.logs import about, log_failure
+from jobs.engine.memory import LARGE_BYTES, MemoryBudget
 from jobs.engine.result import Result
+from jobs.engine.time_slices import SLICE_SECONDS
 from jobs.flow.backoff import quota_delay
 from jobs.flow.declaration import Context, Credentials, EffectClass
-from jobs.flow.expressions import Scope
 from jobs.flow.failures import (
     INTERRUPTED,
     FatalError,
@@ -28,48 +36,105 @@ from jobs.flow.failures import (
     UnsentError,
     Unsupported,
 )
-from jobs.flow.outcomes import Done
+from jobs.flow.outcomes import Done, Outcome
 from jobs.refusals import Refusal
 from models import clock
 from models.database import is_away
-from models.settings import settings
 from models.step import StepReason, StepStatus
 
 log = logging.getLogger(__name__)
 
+_WORKER_STOPPED = "The worker stopped while this step's write was on its way."
+
 
 def begin(claim: Claim) -> Result:
-    """What a worker does with a step that it has claimed."""
-    if claim.node.type.effect is EffectClass.LOCAL:
-        return Result(claim, StepStatus.RUNNING, is_local=True)
-    return execute(claim)
+    return Attempt(claim).begin()
 
 
 def execute(claim: Claim) -> Result:
-    """Raises only when the database goes away under a local node."""
-    attempt = _Attempt(claim)
-    try:
-        outcome = attempt.make()
-    except Exception as error:
-        if is_away(error) and claim.node.type.effect is EffectClass.LOCAL:
-            raise
-        outcome = attempt.recover(error)
-        if claim.run.trial is None:
-            log_failure(outcome)
-    outcome.input, outcome.idempotency_key = attempt.input, attempt.key
-    return outcome
+    return Attempt(claim).finish()
 
 
-class _Attempt:
-    def __init__(self, claim: Claim) -> None:
+def failed_to_start(claim: Claim, error: Exception) -> Result:
+    return execute(claim) if claim.has_left else Attempt(claim).recover(error)
+
+
+class _Withdrawn(Exception):
+    """The step's run has been cancelled, or another worker has taken the step over."""
+
+
+class Attempt:
+    """Making one renders the step's settings. `finish` then runs its node, on any thread."""
+
+    def __init__(
+        self,
+        claim: Claim,
+        may_leave: Callable[[Claim], bool] = lambda claim: bool(lease.mark_leaving([claim])),
+        memory: MemoryBudget | None = None,
+    ) -> None:
         self.claim = claim
-        self.input: dict[str, Any] | None = None
-        self.key: str | None = None
+        self._may_leave = may_leave
+        self._memory = memory
+        self._reserved = 0
+        self._has_left = False
+        self._input: dict[str, Any] | None = None
+        self._key: str | None = None
         self._credentials: Credentials | None = None
-        self._acts_once = False
+        self.prepare()
 
-    def make(self) -> Result:
+    def prepare(self) -> None:
+        began = time.monotonic()
+        self._planned: Result | Exception | Callable[[], Outcome]
+        try:
+            self._planned = self._plan()
+        except Exception as error:
+            self._planned = error
+        self.was_slow_to_prepare = time.monotonic() - began > SLICE_SECONDS
+
+    def begin(self) -> Result:
+        if self.claim.node.type.effect is EffectClass.LOCAL:
+            return Result(self.claim, StepStatus.RUNNING, local=self)
+        return self.finish()
+
+    def finish(self) -> Result:
+        """Raises only when the database goes away under a local node."""
+        claim = self.claim
+        try:
+            outcome = self._run()
+        except _Withdrawn:
+            return result.withdrawn(claim)
+        except Exception as error:
+            if is_away(error) and claim.node.type.effect is EffectClass.LOCAL:
+                raise
+            outcome = self.recover(error)
+            if claim.run.trial is None:
+                log_failure(outcome)
+        finally:
+            if claim.node.type.effect is not EffectClass.LOCAL:
+                del self._planned  # an error's traceback would keep large values in a cycle
+        outcome.input, outcome.idempotency_key = self._input, self._key
+        return outcome
+
+    def mark_leaving(self) -> None:
+        if not (self._has_left or self.claim.run.trial is not None):
+            with before_sending():
+                if not self._may_leave(self.claim):
+                    raise _Withdrawn
+            self._has_left = True
+
+    def reserve_memory(self, size: int) -> None:
+        self._reserved += size
+        if self._memory and self._reserved > LARGE_BYTES:
+            self._memory.reserve(self.claim, {self: self._reserved})
+
+    def _plan(self) -> Result | Callable[[], Outcome]:
         claim, node = self.claim, self.claim.node
+        if claim.has_left and node.type.effect.does_io:
+            with suppress(Exception):  # only so that a person can see what may have been sent
+                self._render(context_of(claim))
+            raise _unknown_outcome(_WORKER_STOPPED)
+        if claim.run.status.is_final:  # cancelled while a worker that has since died held this step
+            return result.given_up(claim, StepReason.RUN_CANCELLED)
         if claim.takeovers >= FAILS_AT_TAKEOVER:
             message = f"The worker died {claim.takeovers} times while it was running this step."
             raise PermanentError("worker_lost", message, hint="Check the workers' memory and logs.")
@@ -77,18 +142,7 @@ class _Attempt:
             raise Unsupported(node.unsupported, waited=clock.now() - claim.started_at)
         if node.spec.disabled:
             return result.passed_over(claim, StepReason.DISABLED)
-        context = Context(
-            scope_of(claim),
-            "",
-            node.spec.timeout,
-            template=claim.template,
-            acting=claim.actor,
-            node=node.name,
-            written=node.spec.settings,
-            run_id=claim.run.id,
-            simulated=claim.run.trial is not None,
-            mailboxes_read=claim.mailboxes_read,
-        )
+        context = context_of(claim)
         if claim.ending and node.type.resume:
             return result.succeeded(claim, node.type.resume(claim.ending, context))
         if claim.run.record_id and claim.needs.record and claim.record is None:
@@ -100,47 +154,50 @@ class _Attempt:
         if claim.run.test and node.spec.pinned:
             frozen = result.succeeded(claim, simulation.frozen(node))
             return replace(frozen, reason=StepReason.FROZEN)
-        return self._run_node(context)
+        return self._render(context)
 
-    def _run_node(self, context: Context) -> Result:
+    def _render(self, context: Context) -> Result | Callable[[], Outcome]:
         claim, node = self.claim, self.claim.node
         assert node.type.run
         if node.type.permission:
             context.actor.require(node.type.permission)
         rendered = node.settings.render(context.scope)
-        self.input = rendered if node.type.effect.acts_outside else None
+        self._input = rendered if node.type.effect.acts_outside else None
         node_settings = node.settings.validate(rendered)
-        self._acts_once = not context.simulated and (
-            node.type.effect is EffectClass.ONCE or node.type.acts_once(node_settings)
-        )
-        if self._acts_once and claim.takeovers:
-            raise _interrupted(node.type.interrupted)
-        if claim.run.status.is_final:  # cancelled while a worker that has since died held this step
-            return result.given_up(claim, StepReason.RUN_CANCELLED)
         if node.connection_slug:
             context.connection = self._credentials = _credentials(claim)
             if not context.simulated and (held_back := _held_back_by_quota(claim)):
                 return held_back
         if node.type.effect.does_io:
-            context.idempotency_key = self.key = idempotency_key(claim, rendered)
+            context.idempotency_key = self._key = idempotency_key(claim, rendered)
         if context.simulated:
-            outcome = simulation.simulate(claim, node_settings, rendered, context)
+            return partial(simulation.simulate, claim, node_settings, rendered, context)
+        return partial(node.type.run, node_settings, context)
+
+    def _run(self) -> Result:
+        if isinstance(self._planned, Exception):
+            raise self._planned
+        if isinstance(self._planned, Result):
+            return self._planned
+        if self.claim.node.type.effect.does_io:
+            with reporting_to(self):
+                outcome = self._planned()
         else:
-            outcome = node.type.run(node_settings, context)
+            outcome = self._planned()
         if isinstance(outcome, Done):
-            return result.succeeded(claim, self._redacted(outcome))
-        return Result(claim, StepStatus.RUNNING, request=outcome)
+            return result.succeeded(self.claim, self._redacted(outcome))
+        return Result(self.claim, StepStatus.RUNNING, request=outcome)
 
     def recover(self, raised: Exception) -> Result:
         claim = self.claim
         if isinstance(raised, Refusal):
             raised = PermanentError(raised.code, raised.message)
-        elif is_away(raised) and not self._acts_once:  # which may have acted by now
+        elif is_away(raised) and not self._has_left:
             raised = Outage()
         error = raised if isinstance(raised, StepError) else self._unexpected(raised)
         error.message, error.hint = self._redact([error.message, error.hint])
         if isinstance(error, RefusedError):
-            return replace(result.failed(claim, error), refused_request=digest(self.input))
+            return replace(result.failed(claim, error), refused_request=digest(self._input))
         if isinstance(error, PermanentError):
             return result.failed(claim, error)
         if isinstance(error, QuotaError):
@@ -150,8 +207,8 @@ class _Attempt:
             until = clock.now() + quota_delay(error.delay)
             shared = None if alone else until
             return replace(result.postponed(claim, error, until), quota_until=shared)
-        if self._acts_once and not isinstance(error, UnsentError):
-            return result.failed(claim, _interrupted(error.message))
+        if self._has_left and not isinstance(error, UnsentError):
+            return result.failed(claim, _unknown_outcome(error.message))
         return result.retried(claim, error)
 
     def _unexpected(self, error: Exception) -> TemporaryError:
@@ -177,28 +234,6 @@ class _Attempt:
         return redact(value, self._credentials) if self._credentials else value
 
 
-def scope_of(claim: Claim) -> Scope:
-    run = claim.run
-    values: dict[str, Any] = {"trigger": claim.trigger, "data": claim.data}
-    if claim.record:
-        values["record"] = claim.record
-    if actions := claim.program.graph.actions:
-        values["actions"] = [claim.data.get(name, {}) for name in actions]
-    if run.position is not None:
-        values |= {"item": claim.item, "index": run.position}
-    if claim.needs.run:
-        values["run"] = {
-            "id": run.id,
-            "workflow": claim.program.slug,
-            "version": claim.program.number,
-            "test": run.test,
-            "created_at": run.created_at.isoformat(),
-            "url": f"{settings().public_url}/runs/{run.id}",
-        }
-    # The clock stands still at the step's first start, so every attempt renders the same request.
-    return Scope(values, claim.started_at, run.language, run.timezone)
-
-
 def _credentials(claim: Claim) -> Credentials:
     stored, node = claim.connection, claim.node
     if stored is None or stored.type not in node.type.connection_types:
@@ -216,6 +251,6 @@ def _held_back_by_quota(claim: Claim) -> Result | None:
     return result.postponed(claim, error, until)
 
 
-def _interrupted(cause: str) -> FatalError:
+def _unknown_outcome(cause: str) -> FatalError:
     hint = "It may or may not have had its effect. Check the other side before you run it again."
     return FatalError(INTERRUPTED, cause, hint=hint)

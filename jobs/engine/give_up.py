@@ -1,10 +1,11 @@
 """Ends steps that must not go on, because their run has failed or is cancelled."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import CTE, ColumnElement, Connection, delete, select, update
 
 from jobs.engine import notices
+from jobs.engine.ancestors import reached_by_cancel, wait_for_claims
 from jobs.engine.progress import Progress
 from jobs.mail.sendings import withdraw
 from models import clock
@@ -16,7 +17,7 @@ from models.tables import approvals, runs, steps, waits
 from models.wait import WaitKind
 
 _IS_WAITING = steps.c.ending.is_not(None)
-_IS_IDLE = steps.c.finished_at.is_(None) & steps.c.lease.is_(None)
+_IS_IDLE = steps.c.finished_at.is_(None) & steps.c.lease.is_(None) & steps.c.has_left.is_(None)
 
 
 def give_up_waits(connection: Connection, failing: Sequence[Progress]) -> None:
@@ -34,6 +35,8 @@ def cancel(
     if not unfinished:
         return
     _give_up(connection, unfinished, _IS_WAITING | _IS_IDLE, StepReason.RUN_CANCELLED)
+    if cause is not CancelCause.PARENT:
+        wait_for_claims(connection, [run.id for run in unfinished])
     for run in unfinished:
         run.status, run.finished_at = RunStatus.CANCELLED, clock.now()
         run.open_steps = run.waiting_steps = 0
@@ -42,6 +45,12 @@ def cancel(
     # A Retry may reopen what its parent gave up, and would not queue a succeeded step's mail again.
     if cause is not CancelCause.PARENT:
         withdraw(connection, select(tree_of([run.id for run in unfinished]).c.id))
+
+
+def cancel_descendants(connection: Connection, locked: Collection[Progress]) -> None:
+    """Those of the runs that have a cancelled ancestor, ahead of the notices that would do it."""
+    if cancelled := reached_by_cancel(connection, (run.parent_id for run in locked)):
+        cancel(connection, [r for r in locked if r.parent_id in cancelled], CancelCause.PARENT)
 
 
 def tree_of(run_ids: Sequence[int]) -> CTE:

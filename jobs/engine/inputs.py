@@ -1,17 +1,21 @@
 """Loads what claimed steps read, and no more, in a few statements for the whole batch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from cachetools import TTLCache
-from sqlalchemy import Table, func, select
+from sqlalchemy import ColumnElement, Table, case, func, select, type_coerce
 
 from jobs.engine import acting
-from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim
+from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim, Input
+from jobs.engine.memory import LARGE_BYTES
+from jobs.engine.result import Result
 from jobs.engine.waiting.report import report_on_children
 from jobs.flow.endings import ChildrenEnded, Signalled
 from models.bulk import Bulk, matching
+from models.columns import Json, byte_length
 from models.database import db
+from models.settings import MAX_BODY_BYTES
 from models.tables import (
     connections,
     events,
@@ -25,32 +29,43 @@ from models.tables import (
 Key = tuple[Any, ...]
 
 # Every iteration of a loop may read the same large list. Reading it back for each would make a
-# loop's cost grow with the square of its length.
-shared_by_iterations: TTLCache[Key, Any] = TTLCache(maxsize=32, ttl=10)
+# loop's cost grow with the square of its length. Each entry is a value and its size.
+shared_by_iterations: TTLCache[Input, tuple[Any, int]] = TTLCache(
+    MAX_BODY_BYTES, ttl=10, getsizeof=lambda entry: min(max(entry[1], LARGE_BYTES), MAX_BODY_BYTES)
+)
 
 
 class _Lookup:
-    """Finds rows of one table by key, and gives the last column selected."""
+    """Finds a JSON value in rows of one table, by key."""
 
-    def __init__(self, table: Table, keys: Sequence[str], value: Any) -> None:
+    def __init__(self, table: Table, keys: Sequence[str], value: ColumnElement[Any]) -> None:
+        def finding(*columns: ColumnElement[Any]) -> Bulk:
+            return Bulk(
+                table, keys, lambda r: select(*r.c, *columns).where(matching(table, r, *keys))
+            )
+
         self._keys = keys
-        self._find = Bulk(
-            table, keys, lambda rows: select(*rows.c, value).where(matching(table, rows, *keys))
-        )
+        size = byte_length(value)
+        self._small = finding(type_coerce(case((size <= LARGE_BYTES, value)), Json), size)
+        self._whole = finding(value, size)
 
-    def __call__(self, keys: Iterable[Key]) -> dict[Key, Any]:
+    def __call__(self, keys: Iterable[Key], *, whole: bool) -> dict[Key, tuple[Any, int]]:
+        """Each value with its size. Unless it is to be `whole`, a large one comes as None."""
         rows = [dict(zip(self._keys, key, strict=True)) for key in set(keys)]
-        found = self._find(db.session.connection(), rows) if rows else ()
-        return {tuple(row[:-1]): row[-1] for row in found}
+        find = self._whole if whole else self._small
+        found = find(db.session.connection(), rows) if rows else ()
+        return {tuple(key): (value, size or 0) for *key, value, size in found}
 
 
-_whole = select(large_data.c.data).where(matching(large_data, steps, "run_id", "node"))
-_payloads = _Lookup(events, ["id"], events.c.payload)
-_step_data = _Lookup(
-    steps, ["run_id", "node"], func.coalesce(_whole.scalar_subquery(), steps.c.data)
-)
+_whole_data = select(large_data.c.data).where(matching(large_data, steps, "run_id", "node"))
+_LOOKUPS = {
+    "trigger": _Lookup(events, ["id"], events.c.payload),
+    "data": _Lookup(
+        steps, ["run_id", "node"], func.coalesce(_whole_data.scalar_subquery(), steps.c.data)
+    ),
+    "item": _Lookup(loop_items, ["run_id", "node", "position"], loop_items.c.value),
+}
 _signal_payloads = _Lookup(signals, ["id"], signals.c.payload)
-_items = _Lookup(loop_items, ["run_id", "node", "position"], loop_items.c.value)
 _connections = Bulk(
     connections,
     ["organisation_id", "slug"],
@@ -59,77 +74,108 @@ _connections = Bulk(
 
 
 def load_inputs(claims: Sequence[Claim]) -> None:
+    """Of a large value it notes only the size, as the worker may have no room for it yet."""
     shared_by_iterations.expire()
     # Loading may be what kills workers, and a step that is about to fail for that needs nothing.
     claims = [claim for claim in claims if claim.takeovers < FAILS_AT_TAKEOVER]
     starting = [claim for claim in claims if claim.ending is None]
-    _load_triggers(starting)
-    _load_data(starting)
-    _load_items(starting)
+    _load([(claim, each) for claim in starting for each in _lacking(claim)], whole=False)
     load_connections(starting)
     acting.load_actors(starting)
     acting.load_run_records(starting)
     acting.load_templates(starting)
     _load_signals(claims)
     for claim in claims:
-        if isinstance(claim.ending, ChildrenEnded):
-            claim.ending = report_on_children(*claim.key)
         if claim.run.retries and claim.node.type.effect.does_io:
             claim.last_request = _last_request(claim)
 
 
-def _load_triggers(claims: Sequence[Claim]) -> None:
-    lacking = [claim for claim in claims if claim.trigger is None and claim.needs.trigger]
-    shared = {(claim.run.event_id,) for claim in lacking if claim.run.outer_runs}
-    found = _through_cache(_payloads, {(claim.run.event_id,) for claim in lacking}, shared)
-    for claim in lacking:
-        claim.trigger = found.get((claim.run.event_id,))
+def load_large_inputs(claim: Claim) -> None:
+    if isinstance(claim.ending, ChildrenEnded) and claim.takeovers < FAILS_AT_TAKEOVER:
+        claim.ending = report_on_children(*claim.key)
+    elif lacking := claim.large_inputs and [e for e in _lacking(claim) if e in claim.large_inputs]:
+        _load([(claim, each) for each in lacking], whole=True)
+    else:
+        return
+    db.session.rollback()
 
 
-def _load_data(claims: Sequence[Claim]) -> None:
-    lacking = [
-        (claim, (_run_holding(claim, node), node))
-        for claim in claims
-        for node in claim.needs.nodes
-        if node not in claim.data
-    ]
-    shared = {key for claim, key in lacking if key[0] != claim.run.id}
-    found = _through_cache(_step_data, {key for _, key in lacking}, shared)
-    for claim, key in lacking:
-        if found.get(key) is not None:
-            claim.data[key[1]] = found[key]
+def forget_large_inputs(claim: Claim) -> None:
+    for each in claim.large_inputs:
+        _put(claim, each, None)
 
 
-def _run_holding(claim: Claim, node: str) -> int:
-    outer_runs = claim.run.outer_runs or {}
-    return outer_runs.get(claim.program.graph.loop_of.get(node, ""), claim.run.id)
+def hand_on(result: Result, successor: Claim) -> None:
+    """Gives it what it needs of the values already in hand, which saves reading them back."""
+    before, needs = result.claim, successor.needs
+    successor.trigger, successor.item = before.trigger, before.item
+    successor.data = {node: data for node, data in before.data.items() if node in needs.nodes}
+    if result.data is not None and before.node.name in needs.nodes:
+        successor.data[before.node.name] = result.data
+        if result.data_size > LARGE_BYTES:
+            successor.large_inputs[Input("data", before.key)] = result.data_size
+    for each, size in before.large_inputs.items():
+        if each in _needed(successor):
+            successor.large_inputs[each] = size
+        else:
+            _put(successor, each, None)
 
 
-def _through_cache(lookup: _Lookup, keys: set[Key], shared: set[Key]) -> dict[Key, Any]:
-    cached = {key: value for key in shared if (value := shared_by_iterations.get(key)) is not None}
-    loaded = lookup(keys - cached.keys())
-    # Nothing changes once written, except that a Retry replaces what a failed step left.
-    lasting = [key for key in shared & loaded.keys() if loaded[key] and "error" not in loaded[key]]
-    shared_by_iterations.update({key: loaded[key] for key in lasting})
-    return cached | loaded
+def _needed(claim: Claim) -> Iterator[Input]:
+    run, needs = claim.run, claim.needs
+    if needs.trigger:
+        yield Input("trigger", (run.event_id,))
+    if needs.item:
+        yield Input("item", (run.parent_id, run.parent_node, run.position))
+    for node in needs.nodes:
+        holder = (run.outer_runs or {}).get(claim.program.graph.loop_of.get(node, ""), run.id)
+        yield Input("data", (holder, node))
 
 
-def _load_items(claims: Sequence[Claim]) -> None:
-    wanted = {
-        claim: (claim.run.parent_id, claim.run.parent_node, claim.run.position)
-        for claim in claims
-        if claim.item is None and claim.needs.item
-    }
-    found = _items(wanted.values())
-    for claim, key in wanted.items():
-        claim.item = found.get(key)
+def _lacking(claim: Claim) -> Iterator[Input]:
+    for each in _needed(claim):
+        value = claim.data.get(each.key[1]) if each.kind == "data" else getattr(claim, each.kind)
+        if value is None:
+            yield each
+
+
+def _put(claim: Claim, where: Input, value: Any) -> None:
+    if where.kind != "data":
+        setattr(claim, where.kind, value)
+    elif value is None:
+        claim.data.pop(where.key[1], None)
+    else:
+        claim.data[where.key[1]] = value
+
+
+def _load(lacking: Sequence[tuple[Claim, Input]], whole: bool) -> None:
+    shared = {each for claim, each in lacking if _is_shared(claim, each)}
+    found = {each: entry for each in shared if (entry := shared_by_iterations.get(each))}
+    for kind, lookup in _LOOKUPS.items():
+        keys = (each.key for _, each in lacking if each.kind == kind and each not in found)
+        for key, (value, size) in lookup(keys, whole=whole).items():
+            found[each := Input(kind, key)] = value, size
+            # Nothing changes once written, except that a Retry replaces what a failed step left.
+            if each in shared and value and "error" not in value:
+                shared_by_iterations[each] = value, size
+    for claim, each in lacking:
+        value, size = found.get(each, (None, 0))
+        _put(claim, each, value)
+        if size > LARGE_BYTES:
+            claim.large_inputs[each] = size
+
+
+def _is_shared(claim: Claim, value: Input) -> bool:
+    if value.kind == "data":
+        return bool(value.key[0] != claim.run.id)
+    return value.kind == "trigger" and bool(claim.run.outer_runs)
 
 
 def _load_signals(claims: Sequence[Claim]) -> None:
     endings = [claim.ending for claim in claims if isinstance(claim.ending, Signalled)]
-    payloads = _signal_payloads((ending.signal_id,) for ending in endings)
+    payloads = _signal_payloads(((ending.signal_id,) for ending in endings), whole=True)
     for ending in endings:
-        ending.payload = payloads.get((ending.signal_id,))
+        ending.payload, _ = payloads.get((ending.signal_id,), (None, 0))
 
 
 def load_connections(claims: Sequence[Claim]) -> None:

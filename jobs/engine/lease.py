@@ -4,28 +4,54 @@ Every write by a worker names the lease's token, so one that was frozen and wake
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Subquery, bindparam, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Subquery,
+    bindparam,
+    case,
+    select,
+    tuple_,
+    update,
+)
 
+from jobs.engine.ancestors import reached_by_cancel
 from jobs.engine.program import Program
+from jobs.engine.turns import Lane
 from jobs.flow.declaration import Actor, PublishedTemplate
 from jobs.flow.endings import Ending
 from jobs.flow.graph import Needs, Node
 from models import clock
 from models.bulk import Bulk, matching
+from models.columns import Moment
+from models.database import transaction
 from models.run import RetryRecord, RunStatus
 from models.settings import settings
+from models.step import StepStatus
 from models.tables import runs, steps
 
 # One takeover is bad luck. After two the step may be what kills workers, so it runs on its own.
 RUNS_ALONE_AFTER = 2
 FAILS_AT_TAKEOVER = 5
 
+# By then a cancel has usually closed the run whose step was claimed in vain.
+_UNCLAIMED_FOR = timedelta(seconds=1)
+
 StepKey = tuple[int, str]
+
+
+class Input(NamedTuple):
+    """Where a value that a step reads is stored."""
+
+    kind: str  # the attribute of `Claim` that it goes to
+    key: tuple[Any, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +93,14 @@ class Claim:
     lease: int = 0
     attempt: int = 1
     takeovers: int = 0
+    has_left: bool | None = None  # a worker was lost while this step's write was on its way
     postponed_since: datetime | None = None
     ending: Ending | None = None  # set when the step is resuming from a wait
     # What the node reads: handed on by the step before it where possible, otherwise loaded.
     trigger: dict[str, Any] | None = None
     data: dict[str, Any] = field(default_factory=dict)
     item: Any = None
+    large_inputs: dict[Input, int] = field(default_factory=dict)  # their sizes, loaded or not
     record: dict[str, Any] | None = None
     actor: Actor | None = None
     mailboxes_read: set[int] = field(default_factory=set)  # by its node: see `Context`
@@ -85,12 +113,16 @@ class Claim:
         return self.run.id, self.node.name
 
     @property
+    def lane(self) -> Lane:
+        return self.program.lane
+
+    @property
     def needs(self) -> Needs:
         return self.program.graph.needs(self.node.name)
 
     @property
     def runs_alone(self) -> bool:
-        return RUNS_ALONE_AFTER <= self.takeovers < FAILS_AT_TAKEOVER
+        return RUNS_ALONE_AFTER <= self.takeovers < FAILS_AT_TAKEOVER and not self.has_left
 
     def identity(self) -> dict[str, Any]:
         return {"run_id": self.run.id, "node": self.node.name, "lease": self.lease}
@@ -105,28 +137,76 @@ def still_held(rows: Subquery) -> ColumnElement[bool]:
     return matching(steps, rows, "run_id", "node", "lease")
 
 
-def _changing_held_steps(**changes: Any) -> Bulk:
-    return Bulk(
-        steps,
-        ("run_id", "node", "lease"),
-        lambda rows: (
-            update(steps)
-            .where(still_held(rows))
-            .values(due_at=bindparam("due"), **changes)
-            .returning(steps.c.run_id, steps.c.node)
-        ),
+def _on_held_steps(build: Callable[[Subquery], Executable]) -> Bulk:
+    return Bulk(steps, ("run_id", "node", "lease"), build)
+
+
+def _changing(**changes: Any) -> Bulk:
+    return _on_held_steps(
+        lambda rows: update(steps).where(still_held(rows)).values(changes).returning(*_IDENTITY)
     )
 
 
-_move_deadline = _changing_held_steps()
-_release = _changing_held_steps(lease=None)
+def _move_unlocked_deadlines(rows: Subquery) -> Executable:
+    unlocked = select(*_KEY).where(still_held(rows)).correlate(None)
+    unlocked = unlocked.with_for_update(of=steps, skip_locked=True, key_share=True)
+    return update(steps).where(tuple_(*_KEY).in_(unlocked)).values(due_at=_DUE)
+
+
+_KEY = steps.c["run_id", "node"]
+_IDENTITY = steps.c["run_id", "node", "lease"]
+_DUE = bindparam("due", type_=Moment)
+_IS_FIRST_CLAIM = steps.c.started_at == bindparam("claimed_at", type_=Moment)
+
+_find = _on_held_steps(lambda rows: select(*_IDENTITY).where(still_held(rows)))
+_move_deadline = _changing(due_at=_DUE)
+_move_unlocked = _on_held_steps(_move_unlocked_deadlines)
+_release = _changing(due_at=_DUE, lease=None)
+_mark = _changing(has_left=True)
+_unclaim = _changing(
+    due_at=_DUE,
+    lease=None,
+    status=case((_IS_FIRST_CLAIM, StepStatus.QUEUED.value), else_=steps.c.status),
+    attempt=case((_IS_FIRST_CLAIM, 0), else_=steps.c.attempt),
+    started_at=case((_IS_FIRST_CLAIM, None), else_=steps.c.started_at),
+)
 
 
 def renew(connection: Connection, claims: Iterable[Claim]) -> set[StepKey]:
     """Returns the steps that are still ours."""
     _, until = new_lease(clock.now())
     renewed = _move_deadline(connection, map(Claim.identity, claims), due=until)
-    return {(run_id, node) for run_id, node in renewed}
+    return {(run_id, node) for run_id, node, _ in renewed}
+
+
+def renew_unless_locked(connection: Connection, claims: Iterable[Claim]) -> None:
+    """A locked step is being settled. Waiting for it could deadlock with that transaction."""
+    _, until = new_lease(clock.now())
+    _move_unlocked(connection, map(Claim.identity, claims), due=until)
+
+
+def still_wanted(connection: Connection, claims: Collection[Claim]) -> set[Claim]:
+    """Those that are still ours, and that no cancel has reached."""
+    return _wanted(connection, claims, _find)
+
+
+def mark_leaving(claims: Collection[Claim]) -> set[Claim]:
+    """Stores that their writes are about to be sent. Returns those that are still wanted."""
+    with transaction() as connection:
+        return _wanted(connection, claims, _mark)
+
+
+def _wanted(connection: Connection, claims: Collection[Claim], on_held: Bulk) -> set[Claim]:
+    cancelled = reached_by_cancel(connection, (claim.run.id for claim in claims))
+    going_on = [claim for claim in claims if claim.run.id not in cancelled]
+    held = set(map(tuple, on_held(connection, map(Claim.identity, going_on))))
+    return {claim for claim in going_on if (*claim.key, claim.lease) in held}
+
+
+def unclaim(connection: Connection, claims: Iterable[Claim], claimed_at: datetime) -> None:
+    """Undoes claims inside the transaction that made them."""
+    due = claimed_at + _UNCLAIMED_FOR
+    _unclaim(connection, map(Claim.identity, claims), claimed_at=claimed_at, due=due)
 
 
 def hand_back(connection: Connection, claims: Iterable[Claim]) -> None:

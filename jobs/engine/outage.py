@@ -5,8 +5,13 @@ So a process that has seen an outage takes nothing over until the holders have h
 
 from datetime import datetime, timedelta
 
-from models import clock
+from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
+from models import clock
+from models.database import db
+
+RETRY_SECONDS = 0.5
 # A worker tries the database every two seconds at least: once for us to notice, once for them.
 _GRACE = timedelta(seconds=5)
 
@@ -20,3 +25,15 @@ def note_outage() -> None:
 
 def may_take_over() -> bool:
     return _seen_at is None or not _seen_at <= clock.now() < _seen_at + _GRACE
+
+
+def lost_only_its_connection(error: Exception) -> bool:
+    """Whether a connection broke, although the database answers on another."""
+    if not (isinstance(error, DBAPIError) and error.connection_invalidated):
+        return False
+    try:
+        db.session.rollback()
+        db.session.execute(select(1))
+    except SQLAlchemyError:
+        return False
+    return True

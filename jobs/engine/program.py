@@ -1,10 +1,11 @@
 """A published version, compiled. Versions never change, so each is compiled once per process."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from sqlalchemy import select
 
+from jobs.engine.turns import Lane
 from jobs.flow.compiling import compile_version
 from jobs.flow.graph import Graph
 from jobs.nodes.catalogue import CATALOGUE
@@ -12,7 +13,7 @@ from models.database import db
 from models.tables import versions, workflows
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Program:
     version_id: int
     number: int
@@ -20,6 +21,10 @@ class Program:
     slug: str
     organisation_id: int
     graph: Graph
+
+    @cached_property
+    def lane(self) -> Lane:
+        return Lane(self.organisation_id, self.workflow_id)
 
 
 @lru_cache(maxsize=2048)

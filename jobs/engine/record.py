@@ -27,7 +27,7 @@ _WRITTEN = (
 
 def _update_held_steps(rows: Subquery) -> Executable:
     changes = {name: rows.c[name] for name in _WRITTEN}
-    statement = update(steps).where(still_held(rows)).values(lease=None, **changes)
+    statement = update(steps).where(still_held(rows)).values(lease=None, has_left=None, **changes)
     return statement.returning(steps.c.run_id, steps.c.node)
 
 
@@ -62,7 +62,7 @@ def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
 
 def _step_row(result: Result) -> dict[str, Any]:
     settled = result.status.is_settled
-    data, too_large = _inline(result.data)
+    data, result.data_size = _inline(result.data)
     shown_input, _ = _inline(result.input)
     return result.claim.identity() | {
         "status": result.status,
@@ -71,7 +71,7 @@ def _step_row(result: Result) -> dict[str, Any]:
         "port": result.port,
         "input": shown_input,
         "data": data,
-        "data_too_large": too_large,
+        "data_too_large": result.data_size > MAX_INLINE_BYTES,
         "effects": result.effects or None,
         "error": result.error,
         "due_at": result.due_at,
@@ -81,17 +81,17 @@ def _step_row(result: Result) -> dict[str, Any]:
     }
 
 
-def _inline(value: Mapping[str, Any] | None) -> tuple[Any, bool]:
-    """What to keep on the step itself, and whether that falls short of the whole."""
+def _inline(value: Mapping[str, Any] | None) -> tuple[Any, int]:
+    """What to keep on the step itself, and the size of the whole."""
     if value is None:
-        return None, False
+        return None, 0
     encoded = dumps(value).encode()
     if len(encoded) <= MAX_INLINE_BYTES:
-        return Raw(encoded), False
+        return Raw(encoded), len(encoded)
     if len(encoded) > MAX_DATA_BYTES:
         raise ValueError(f"it is above the limit of {MAX_DATA_BYTES >> 20} MB")
     summary = value.get("summary")
-    return {"summary": summary[:1000]} if isinstance(summary, str) else None, True
+    return {"summary": summary[:1000]} if isinstance(summary, str) else None, len(encoded)
 
 
 def _owned_row(result: Result, **columns: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 from jobs.engine.lease import Claim
 from jobs.flow.backoff import LONGEST_POSTPONEMENT, backoff
@@ -16,19 +16,32 @@ from models import clock
 from models.step import Failure, StepReason, StepStatus
 
 
+class LocalStep(Protocol):
+    """An attempt whose node has yet to run, inside the transaction that settles it."""
+
+    was_slow_to_prepare: bool
+
+    def prepare(self) -> None: ...
+
+    def finish(self) -> "Result": ...
+
+
 @dataclass(slots=True)
 class Result:
     claim: Claim
     status: StepStatus  # RUNNING when it is to be tried again at `due_at`, or has a `request`
     _: KW_ONLY
     request: Request | None = None
-    is_local: bool = False  # its node has yet to run, inside the transaction that settles it
+    local: LocalStep | None = None
+    is_put_off: bool = False  # the last commit had no time for its local step
+    lost_connections: int = 0  # in trying to commit it
     files: Sequence[ProducedFile] = ()
     ending: Ending | None = None  # of a wait that opens: what it resumes with, unless it is woken
     port: str | None = None
     reason: StepReason | None = None
     input: Mapping[str, Any] | None = None
     data: Mapping[str, Any] | None = None
+    data_size: int = 0  # known once it is recorded
     effects: Sequence[Effect] = ()
     error: Failure | None = None
     due_at: datetime | None = None
@@ -66,6 +79,11 @@ def passed_over(claim: Claim, reason: StepReason, summary: str | None = None) ->
 
 def given_up(claim: Claim, reason: StepReason) -> Result:
     return Result(claim, StepStatus.SKIPPED, reason=reason)
+
+
+def withdrawn(claim: Claim) -> Result:
+    """It did nothing, and uses no attempt. It is due again, unless its run has been cancelled."""
+    return Result(claim, StepStatus.RUNNING, due_at=clock.now())
 
 
 def failed(claim: Claim, error: StepError) -> Result:

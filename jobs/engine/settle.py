@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from jobs.engine import steps
-from jobs.engine.give_up import give_up_waits
+from jobs.engine.give_up import cancel_descendants, give_up_waits
+from jobs.engine.inputs import hand_on
 from jobs.engine.lease import Claim
 from jobs.engine.local import run_local_steps
 from jobs.engine.progress import Locked, locked_runs
@@ -28,14 +29,13 @@ def settle(connection: Connection, results: Sequence[Result]) -> list[Claim]:
     latest = {each.claim.key: each for each in sorted(results, key=lambda r: r.claim.claimed_at)}
     with locked_runs(connection, (run_id for run_id, _ in latest)) as locked:
         results = [each for each in latest.values() if each.claim.run.id in locked]
+        cancel_descendants(connection, locked.values())
         timed_out = {each.claim.key for each in results if isinstance(each.claim.ending, TimeUp)}
         # A signal that has been committed wins over the clock, even if no match has run yet.
         receive_signals(connection, locked, timed_out)
         # Failures go first, since no wait opens after one.
-        ended = [each for each in results if not (each.request or each.is_local)]
-        ended += run_local_steps(
-            connection, locked, [each.claim for each in results if each.is_local]
-        )
+        ended = [each for each in results if not (each.request or each.local)]
+        ended += run_local_steps(connection, locked, [each for each in results if each.local])
         successors = _apply(connection, locked, ended)
         asking = [each for each in results if each.request]
         successors += _apply(connection, locked, carry_out(connection, locked, asking))
@@ -93,12 +93,7 @@ def _unless_cancelled(result: Result, locked: Locked) -> Result:
 
 
 def _successor(result: Result, name: str) -> Claim:
-    """Takes over what it needs of the data already in hand, which saves reading it back."""
     before, now = result.claim, clock.now()
     successor = Claim(before.run, before.program, before.program.graph.nodes[name], now, now)
-    successor.trigger, successor.item = before.trigger, before.item
-    needed = successor.needs.nodes
-    successor.data = {node: data for node, data in before.data.items() if node in needed}
-    if result.data is not None and before.node.name in needed:
-        successor.data[before.node.name] = result.data
+    hand_on(result, successor)
     return successor

@@ -1,26 +1,26 @@
-"""One job's work: claim, execute, commit, round and round until no step is held or due.
-
-Pure steps run on this thread. Those that do I/O run on a pool, and hold no database connection.
-"""
+"""One job's work: claim, start, commit, round and round until no step is held or due."""
 
 import logging
 import time
-from collections import deque
+from collections.abc import Collection
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from threading import Event
 
-from flask import Flask, current_app
+from flask import current_app
 
+from jobs import watchdog
 from jobs.engine import lease
-from jobs.engine.commit import commit
-from jobs.engine.execute import begin
-from jobs.engine.inputs import load_inputs
+from jobs.engine.capacity import Capacity, share_of
+from jobs.engine.commit import claim_from_one_workflow, commit
 from jobs.engine.lease import Claim
-from jobs.engine.outage import note_outage
+from jobs.engine.lease_keeper import LeaseKeeper
+from jobs.engine.outage import RETRY_SECONDS, lost_only_its_connection, note_outage
 from jobs.engine.result import Result
+from jobs.engine.starter import Starter
 from jobs.engine.turns import Turns
+from jobs.engine.unwritable import FailedBatches, as_unwritable
 from jobs.engine.waiting.delivery import deliver_notices
 from models.database import db, is_away, transaction
 from models.settings import settings
@@ -31,145 +31,171 @@ log = logging.getLogger(__name__)
 _GLANCE_SECONDS = 0.05
 # A commit that follows the last look this closely would find nothing new.
 _JUST_LOOKED_SECONDS = 0.005
-# Pure steps run for this long at most before the results so far are committed.
-_SLICE_SECONDS = 0.05
 # A commit costs as much as twenty steps, so with this many calls out it waits for a few to return.
 _MANY_CALLS, _GATHER_SECONDS = 16, 0.015
-_AWAY_PAUSE_SECONDS = 0.5
+# A commit that loses its connection this often, while the database answers, is itself the cause.
+_LOST_CONNECTIONS = 3
 # Heroku kills a process 30 s after SIGTERM. This leaves time to hand back what has not finished.
 GRACE_SECONDS = 20
 
 
 class Shift:
     def __init__(self, pool: Executor, turns: Turns, stopping: Event) -> None:
-        self._app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
-        self._pool = pool
         self._turns = turns
         self._stopping = stopping
         self._slots = settings().worker_threads
-        # A held step is in one of these, or on the pool.
+        # A held step is with the starter, on the pool, or among the results.
         self._held: set[Claim] = set()
-        self._unloaded: list[Claim] = []
-        self._unstarted: deque[Claim] = deque()
         self._arriving: SimpleQueue[Result] = SimpleQueue()
-        self._uncommitted: list[Result] = []
+        self._results: list[Result] = []
+        self._failed_batches = FailedBatches()
+        self._keeper = LeaseKeeper(current_app.app_context, self._held)
+        self._starter = Starter(current_app.app_context, pool, self._keeper, self._arriving.put)
         # A step that must run alone. Nothing is claimed from now until it has.
         self._suspect: Claim | None = None
         self._noticed = False
         self._looked_at = self._next_look = 0.0
-        self._renewed_at = time.monotonic()
         self._deadline: float | None = None
 
     def work(self) -> None:
-        while not self._is_out_of_time():
-            try:
-                self._renew_leases()
-                committed = bool(self._uncommitted)
-                look = self._is_time_to_look()
-                self._commit(look)
-                # Steps that it came for go first. What a notice makes due is claimed next round.
-                only_claimed = self._unloaded and not committed
-                self._noticed = not (only_claimed or self._stopping.is_set()) and deliver_notices()
-                if look and not (self._held or self._noticed or committed):
-                    return
-                self._load_inputs()
-            except Exception as error:
-                if not (is_away(error) and self._held):
-                    raise
-                note_outage()
-                # Results stay in hand, so a deadlock or an outage repeats the commit, not the node.
-                cause = str(error).splitlines()[0]
-                log.warning(
-                    "%d steps are held, and their commit is repeated: %s", len(self._held), cause
-                )
-                time.sleep(_AWAY_PAUSE_SECONDS)
-            finally:
-                db.session.rollback()
-            self._start_steps()
-            self._collect_results()
+        with closing(self._keeper):
+            while not self._is_out_of_time():
+                watchdog.check_in()
+                try:
+                    if not self._cycle():
+                        return
+                except Exception as error:
+                    if not (is_away(error) and self._held):
+                        raise
+                    self._wait_out(error)
+                finally:
+                    db.session.rollback()
         self._leave()
+
+    def _cycle(self) -> bool:
+        """Returns whether there may be more to do."""
+        if self._keeper.is_late:  # or this worker could take over its own steps
+            note_outage()
+        had_results = bool(self._results or self._failed_batches)
+        look = self._is_time_to_look()
+        claimed = self._commit_results(look)
+        if self._failed_batches:
+            self._commit_a_failed_batch()
+        # Steps that a ring announced start before notices are read, which saves them the wait.
+        only_claimed = claimed and not had_results
+        self._noticed = not (only_claimed or self._stopping.is_set()) and deliver_notices()
+        if look and not (self._held or self._noticed or had_results):
+            return False
+        started = self._starter.start_some(self._suspect if len(self._held) > 1 else None)
+        db.session.rollback()
+        self._collect_results(wait=not (started and self._starter.unstarted))
+        return True
 
     def _is_time_to_look(self) -> bool:
         # Slots full of quick steps change hands only once a glance, since each change costs reads.
-        rest = _GLANCE_SECONDS if len(self._uncommitted) == self._slots else _JUST_LOOKED_SECONDS
+        is_full = len(self._results) >= share_of(self._slots)
+        rest = _GLANCE_SECONDS if is_full else _JUST_LOOKED_SECONDS
         now = time.monotonic()
-        just_looked = self._uncommitted and now - self._looked_at < rest
+        just_looked = self._results and now - self._looked_at < rest
         return self._noticed or (now >= self._next_look and not just_looked)
 
-    def _commit(self, look: bool) -> None:
-        finished = {result.claim for result in self._uncommitted}
-        if self._suspect in finished:
-            self._suspect = None
-        closed = self._stopping.is_set() or self._suspect
-        room = 0 if closed else self._slots - len(self._held) + len(finished)
-        claims = commit(self._uncommitted, room, self._turns, look)
+    def _commit_results(self, look: bool) -> bool:
+        """Returns whether it claimed any step."""
+        batch, self._results = self._results, []
         if look:
             self._looked_at = time.monotonic()
+        try:
+            return self._commit(batch, look)
+        except Exception as error:
+            if is_away(error):
+                self._results += batch
+                raise
+        self._failed_batches.split(batch)
+        return self._hold(claim_from_one_workflow(self._capacity(), self._turns))
+
+    def _commit_a_failed_batch(self) -> None:
+        batch = self._failed_batches.pop()
+        try:
+            self._commit(batch, look=False)
+        except Exception as error:
+            if is_away(error):
+                self._failed_batches.put_back(batch)
+                raise
+            if len(batch) > 1:
+                self._failed_batches.split(batch)
+            elif failure := as_unwritable(batch[0], error):
+                self._failed_batches.put_back([failure])
+            else:  # its lease will lapse
+                self._let_go({batch[0].claim})
+
+    def _commit(self, batch: list[Result], look: bool) -> bool:
+        finished = {result.claim for result in batch}
+        capacity = self._capacity(without=finished)
+        claims = commit(batch, capacity, self._turns, look)
+        put_off = [result for result in batch if result.is_put_off]
+        self._results += put_off
+        self._let_go(finished - {result.claim for result in put_off}, claims)
         # While runs stream in, it lets them gather: a few large claims cost less than many small.
         newcomers = {claim.run.id for claim in claims} - {claim.run.id for claim in finished}
-        if len(newcomers) > 1 and len(claims) < room:
+        if len(newcomers) > 1 and all(map(capacity.room_for, {claim.lane for claim in claims})):
             self._next_look = time.monotonic() + _GLANCE_SECONDS
-        self._uncommitted = []
-        self._held -= finished
+        return self._hold(claims)
+
+    def _capacity(self, without: Collection[Claim] = ()) -> Capacity:
+        if self._stopping.is_set() or (self._suspect and self._suspect not in without):
+            return Capacity(0)
+        return Capacity(self._slots, (claim.lane for claim in self._held.difference(without)))
+
+    def _hold(self, claims: list[Claim]) -> bool:
         suspects = [claim for claim in claims if claim.runs_alone]
         accepted = [claim for claim in claims if not claim.runs_alone] + suspects[:1]
         self._held.update(accepted)
-        self._unloaded += accepted
+        self._starter.add(accepted)
+        if accepted:
+            self._keeper.start()
         if suspects:
             self._suspect = suspects[0]
-            with transaction() as connection:
+            # If this fails their leases lapse, which is only slower.
+            with suppress(Exception), transaction() as connection:
                 lease.hand_back(connection, suspects[1:])
+        return bool(accepted)
 
-    def _load_inputs(self) -> None:
-        load_inputs(self._unloaded)
-        self._unstarted += self._unloaded
-        self._unloaded = []
+    def _let_go(self, claims: set[Claim], successors: Collection[Claim] = ()) -> None:
+        self._held -= claims
+        self._starter.memory.release(claims, successors)
+        if self._suspect in claims:
+            self._suspect = None
 
-    def _start_steps(self) -> None:
-        slice_ends = time.monotonic() + _SLICE_SECONDS
-        while self._can_start() and time.monotonic() < slice_ends:
-            claim = self._unstarted.popleft()
-            if claim.node.type.effect.does_io:
-                self._pool.submit(self._execute_on_pool, claim)
-            else:
-                self._uncommitted.append(begin(claim))
-
-    def _can_start(self) -> bool:
-        # After a stall its leases may have lapsed, and the next renewal says which are left.
-        if not self._unstarted or time.monotonic() - self._renewed_at >= settings().lease_seconds:
-            return False
-        # The suspect is last in line, and goes once every other result has been committed.
-        return self._unstarted[0] is not self._suspect or len(self._held) == 1
-
-    def _execute_on_pool(self, claim: Claim) -> None:
-        with self._app.app_context():  # for a node that looks something up before its call
-            self._arriving.put(begin(claim))
-
-    def _collect_results(self) -> None:
+    def _collect_results(self, wait: bool) -> None:
+        is_busy = self._results or self._failed_batches or self._noticed
         with suppress(Empty):
-            if not (self._uncommitted or self._noticed or self._can_start()):
+            if wait and not is_busy and self._arriving.empty():
                 to_next_look = max(self._next_look - time.monotonic(), 0)
                 patience = to_next_look or (_GLANCE_SECONDS if self._held else 0)
-                self._uncommitted.append(self._arriving.get(timeout=patience))
+                self._results.append(self._arriving.get(timeout=patience))
                 if len(self._held) >= _MANY_CALLS:
                     time.sleep(_GATHER_SECONDS)
             while True:
-                self._uncommitted.append(self._arriving.get_nowait())
+                self._results.append(self._arriving.get_nowait())
 
-    def _renew_leases(self) -> None:
-        began = time.monotonic()
-        if began - self._renewed_at < settings().lease_seconds / 4:
-            return
-        with transaction() as connection:
-            kept = lease.renew(connection, self._held)
-        self._renewed_at = began
-        # What was taken over before it started here is now another worker's to run.
-        for line in (self._unloaded, self._unstarted):
-            for claim in [claim for claim in line if claim.key not in kept]:
-                line.remove(claim)
-                self._held.remove(claim)
-        if self._suspect not in self._held:
-            self._suspect = None
+    def _wait_out(self, error: Exception) -> None:
+        """Results stay in hand, so a deadlock or an outage repeats the commit, not the node."""
+        note_outage()
+        cause = str(error).splitlines()[0]
+        log.warning("%d steps are held, and their commit is repeated: %s", len(self._held), cause)
+        if lost_only_its_connection(error):
+            for result in self._results:
+                result.lost_connections += 1
+            # Their leases lapse. After some takeovers each runs alone, and the cause fails.
+            hopeless = {
+                result.claim
+                for result in self._results
+                if result.lost_connections >= _LOST_CONNECTIONS
+                and not result.claim.node.type.effect.does_io
+            }
+            self._results = [each for each in self._results if each.claim not in hopeless]
+            self._let_go(hopeless)
+        time.sleep(RETRY_SECONDS)
 
     def _is_out_of_time(self) -> bool:
         if self._stopping.is_set() and self._deadline is None:
@@ -179,8 +205,8 @@ class Shift:
         return self._deadline is not None and time.monotonic() > self._deadline
 
     def _leave(self) -> None:
-        self._commit(look=False)
-        never_started = {*self._unloaded, *self._unstarted}
+        self._collect_results(wait=False)
+        self._commit_results(look=False)
         with transaction() as connection:
-            lease.hand_back(connection, never_started)
-            lease.abandon(connection, self._held - never_started)
+            lease.hand_back(connection, self._starter.unstarted)
+            lease.abandon(connection, self._held.difference(self._starter.unstarted))

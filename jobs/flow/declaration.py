@@ -21,8 +21,8 @@ class EffectClass(StrEnum):
     PURE = "pure"  # nothing: it runs again
     REQUEST = "request"  # it asks the engine, which acts in the step's own commit: it runs again
     LOCAL = "local"  # it runs inside the step's own commit, so it was rolled back: it runs again
-    IDEMPOTENT = "idempotent"  # it carries the step's key: it runs again with the same request
-    ONCE = "once"  # it cannot be repeated safely: the step fails as `interrupted`
+    # It runs again with the same request and key, unless it had called `mark_leaving`.
+    IDEMPOTENT = "idempotent"
 
     @property
     def acts_outside(self) -> bool:
@@ -30,7 +30,7 @@ class EffectClass(StrEnum):
 
     @property
     def does_io(self) -> bool:
-        return self in (EffectClass.IDEMPOTENT, EffectClass.ONCE)
+        return self is EffectClass.IDEMPOTENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,9 +130,6 @@ class NodeType(Generic[S]):
     # The port that stays live when the node is left out. Deciding nodes have none.
     pass_through: str | None = "out"
     effect: EffectClass = EffectClass.PURE
-    # Whether these settings make an idempotent node one that must act only once.
-    acts_once: Callable[[S], bool] = lambda settings: False
-    interrupted: str = "The worker stopped while this step was running."
     # For the reference: what keeps its effect from being doubled.
     safeguard: str = ""
     # Whether these settings make it change nothing outside, so that a test run really runs it.

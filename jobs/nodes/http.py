@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any
 
+from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.bodies import FORM
 from jobs.connectors.http.authentication import check_host, send_signed_in, user_in, wrong_host
 from jobs.connectors.http.client import send
@@ -32,6 +33,8 @@ _OVERRIDE = re.compile(r"(?i)x-(http-)?method(-override)?|_method")
 def run(settings: HttpSettings, context: Context) -> Done:
     try:
         request, call = _request(settings, context), _caller(context)
+        if not settings.idempotent:
+            mark_leaving()
         if settings.paging is None:
             return _done(settings, context, request, call(request))
         listing = read_pages(request, settings.paging, call, context.timeout, context.connection)
@@ -165,7 +168,6 @@ node = NodeType(
     settings=HttpSettings,
     run=run,
     effect=EffectClass.IDEMPOTENT,
-    acts_once=lambda settings: not settings.idempotent,
     only_reads=only_reads,
     simulate=simulate,
     safeguard="Every write carries the step's key as `Idempotency-Key`. If the service ignores "

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.http.session import Session
 from jobs.connectors.services.sheet_rows import Placed, add_row, as_cell, folded
 from jobs.connectors.services.sheets import GoogleSheets, Sheet
@@ -58,6 +59,8 @@ class AppendSettings(Settings):
 
 def append(settings: AppendSettings, context: Context) -> Done:
     sheet = Sheet(Session.of(context), settings.spreadsheet, settings.sheet)
+    if settings.deduplication_column is None:
+        mark_leaving()
     placed = add_row(sheet, settings.header_row, *_cells(settings, context))
     return _done(settings, context, placed)
 
@@ -105,8 +108,6 @@ node = NodeType(
     run=append,
     simulate=simulate,
     effect=EffectClass.IDEMPOTENT,
-    acts_once=lambda settings: settings.deduplication_column is None,
-    interrupted="The worker stopped while the row was being added.",
     safeguard="Google cannot recognise a repeat. With a `deduplication_column`, the step looks "
     "there first, and waits out an append that may still land. Without one, it acts only once.",
     connection_types=(GoogleSheets.kind,),

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.http.session import Session
 from jobs.connectors.services import slack
 from jobs.flow.declaration import Context, EffectClass, NodeType
@@ -43,6 +44,7 @@ class SlackSettings(Settings):
 
 def post(settings: SlackSettings, context: Context) -> Done:
     markup = _markup(settings, context)
+    mark_leaving()
     posted = slack.post(Session.of(context), settings.channel, markup, settings.thread)
     return _done(settings, context, posted, None)
 
@@ -89,8 +91,7 @@ node = NodeType(
     settings=SlackSettings,
     run=post,
     simulate=simulate,
-    effect=EffectClass.ONCE,
-    interrupted="The worker stopped while the message was being posted.",
+    effect=EffectClass.IDEMPOTENT,
     safeguard="Slack cannot recognise a repeat, so a message is sent again by itself only when "
     "Slack was not reached or says that it did not post it.",
     connection_types=slack.KINDS,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.postgresql.statements import Statement, run_statement
 from jobs.connectors.rates import take_turn
 from jobs.flow.declaration import Context, EffectClass, NodeType
@@ -58,6 +59,8 @@ def run(settings: SqlSettings, context: Context) -> Done:
     assert context.connection
     take_turn(context.connection)
     statement = Statement(settings.query, settings.parameters, settings.writes, settings.max_rows)
+    if settings.writes and not settings.idempotent:
+        mark_leaving()
     answer = run_statement(context.connection, statement, context.timeout)
     count, where = answer.count, settings.connection
     rows = counted(count, "row")
@@ -93,7 +96,6 @@ node = NodeType(
     settings=SqlSettings,
     run=run,
     effect=EffectClass.IDEMPOTENT,
-    acts_once=lambda settings: settings.writes and not settings.idempotent,
     only_reads=lambda settings: not settings.writes,
     simulate=simulate,
     safeguard="A read runs in a read-only transaction, and is simply made again. A write is made "

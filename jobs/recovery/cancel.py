@@ -13,7 +13,7 @@ from models.run import CancelCause
 
 
 def cancel(member: Member, run_id: int) -> int:
-    """Its approvals are withdrawn at once, and its children are cancelled a moment later."""
+    """No step of it or of its descendants starts again. Their rows follow a moment later."""
     require(member, Permission.MANAGE_RUNS)
     get_run(member, run_id)
     with transaction():

@@ -1,8 +1,17 @@
+from jobs.engine import lease
+from jobs.engine.capacity import Capacity
 from jobs.engine.commit import commit
 from jobs.engine.execute import begin
-from jobs.engine.inputs import load_inputs
+from jobs.engine.inputs import load_inputs, load_large_inputs
 from jobs.engine.turns import Turns
 from jobs.engine.waiting.delivery import deliver_notices
+
+
+class Room(Capacity):
+    """One workflow may take it all."""
+
+    def room_for(self, lane):
+        return self.free
 
 
 class Hand:
@@ -14,11 +23,22 @@ class Hand:
     def claim(self, room=100):
         return self.commit([], room)
 
+    def die_while_writing(self):
+        """Claims what is due, and gets as far as saying that the writes are leaving."""
+        return lease.mark_leaving(self.claim())
+
     def commit(self, results, room=100):
         while deliver_notices():
             pass
-        claims = commit(results, room, self._turns)
+        return self.commit_before_notices(results, room)
+
+    def commit_before_notices(self, results, room=100):
+        claims = commit(results, Room(room), self._turns)
+        while results := [result for result in results if result.is_put_off]:
+            claims += commit(results, Room(room - len(claims)), self._turns)
         load_inputs(claims)
+        for claim in claims:
+            load_large_inputs(claim)
         return claims
 
     def finish(self, *claims, room=100):

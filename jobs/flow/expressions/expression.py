@@ -31,7 +31,7 @@ class Expression:
     def evaluate(self, scope: Scope) -> Any:
         """Raises PermanentError. The result may share parts with the scope: do not change it."""
         frame = Frame(scope)
-        value = self._evaluator(frame)
+        value = frame.evaluate(self._evaluator)
         if type(value) is dict or type(value) is list:
             if not self._only_reads:
                 frame.weigh(value)
@@ -40,7 +40,7 @@ class Expression:
         return value
 
     def holds(self, scope: Scope) -> bool:
-        return bool(self._evaluator(Frame(scope)))
+        return bool(Frame(scope).evaluate(self._evaluator))
 
     def explain(self, scope: Scope) -> str:
         """The values that it reads, such as `trigger.body.amount = 4000`."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from math import inf
 from typing import Any
 
 from jobs.flow.expressions.faults import too_costly
@@ -13,6 +14,8 @@ from jobs.flow.reading import MAX_DEPTH
 # Work is counted, not timed, so that every attempt ends alike. A unit is about 0.1 µs: enough
 # for a few dozen operations on each of 100,000 items, and spent in about half a second.
 BUDGET = 6_000_000
+# For all that one step evaluates, so that it keeps its worker for half a minute at most.
+STEP_BUDGET = 60 * BUDGET
 # Copying or searching this much text takes about one unit.
 CHARACTERS_PER_UNIT = 50
 # Twice the largest payload, which leaves room to encode it or wrap it in other text.
@@ -27,6 +30,7 @@ class Scope:
     now: datetime
     language: str = "en"
     timezone: str = "UTC"
+    budget: float = inf  # for all the evaluations in it
 
 
 class Frame:
@@ -48,6 +52,13 @@ class Frame:
             raise too_costly(
                 "The expression does too much work. Give it fewer items, or split it over steps."
             )
+
+    def evaluate(self, evaluator: "Evaluator") -> Any:
+        if self.scope.budget < 0:
+            raise too_costly("The step's expressions do too much work. Split them over steps.")
+        value = evaluator(self)
+        self.scope.budget -= BUDGET - self.budget
+        return value
 
     def spend_on_text(self, length: int) -> None:
         """Call it before making the text."""

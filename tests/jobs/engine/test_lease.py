@@ -5,6 +5,7 @@ from jobs.engine.execute import execute
 from models.database import transaction
 from tests.support.driver import chain, node, set_
 from tests.support.hand import Hand
+from tests.support.remote import Reply
 
 
 def lapse(runwell):
@@ -64,14 +65,54 @@ def test_a_worker_that_took_a_step_over_from_itself_settles_it_once(runwell):
     assert len(worker.finish(*worker.claim(), *first)) == 1
 
 
-def test_a_step_that_acts_once_is_interrupted_by_a_takeover(runwell, remote):
-    runwell.publish(chain(node("http", {"url": remote.url, "json": {}, "idempotent": False})))
-    run_id = runwell.start()
+@pytest.fixture
+def charge(runwell, remote):
+    runwell.publish(chain(node("http", {"url": remote.url, "json": {"n": 1}, "idempotent": False})))
+    return runwell.start()
+
+
+def test_a_write_that_had_left_is_interrupted_by_a_takeover(runwell, remote, charge):
+    Hand().die_while_writing()
+    lapse(runwell)
+    runwell.work()
+
+    assert (runwell.get(charge).error["code"], remote.requests) == ("interrupted", [])
+    assert runwell.steps(charge)["n1"].input["json"] == {"n": 1}
+
+
+def test_a_write_that_had_not_left_is_sent_by_the_next_worker(runwell, remote, charge):
     Hand().claim()
     lapse(runwell)
     runwell.work()
 
-    assert (runwell.get(run_id).error["code"], remote.requests) == ("interrupted", [])
+    assert (runwell.get(charge).status, len(remote.requests)) == ("succeeded", 1)
+
+
+@pytest.mark.parametrize("taken_over_by", ["another worker", "itself"])
+def test_a_frozen_worker_does_not_send_a_write_that_was_taken_over(
+    runwell, remote, charge, taken_over_by
+):
+    frozen = Hand()
+    [stale] = frozen.claim()
+    lapse(runwell)
+    other = frozen if taken_over_by == "itself" else Hand()
+    [fresh] = other.claim()
+
+    assert lease.mark_leaving([stale, fresh]) == {fresh}
+    frozen.finish(stale)
+    assert remote.requests == []
+
+
+def test_that_a_write_is_leaving_is_committed_before_it_arrives(runwell, remote, app, charge):
+    def report(request):
+        with app.app_context():
+            return Reply(json=runwell.steps(charge)["n1"].has_left)
+
+    remote.answer("/", report)
+    runwell.work()
+
+    step = runwell.steps(charge)["n1"]
+    assert (step.data["body"], step.has_left) == (True, None)
 
 
 def test_a_step_fails_at_its_fifth_takeover(runwell):

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from jobs.engine import shift
+from jobs.engine import shift, starter
 from jobs.engine.turns import Turns
 from jobs.mail import delivering
 from jobs.mail.mailboxes import account_of
@@ -25,32 +25,31 @@ AWAY = OperationalError(None, None, Exception("The server closed the connection.
 @pytest.fixture
 def charge(runwell, remote, configure, monkeypatch):
     configure(LEASE_SECONDS="1")
-    monkeypatch.setattr(shift, "_AWAY_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(shift, "RETRY_SECONDS", 0)
     runwell.publish(chain(node("http", {"url": remote.url, "json": {}, "idempotent": False})))
     return runwell.start()
 
 
 @pytest.mark.parametrize("how", ["cut off", "frozen"])
-def test_a_step_that_was_settled_meanwhile_is_not_started(
-    runwell, remote, charge, monkeypatch, how
-):
-    load_inputs = shift.load_inputs
+def test_a_step_that_was_settled_meanwhile_is_not_started(runwell, remote, monkeypatch, how):
+    runwell.publish(chain(node("http", {"url": remote.url, "method": "PUT"})))
+    run_id, load_inputs = runwell.start(), starter.load_inputs
 
     def stall(claims):
-        monkeypatch.setattr(shift, "load_inputs", load_inputs)
+        monkeypatch.setattr(starter, "load_inputs", load_inputs)
         load_inputs(claims)
-        time.sleep(1.05)
+        time.sleep(0.15)
+        runwell.travel(minutes=1)
         other = Hand()
         other.finish(*other.claim())
         if how == "cut off":
             raise AWAY
 
-    monkeypatch.setattr(shift, "load_inputs", stall)
+    monkeypatch.setattr(starter, "load_inputs", stall)
     with ThreadPoolExecutor() as pool:
         shift.Shift(pool, Turns(), Event()).work()
 
-    assert runwell.get(charge).error["code"] == "interrupted"
-    assert remote.requests == []
+    assert (runwell.get(run_id).status, len(remote.requests)) == ("succeeded", 1)
 
 
 def test_after_an_outage_a_living_worker_has_time_to_record_its_result(runwell, charge):

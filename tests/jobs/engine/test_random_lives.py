@@ -10,10 +10,7 @@ from itertools import count
 import pytest
 from sqlalchemy import select
 
-from jobs.engine.commit import commit
 from jobs.engine.execute import begin
-from jobs.engine.inputs import load_inputs
-from jobs.engine.turns import Turns
 from jobs.engine.waiting.decisions import decide
 from jobs.engine.waiting.delivery import deliver_notices
 from jobs.recovery.cancel import cancel
@@ -25,6 +22,7 @@ from models.run import Run
 from models.step import Step
 from models.tables import notices, waits
 from tests.support.driver import node, set_
+from tests.support.hand import Hand
 
 FLAKY = node("fail", only_when="now < trigger.input")  # until the clock has passed the input
 PLAIN = [
@@ -52,6 +50,7 @@ def grow(rng, nodes, entry, choices, names, depth=0):
             grow(rng, nodes, (name, "each"), choices, names, depth + 1)
         else:
             nodes[name] = rng.choice(choices) | {"next": {}}
+        nodes[name]["join"] = "any"
         ports = {
             "loop": ["done"],
             "wait": ["elapsed", "signal"],
@@ -68,7 +67,7 @@ def random_workflow(rng, trigger, choices):
 
 class Life:
     def __init__(self, runwell, rng):
-        self.runwell, self.rng, self.held, self.turns = runwell, rng, [], Turns()
+        self.runwell, self.rng, self.held, self.worker = runwell, rng, [], Hand()
         self.kept = {}
 
     def runs(self):
@@ -78,9 +77,8 @@ class Life:
     def work_a_little(self):
         self.rng.shuffle(self.held)
         batch = [self.held.pop() for _ in range(min(len(self.held), self.rng.randint(1, 4)))]
-        claims = commit([begin(claim) for claim in batch], self.rng.randint(0, 6), self.turns)
+        claims = self.worker.commit_before_notices(list(map(begin, batch)), self.rng.randint(0, 6))
         assert not {claim.key for claim in claims} & self.kept.keys()
-        load_inputs(claims)
         self.held += claims
 
     def meddle(self):
@@ -111,7 +109,7 @@ class Life:
         self.kept = now
 
     def run_to_the_end(self):
-        commit([begin(claim) for claim in self.held], 0, self.turns)
+        self.worker.commit_before_notices(list(map(begin, self.held)), 0)
         self.held = []
         for _ in range(200):
             self.runwell.pass_time(hours=10)

@@ -9,6 +9,7 @@ import pytest
 
 from jobs.connectors.postgresql import session, statements
 from jobs.connectors.trying import try_connection
+from jobs.engine.execute import execute
 from jobs.refusals import Invalid
 from jobs.workflows.publishing import FaultyWorkflow
 from tests.support.certificates import ca_file, loopback_certificate
@@ -222,7 +223,7 @@ def test_a_server_that_goes_silent_is_left_at_the_timeout(runwell, own, monkeypa
 def test_after_a_worker_dies_only_what_is_safe_runs_again(runwell, own, settings, status):
     runwell.publish(sql("SELECT 1", **settings))
     run_id = runwell.start()
-    Hand().claim()
+    execute(*Hand().claim())  # and its result is lost
     runwell.pass_time(minutes=1)
     assert runwell.get(run_id).status == status
 

@@ -63,7 +63,7 @@ def test_cancelling_reaches_every_descendant_and_withdraws_its_approvals(
 def test_an_interrupted_call_in_a_cancelled_run_is_put_up_for_review(runwell, remote, admin):
     runwell.publish(chain(node("http", {"url": remote.url, "json": {}, "idempotent": False})))
     run_id = runwell.start()
-    Hand().claim()
+    Hand().die_while_writing()
     cancel(admin, run_id)
     runwell.pass_time(minutes=1)
 

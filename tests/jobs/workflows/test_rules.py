@@ -5,6 +5,8 @@ import pytest
 
 from jobs.accounts.members import add_member, assign_role
 from jobs.accounts.roles import add_role
+from jobs.engine.execute import begin
+from jobs.engine.settle import settle
 from jobs.records.editing import delete_record
 from jobs.records.notifications import list_notifications
 from jobs.records.tasks import list_tasks, set_done
@@ -193,19 +195,19 @@ def test_an_action_that_fails_halfway_leaves_nothing(estate, monkeypatch):
     assert (estate.runs()[0].status, estate.get(booking).fields["unit"]) == ("failed", "A")
 
 
-def test_an_operation_that_is_taken_over_is_interrupted_and_not_repeated(estate, runwell):
-    estate.rule(action("record.operation", {"operation": "cancel"}, on_error="continue"))
+def test_an_operation_whose_worker_dies_is_rolled_back_and_performed_once(estate, runwell):
+    estate.rule(action("record.operation", {"operation": "cancel"}))
     booking = estate.book()
     process_outbox()
-    Hand().claim()
+    results = [begin(claim) for claim in Hand().claim()]
+    with pytest.raises(SystemExit), transaction() as connection:
+        settle(connection, results)
+        raise SystemExit
+    assert estate.get(booking).fields["status"] == "open"
     runwell.pass_time(minutes=1)
 
     [run] = estate.runs()
-    assert (run.status, estate.get(booking).fields["status"]) == ("failed", "open")
-    assert (
-        run.error["message"]
-        == "Interrupted while the operation was running; verify the result before retrying"
-    )
+    assert (run.status, estate.get(booking).fields["status"]) == ("succeeded", "cancelled")
 
 
 def test_runs_that_add_to_one_record_at_once_lose_no_count(estate, admin):

@@ -1,0 +1,46 @@
+"""What a step's templates and its node's function are given."""
+
+from typing import Any
+
+from jobs.engine.lease import Claim
+from jobs.flow.declaration import Context
+from jobs.flow.expressions import Scope
+from jobs.flow.expressions.frame import STEP_BUDGET
+from models.settings import settings
+
+
+def context_of(claim: Claim) -> Context:
+    return Context(
+        scope_of(claim),
+        "",
+        claim.node.spec.timeout,
+        template=claim.template,
+        acting=claim.actor,
+        node=claim.node.name,
+        written=claim.node.spec.settings,
+        run_id=claim.run.id,
+        simulated=claim.run.trial is not None,
+        mailboxes_read=claim.mailboxes_read,
+    )
+
+
+def scope_of(claim: Claim) -> Scope:
+    run = claim.run
+    values: dict[str, Any] = {"trigger": claim.trigger, "data": claim.data}
+    if claim.record:
+        values["record"] = claim.record
+    if actions := claim.program.graph.actions:
+        values["actions"] = [claim.data.get(name, {}) for name in actions]
+    if run.position is not None:
+        values |= {"item": claim.item, "index": run.position}
+    if claim.needs.run:
+        values["run"] = {
+            "id": run.id,
+            "workflow": claim.program.slug,
+            "version": claim.program.number,
+            "test": run.test,
+            "created_at": run.created_at.isoformat(),
+            "url": f"{settings().public_url}/runs/{run.id}",
+        }
+    # The clock stands still at the step's first start, so every attempt renders the same request.
+    return Scope(values, claim.started_at, run.language, run.timezone, STEP_BUDGET)

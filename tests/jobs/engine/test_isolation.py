@@ -1,0 +1,257 @@
+"""One workflow's slow, large, hanging or poisonous steps cost the others little."""
+
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+from sqlalchemy import select, text
+
+from jobs.connectors.attempt import reserve_memory
+from jobs.engine import context, shift, starter
+from jobs.engine.time_slices import SLICE_SECONDS
+from jobs.flow.outcomes import Done
+from jobs.nodes.catalogue import CATALOGUE
+from jobs.recovery.cancel import cancel
+from models.database import db
+from models.run import Run
+from tests.support.driver import chain, node, set_
+from tests.support.hand import Hand
+from tests.support.remote import Reply
+from tests.support.servers import eventually
+
+TASK = node("task", {"title": "Ship"})
+FETCH = node("http", {"url": "http://example.invalid"})  # only with `behave`
+MEGABYTE = 2**20
+
+
+@pytest.fixture
+def behave(monkeypatch):
+    """Gives a node type another function."""
+    return lambda name, run: monkeypatch.setitem(
+        CATALOGUE, name, replace(CATALOGUE[name], run=lambda *given: run(*given) or Done("out", {}))
+    )
+
+
+@pytest.fixture
+def elsewhere(app):
+    """Calls a function in a session of its own, as another process would."""
+
+    def call(function, *arguments):
+        with app.app_context():
+            return function(*arguments)
+
+    return call
+
+
+def statuses(run_ids):
+    db.session.rollback()
+    return list(db.session.scalars(select(Run.status).where(Run.id.in_(run_ids)).order_by(Run.id)))
+
+
+@pytest.mark.parametrize("slow", [node("fail"), TASK], ids=["pure", "in the transaction"])
+@pytest.mark.parametrize("quick", [set_(), node("notify", {"users": ["admin"], "message": "."})])
+def test_a_backlog_of_slow_steps_delays_another_workflow_by_two_of_them(
+    runwell, behave, monkeypatch, slow, quick
+):
+    began, other, deliver_notices = [], [], shift.deliver_notices
+
+    def crawl(settings, context):
+        began.append(bool(other) and statuses_now(other) != ["succeeded"])
+        time.sleep(SLICE_SECONDS * 1.2)
+
+    def statuses_now(run_ids):
+        return list(db.session.scalars(select(Run.status).where(Run.id.in_(run_ids))))
+
+    def start_the_other_midway():
+        if len(began) >= 3 and not other:
+            other.append(runwell.start_many([{}, {}], "quick")[0])
+        return deliver_notices()
+
+    behave(slow["type"], crawl)
+    monkeypatch.setattr(shift, "deliver_notices", start_the_other_midway)
+    runwell.publish(chain(quick), "quick")
+    runwell.publish(chain(slow))
+    backlog = runwell.start_many([{}] * 15)
+    runwell.work()
+
+    assert set(statuses(backlog + other)) == {"succeeded"}
+    assert (len(began), began.count(True) <= 2) == (15, True)
+
+
+def test_a_local_step_is_rendered_before_its_transaction_begins(runwell, monkeypatch):
+    def scope_of(claim, real=context.scope_of):
+        writing.append(db.session.info.get("writing"))
+        return real(claim)
+
+    writing = []
+    monkeypatch.setattr(context, "scope_of", scope_of)
+    assert (statuses([runwell.run(chain(TASK))]), writing) == (["succeeded"], [False])
+
+
+def test_a_slow_step_on_a_record_that_changed_meanwhile_is_rendered_again(
+    estate, runwell, monkeypatch
+):
+    monkeypatch.setattr("jobs.engine.execute.SLICE_SECONDS", 0)
+    add = node("record.update", {"fields": {"amount": "{{ record.amount + 1 }}"}})
+    for slug in "abc":
+        estate.rule(add, slug=slug)
+    booking = estate.book(amount=0)
+    estate.work()
+
+    assert estate.get(booking).fields["amount"] == 3
+
+
+def test_leases_are_renewed_while_a_step_keeps_the_main_thread(
+    runwell, behave, configure, elsewhere
+):
+    def outlast_the_lease(settings, context):
+        time.sleep(2.5)
+        taken_over.extend(elsewhere(Hand().claim))
+
+    configure(LEASE_SECONDS="2")
+    taken_over = []
+    behave("fail", outlast_the_lease)
+
+    assert (statuses([runwell.run(chain(node("fail")))]), taken_over) == (["succeeded"], [])
+
+
+def test_a_steps_expressions_share_a_budget(runwell, monkeypatch):
+    monkeypatch.setattr(context, "STEP_BUDGET", 10_000)
+    sums = {f"v{n}": "{{ trigger.input | sum }}" for n in range(30)}
+    run_id = runwell.run(chain(set_(**sums)), list(range(1000)))
+
+    assert runwell.get(run_id).error["message"].startswith("The step's expressions do too much")
+
+
+def test_workflows_whose_calls_hang_leave_a_slot_for_another(runwell, remote, configure, elsewhere):
+    def hang(request):
+        if request is remote.requests[0]:
+            other.append(elsewhere(runwell.start, None, "quick"))
+        eventually(lambda: elsewhere(statuses, other) == ["succeeded"], 20)
+        return Reply()
+
+    configure(WORKER_THREADS="16")
+    other, hanging = [], []
+    remote.answer("/", hang)
+    runwell.publish(chain(set_()), "quick")
+    for slug in "abc":
+        runwell.publish(chain(node("http", {"url": remote.url})), slug)
+        hanging += runwell.start_many([{}] * 16, slug)
+    runwell.work()
+
+    assert set(statuses(hanging)) == {"succeeded"}
+
+
+def test_a_call_that_waited_in_the_worker_is_not_made_after_a_cancel(
+    runwell, admin, remote, behave, elsewhere
+):
+    def cancel_meanwhile(settings, context):
+        elsewhere(lambda: cancel(db.session.merge(admin), calling))
+        time.sleep(0.15)
+
+    behave("fail", cancel_meanwhile)
+    runwell.publish(chain(node("fail")), "slow")
+    runwell.publish(chain(node("http", {"url": remote.url, "method": "PUT"})))
+    runwell.start(slug="slow")
+    calling = runwell.start()
+    runwell.work()
+
+    assert (runwell.steps(calling)["n1"].reason, remote.requests) == ("run_cancelled", [])
+
+
+class Overlap:
+    def __init__(self):
+        self.most, self._now, self._lock = 0, 0, threading.Lock()
+
+    def linger(self):
+        with self._lock:
+            self._now += 1
+            self.most = max(self.most, self._now)
+        time.sleep(0.05)
+        with self._lock:
+            self._now -= 1
+
+
+def test_a_workflows_large_answers_are_read_one_at_a_time(runwell, behave):
+    def fetch(settings, context):
+        reserve_memory(20 * MEGABYTE)
+        overlap.linger()
+
+    overlap = Overlap()
+    behave("http", fetch)
+    runwell.publish(chain(FETCH))
+    run_ids = runwell.start_many([{}] * 8)
+    runwell.work()
+
+    assert (set(statuses(run_ids)), overlap.most) == ({"succeeded"}, 1)
+
+
+@pytest.mark.parametrize("source", ["trigger.input", "data.n1.copy"])
+def test_large_inputs_are_loaded_as_there_is_room(runwell, behave, monkeypatch, source):
+    def send(settings, context):
+        overlap.linger()
+        return Done("out", {"length": len(settings.body)})
+
+    overlap = Overlap()
+    behave("http", send)
+    monkeypatch.setattr("jobs.engine.memory._WORKFLOW_BYTES", 250_000)
+    post = node("http", FETCH["with"] | {"body": "{{ " + source + " }}"})
+    runwell.publish(chain(set_(copy="{{ trigger.input }}"), post))
+    run_ids = runwell.start_many(["x" * (100_000 + n) for n in range(8)])
+    runwell.work()
+
+    lengths = [runwell.steps(run_id)["n2"].data["length"] for run_id in run_ids]
+    assert (lengths, overlap.most <= 2) == (list(range(100_000, 100_008)), True)
+
+
+def test_steps_whose_commit_fails_fail_alone_and_after_the_others(runwell, behave):
+    behave("fail", lambda *_: Done("out", {"unwritable": object()}))
+    runwell.publish(chain(node("fail")), "poisonous")
+    runwell.publish(chain(set_()))
+    poisonous, sound = runwell.start_many([{}] * 20, "poisonous"), runwell.start_many([{}] * 20)
+    runwell.work()
+
+    assert {runwell.get(run_id).error["code"] for run_id in poisonous} == {"unwritable_result"}
+    ended = sorted(poisonous + sound, key=lambda run_id: runwell.get(run_id).finished_at)
+    assert (set(statuses(sound)), set(sound) <= set(ended[:22])) == ({"succeeded"}, True)
+
+
+def test_a_statement_that_the_database_refuses_fails_only_its_step(runwell, behave):
+    behave("task", lambda *_: db.session.execute(text("SELECT * FROM nowhere")))
+    runwell.publish(chain(TASK | {"attempts": 1}), "poisonous")
+    runwell.publish(chain(node("notify", {"users": ["admin"], "message": "."})))
+    run_ids = [runwell.start(slug="poisonous"), runwell.start()]
+    runwell.work()
+
+    assert statuses(run_ids) == ["failed", "succeeded"]
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
+def test_a_step_that_always_breaks_its_connection_is_given_up(runwell, behave, monkeypatch):
+    monkeypatch.setattr(shift, "RETRY_SECONDS", 0)
+    behave(
+        "task", lambda *_: db.session.execute(text("SELECT pg_terminate_backend(pg_backend_pid())"))
+    )
+    runwell.publish(chain(TASK), "poisonous")
+    runwell.publish(chain(set_()))
+    run_ids = [runwell.start(slug="poisonous"), runwell.start()]
+    for _ in range(7):
+        runwell.pass_time(minutes=1)
+
+    assert statuses(run_ids) == ["failed", "succeeded"]
+    assert runwell.get(run_ids[0]).error["code"] == "worker_lost"
+
+
+def test_a_step_whose_inputs_cannot_be_loaded_fails_alone(runwell, monkeypatch):
+    def load_inputs(claims, real=starter.load_inputs):
+        if any(claim.run.id == run_ids[0] for claim in claims):
+            raise ValueError("It is damaged.")
+        real(claims)
+
+    monkeypatch.setattr(starter, "load_inputs", load_inputs)
+    runwell.publish(chain(set_(n="{{ trigger.input }}") | {"attempts": 1}))
+    run_ids = runwell.start_many([1, 2])
+    runwell.work()
+
+    assert statuses(run_ids) == ["failed", "succeeded"]

@@ -1,0 +1,40 @@
+from dataclasses import dataclass, field
+
+from jobs.engine.memory import MemoryBudget
+
+MEGABYTE = 2**20
+
+
+@dataclass(eq=False)
+class Step:
+    lane: str
+    large_inputs: dict = field(default_factory=dict)
+
+
+def reserves(budget, step, megabytes, value=None):
+    return budget.try_to_reserve(step, {value or step: megabytes * MEGABYTE})
+
+
+def test_the_oldest_holder_always_goes_on():
+    budget, oldest = MemoryBudget(), Step("a")
+    assert reserves(budget, oldest, 1)
+    assert reserves(budget, Step("b"), 24)
+    assert reserves(budget, oldest, 60)
+
+
+def test_a_workflow_that_holds_much_leaves_room_for_another_but_not_for_any_number():
+    budget = MemoryBudget()
+    assert [reserves(budget, Step(lane), 20) for lane in "aabc"] == [True, False, True, False]
+    assert reserves(budget, Step("d"), 1)
+
+
+def test_a_value_that_many_steps_read_counts_once():
+    budget = MemoryBudget()
+    assert all(reserves(budget, Step("a"), 20, "the list") for _ in range(100))
+
+
+def test_a_successor_keeps_the_room_of_what_it_was_handed():
+    budget, first = MemoryBudget(), Step("a")
+    reserves(budget, first, 20)
+    budget.release({first}, [Step("a", {"its data": 20 * MEGABYTE})])
+    assert not reserves(budget, Step("a"), 20)
