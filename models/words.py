@@ -1,4 +1,4 @@
-"""How text is cut into the words that mail is searched by. Each is found by its start.
+"""How searches compare text, and how mail is cut into words, each found by its start.
 
 Chinese, Japanese and Thai put no spaces between words, so there a word is taken to begin at every
 letter. A change here needs a migration that writes `emails.words` again.
@@ -8,6 +8,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, SQLColumnExpression
 
 # Search reads this much of a body, which is more than people write.
 SEARCHED_CHARACTERS = 20_000
@@ -37,6 +40,15 @@ def folded(text: str) -> str:
         return text.lower()
     parts = unicodedata.normalize("NFKD", text.casefold())
     return "".join(part for part in parts if not "\u0300" <= part <= "\u036f")
+
+
+def holds_text(column: SQLColumnExpression[Any], text: str) -> ColumnElement[bool]:
+    """In either case. SQLite, and PostgreSQL in the C locale, know the case of ASCII alone."""
+    if all(each.isascii() or each.lower() == each.upper() for each in text):
+        return column.icontains(text, autoescape=True)
+    cases = ({each, each.lower(), each.upper(), each.upper().lower()} for each in text)
+    letters = ("".join(sorted(re.escape(c) for c in each if len(c) == 1)) for each in cases)
+    return column.regexp_match("".join(f"[{each}]" for each in letters))
 
 
 def stored_words(about: Iterable[str | None], text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jobs.accounts.audit import audit
 from jobs.accounts.permissions import require
-from jobs.accounts.slugs import slug_for
+from jobs.accounts.slugs import name_for, numbered, slug_for
 from jobs.refusals import Conflict, Invalid, NotFound
 from models.audit import Act
 from models.database import db, transaction
@@ -34,10 +34,11 @@ def add_role(admin: Member, name: str, permissions: Iterable[str]) -> Role:
     slug = slug_for(name)
     with transaction():
         if not slug:
-            raise Invalid(
-                "bad_name", "A role's name needs a Latin letter or a digit.", field="name"
-            )
-        if slug in roles_of(admin.organisation_id):
+            raise Invalid("bad_name", "A role's name needs a letter or a digit.", field="name")
+        # Different names may sound alike, as 买方 and 卖方 do.
+        taken = {key: name_for(role.name) for key, role in roles_of(admin.organisation_id).items()}
+        slug = next(each for each in numbered(slug) if taken.get(each) in (None, name_for(name)))
+        if slug in taken:
             raise Invalid("role_exists", f"There is already a role '{slug}'.", field="name")
         role = Role(organisation_id=admin.organisation_id, slug=slug, name=name.strip())
         role.permissions = sorted(permissions)

@@ -12,7 +12,6 @@ from sqlalchemy import (
     and_,
     func,
     literal_column,
-    or_,
     select,
 )
 from sqlalchemy.orm import selectinload
@@ -39,6 +38,7 @@ from models.role import Permission
 from models.run import Run, RunStatus
 from models.step import FailedAttempt, LargeData, Step
 from models.title_search import Search, stretches
+from models.words import holds_text
 from models.workflow import Workflow
 
 RECENT = timedelta(hours=24)
@@ -104,9 +104,7 @@ def count_live_runs(organisation_id: int, workflow_id: int | None = None) -> dic
 def _search(route: _Route, search: Search, before: int, most: int) -> list[int]:
     """The newest runs with the text in their title, and the one whose id it is."""
     text = search.text
-    # SQLite ignores the case of ASCII letters alone, so the usual spellings of others are tried.
-    spellings = [text] if text.isascii() else [text, text.lower(), text.upper(), text.title()]
-    has_text = unindexed(or_(*(Run.title.icontains(each, autoescape=True) for each in spellings)))
+    has_text = unindexed(holds_text(Run.title, text))
     found: list[int] = []
     for stretch in [range(before)] if route.is_short else stretches(search, before, most):
         if isinstance(stretch, range):

@@ -1,11 +1,11 @@
 """Finds an organisation's workflows and their versions."""
 
 from collections.abc import Sequence
-from itertools import chain, count
 
 from sqlalchemy.orm import selectinload
 
 from jobs.accounts.permissions import require
+from jobs.accounts.slugs import numbered
 from jobs.engine.program import program_of
 from jobs.refusals import NotFound
 from models.columns import MAX_ID
@@ -14,6 +14,7 @@ from models.member import Member
 from models.paging import DEFAULT_LIMIT, Page, newest_first
 from models.role import Permission
 from models.webhook import Webhook
+from models.words import holds_text
 from models.workflow import Version, Workflow
 
 
@@ -23,8 +24,7 @@ def list_workflows(
     require(member, Permission.VIEW_WORKFLOWS)
     query = Workflow.within(member.organisation_id).options(selectinload(Workflow.published))
     if search := search.strip():
-        in_name = Workflow.name.icontains(search, autoescape=True)
-        query = query.where(in_name | Workflow.slug.icontains(search, autoescape=True))
+        query = query.where(holds_text(Workflow.name, search) | holds_text(Workflow.slug, search))
     return newest_first(query, Workflow.id, cursor, limit)
 
 
@@ -45,8 +45,7 @@ def find_workflow(organisation_id: int, slug: str, *, lock: bool = False) -> Wor
 
 def free_slug(organisation_id: int, wanted: str) -> str:
     """With a number after it, if it is taken."""
-    slugs = chain([wanted], (f"{wanted[:75]}-{number}" for number in count(2)))
-    return next(each for each in slugs if find_workflow(organisation_id, each) is None)
+    return next(each for each in numbered(wanted) if find_workflow(organisation_id, each) is None)
 
 
 def list_versions(

@@ -9,7 +9,7 @@ from typing import Any
 
 from console.pages.addresses import bad_argument
 from console.pages.records.type_form import MAX_ROWS
-from jobs.accounts.slugs import slug_for
+from jobs.accounts.slugs import name_for
 from jobs.flow.expressions import as_text
 from jobs.flow.reading import read_json
 from models.values import dumps
@@ -68,7 +68,7 @@ def named(typed: Row) -> Row:
     asked = [row for operation in typed["operations"] for row in operation["form"]]
     for row in (*typed["fields"], *typed["operations"], *asked):
         label = row["label"].strip()
-        row["name"] = row["name"].strip() or slug_for(label).replace("-", "_") or label
+        row["name"] = row["name"].strip() or name_for(label) or label
     names = {row["label"].strip(): row["name"] for row in typed["fields"] if row["label"].strip()}
     names |= {row["name"]: row["name"] for row in typed["fields"]}
     changes = [row for operation in typed["operations"] for row in operation["changes"]]
