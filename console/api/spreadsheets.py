@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from flask import Response
+from flask import Response, request
 from pydantic import Field
 
 from console.api.answers import CellProblem
@@ -73,7 +73,8 @@ def import_records(
     The body is a CSV or xlsx file. In a 422, `error.problems` names each row and column at fault,
     and `error.questions` the parameters that an ambiguous file needs.
     """
-    choices = importing.Choices(query.dates, query.decimal, query.ignore_columns, query.encoding)
+    encoding = query.encoding or request.mimetype_params.get("charset")
+    choices = importing.Choices(query.dates, query.decimal, query.ignore_columns, encoding)
     if query.preview:
         return ImportPreview.of(importing.preview_import(member, slug, body, choices))
     ids = importing.import_records(

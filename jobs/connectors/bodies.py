@@ -7,7 +7,7 @@ from typing import Any
 from werkzeug.http import parse_options_header
 
 from jobs.connectors.form_data import read_fields, read_urlencoded, split_multipart
-from jobs.flow.decoding import Undecodable, decode_text
+from jobs.flow.decoding import Undecodable, decode_text, known_charset
 from jobs.flow.reading import read_json
 from jobs.refusals import Unreadable
 
@@ -25,6 +25,7 @@ class Upload:
     name: str
     type: str
     content: bytes
+    charset: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ def read_body(content_type: str, raw: bytes) -> Body:
         if mimetype:  # without one, nothing said that it is text
             message = f"The body {error.cause}. Name its charset in Content-Type."
             raise Unreadable("malformed_json" if as_json else error.code, message) from None
-    return Body(None, [Upload("body", "body", mimetype or BINARY, raw)])
+    return Body(None, [Upload("body", "body", mimetype or BINARY, raw, known_charset(charset))])
 
 
 def media_type(content_type: str) -> tuple[str, dict[str, str]]:
@@ -75,7 +76,13 @@ def _json_or_text(text: str) -> Any:
 def _read_multipart(raw: bytes, boundary: str, charset: str) -> Body:
     parts = split_multipart(raw, boundary)
     uploads = [
-        Upload(str(part.name), part.file_name, part.type or BINARY, bytes(part.content))
+        Upload(
+            str(part.name),
+            part.file_name,
+            part.type or BINARY,
+            bytes(part.content),
+            known_charset(part.charset),
+        )
         for part in parts
         # A browser sends a nameless, empty file for an input that was left blank.
         if part.file_name is not None and (part.file_name or part.content)

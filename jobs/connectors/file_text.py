@@ -22,7 +22,9 @@ class _OutOfTime(BaseException):
     """pypdf swallows an Exception that is raised inside a page's forms."""
 
 
-def text_in(name: str, media_type: str, content: bytes, timeout: timedelta) -> Iterator[str]:
+def text_in(
+    name: str, media_type: str, content: bytes, timeout: timedelta, charset: str | None = None
+) -> Iterator[str]:
     """A page at a time. Nothing for another kind of file, such as the logo in a signature."""
     # Senders often label a file application/octet-stream.
     says_pdf = media_type == "application/pdf" or name.lower().endswith(".pdf")
@@ -30,7 +32,7 @@ def text_in(name: str, media_type: str, content: bytes, timeout: timedelta) -> I
         yield from _pages(name, content, time.monotonic() + timeout.total_seconds())
     elif media_type.startswith("text/") or name.lower().endswith((".txt", ".csv", ".json", ".xml")):
         try:
-            yield decode_text(content, media_type)
+            yield decode_text(content, media_type, charset or "")
         except Undecodable as error:
             raise _unreadable(name, error.cause, "Save it as UTF-8.") from None
 

@@ -11,7 +11,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.http import parse_options_header
 from werkzeug.sansio import multipart
 
-from jobs.flow.decoding import Undecodable, decode_text, is_charset
+from jobs.flow.decoding import Undecodable, decode_text, known_charset
 from jobs.refusals import Unreadable
 
 # Ten times the default of Django and PHP, and still read in a fraction of a second.
@@ -41,17 +41,17 @@ def read_urlencoded(raw: bytes, charset: str = "") -> dict[str, Any]:
 
 def read_fields(parts: list[FormPart], charset: str) -> dict[str, Any]:
     """A part's own charset comes first, then the header's, then the one that a field names."""
-    charset = charset if is_charset(charset) else _named_charset(parts) or charset
+    charset = known_charset(charset) or _named_charset(parts) or charset
     fields = MultiDict[str, str]()
     for part in parts:
         name = part.name
         try:
             name = name if isinstance(name, str) else _text(name, charset)
-            own = part.charset if is_charset(part.charset) else charset
+            own = known_charset(part.charset) or charset
             fields.add(name, _text(bytes(part.content), own))
         except Undecodable as error:
             message = f"The field {name[:60]!r} {error.cause}. Name its charset in Content-Type."
-            raise Unreadable(error.code, message) from None
+            raise Unreadable("undecodable", message) from None
     return fields_as_map(fields)
 
 
@@ -113,7 +113,7 @@ def _named_charset(parts: list[FormPart]) -> str:
     for name in ("_charset_", "charset"):
         values = (part.content for part in parts if part.name in (name, name.encode()))
         label = decode_text(bytes(next(values, b"")[:50]), strict=False)
-        if is_charset(label) and not _WIDE.search(label):
+        if known_charset(label) and not _WIDE.search(label):
             return label
     return ""
 

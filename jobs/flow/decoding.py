@@ -47,7 +47,7 @@ def decode_text(
     Labels mean what they do in a browser, which reads each as the wider set that senders use.
     """
     marked, data = _without_mark(data)
-    label = marked or (charset if is_charset(charset) else _declared(data, media_type)) or default
+    label = marked or known_charset(charset) or _declared(data, media_type) or default
     codec = _codec(label) or "utf-8"
     try:
         text = to_unicode(data, codec)
@@ -61,12 +61,13 @@ def decode_text(
         line = None
         if isinstance(error, UnicodeDecodeError):
             line = to_unicode(data[: error.start], codec).count("\n") + 1
-        raise Undecodable(label, line, "" if is_charset(charset) else charset) from None
+        raise Undecodable(label, line, "" if known_charset(charset) else charset) from None
     return text
 
 
-def is_charset(label: str) -> bool:
-    return _codec(label) is not None
+def known_charset(label: str) -> str | None:
+    """The label, if it names a charset that can be read."""
+    return label if _codec(label) else None
 
 
 def _codec(label: str) -> str | None:

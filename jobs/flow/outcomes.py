@@ -26,6 +26,7 @@ class ProducedFile:
     name: str
     type: str
     content: bytes
+    charset: str | None = None  # as its source declared it
 
 
 @dataclass(slots=True)

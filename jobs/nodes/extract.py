@@ -116,7 +116,7 @@ def _pieces(settings: ExtractSettings, context: Context, session: Session) -> It
     yield settings.text
     for file in files_named(context, settings.files):
         for number, page in enumerate(
-            text_in(file.name, file.type, file.content, session.time_left)
+            text_in(file.name, file.type, file.content, session.time_left, file.charset)
         ):
             yield f"\n\n{page}" if number else f"\n\nFile: {file.name}\n\n{page}"
 

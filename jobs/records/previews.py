@@ -15,7 +15,6 @@ from jobs.records.kinds import Kind, kind_named
 from jobs.records.projects import read_project
 from jobs.records.references import find_named
 from jobs.records.sheets.columns import Doubt, read_column
-from jobs.records.sheets.csv_files import Encoding
 from jobs.records.sheets.grid import Broken, Cell, column_letters, is_blank
 from jobs.records.sheets.table import read_table
 from jobs.refusals import Invalid, Unreadable
@@ -30,7 +29,7 @@ class Choices:
     dates: Literal["day_first", "month_first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     ignore_columns: bool = False
-    encoding: Encoding | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -119,6 +119,7 @@ def store_uploads(connection: Connection, delivery: Delivery, uploads: Sequence[
                 position=position,
                 name=upload.name,
                 type=upload.type,
+                charset=upload.charset,
                 content=upload.content,
             )
         )

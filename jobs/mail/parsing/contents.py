@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from mimetypes import guess_type
 
-from jobs.flow.decoding import is_charset
+from jobs.flow.decoding import known_charset
 from jobs.mail.parsing.headers import one_line
 from jobs.mail.parsing.markup import html_of_text, text_of_html
 from jobs.mail.parsing.parts import MEDIA_TYPE, Part, Reader
@@ -84,7 +84,7 @@ def attachments_of(
     if _is_body(part) or (not name and (in_report or not part.body)):
         return []
     content_id = next((each[1:-1] for each in part.headers.message_ids("content-id")), None)
-    charset = part.charset if is_charset(part.charset) else None
+    charset = known_charset(part.charset)
     return [Attachment(_shortened(name), part.type, part.content, content_id, charset)]
 
 

@@ -4,7 +4,7 @@ import binascii
 import re
 from email.message import Message
 
-from jobs.flow.decoding import Undecodable, decode_text, is_charset
+from jobs.flow.decoding import Undecodable, decode_text, known_charset
 
 # Encoded words each end in one, and a browser's decoder refuses a shift that another follows.
 _IDLE_SHIFT = re.compile(rb"\x1b\([BJ](?=\x1b)")
@@ -28,7 +28,7 @@ class Decoder:
         # Programs put this label on any text, so it counts only where there is some UTF-8.
         if charset.lower() in ("utf-8", "utf8") and not _UTF8_LETTER.search(data):
             charset = "windows-1252"
-        default = "UTF-8" if is_charset(charset) or is_utf8(data) else "windows-1252"
+        default = "UTF-8" if known_charset(charset) or is_utf8(data) else "windows-1252"
         try:
             text = decode_text(data, media_type, charset, default=default)
         except Undecodable as error:

@@ -15,7 +15,6 @@ MAX_PARTS = 1_000  # a long digest has a few hundred
 MAX_DEPTH = 30  # a signed message with pictures and attachments, sent through a list, has six
 MAX_HEADER_BYTES = 1_000_000  # of all parts together; ten times what Postfix lets one header be
 
-NOT_AN_EMAIL = "not_an_email"
 MEDIA_TYPE = re.compile(r"[a-z0-9.+_-]{1,50}/[a-z0-9.+_-]{1,127}")
 
 _LEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:>?From (?! *:)[^\n]*+\n)?")
@@ -74,7 +73,8 @@ class Reader:
         self.raw = raw[lead.end() :] if (lead := _LEAD.match(raw)) else raw
         root = self._part(0, len(self.raw), "text/plain", depth=0)
         if not any(_FAMILIAR.match(f"{name}:".encode()) for name in root.headers.fields):
-            raise Unreadable(NOT_AN_EMAIL, "This is no email: it has no header such as From or To.")
+            message = "This is no email: it has no header such as From or To."
+            raise Unreadable("not_an_email", message)
         return root
 
     def count_part(self) -> None:

@@ -11,7 +11,7 @@ from itertools import count
 
 from jobs.mail.parsing import tnef
 from jobs.mail.parsing.contents import Attachment, Body, attachments_of, body_of, files_in_text
-from jobs.mail.parsing.parts import NOT_AN_EMAIL, Reader
+from jobs.mail.parsing.parts import Reader
 from jobs.refusals import Unreadable
 
 MAX_WRAPPERS_DEEP = 10  # signed mail that has been forwarded three times has seven
@@ -70,7 +70,7 @@ class Unwrapper:
         except (ValueError, struct.error):
             pass
         except Unreadable as error:
-            if error.code != NOT_AN_EMAIL:
+            if error.code != "not_an_email":
                 raise
         return _Contents([])
 

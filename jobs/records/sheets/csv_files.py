@@ -30,10 +30,10 @@ class UnknownEncoding(Unreadable):
     """Bytes do not say which code page they are in: an è in one is a č in another."""
 
 
-def read_csv(content: bytes, encoding: Encoding | None = None) -> dict[str, Iterator[Row]]:
+def read_csv(content: bytes, encoding: str | None = None) -> dict[str, Iterator[Row]]:
     """The rows that each likely separator would give. A byte order mark outranks `encoding`."""
     try:
-        text = decode_text(content, default=encoding or "UTF-8")
+        text = decode_text(content, charset=encoding or "")
     except Undecodable as error:
         raise _not_text(error, content) from None
     if fenced := _FENCED.fullmatch(text):
@@ -54,7 +54,7 @@ def write_csv(rows: Iterable[Sequence[Cell | None]], file: IO[bytes]) -> None:
 
 def _not_text(error: Undecodable, content: bytes) -> Unreadable:
     advice = "In Excel, choose File → Save As, and the type 'CSV UTF-8' or 'Excel Workbook'."
-    if error.charset != "UTF-8" or b"\0" in content:  # no code page would help
+    if error.charset.upper() != "UTF-8" or b"\0" in content:  # no code page would help
         message = f"The file is not xlsx or CSV, or is damaged: it {error.cause}."
         return Unreadable("unreadable", f"{message} {advice}")
     return UnknownEncoding(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from jobs.records.sheets import grid
-from jobs.records.sheets.csv_files import Encoding, read_csv
+from jobs.records.sheets.csv_files import read_csv
 from jobs.records.sheets.grid import Row
 from jobs.records.sheets.xlsx_files import read_xlsx
 from jobs.refusals import Unreadable
@@ -48,7 +48,7 @@ class _Candidate:
     rows: Iterator[Row]
 
 
-def read_table(content: bytes, knows: Knows, encoding: Encoding | None = None) -> Table | None:
+def read_table(content: bytes, knows: Knows, encoding: str | None = None) -> Table | None:
     """The header is the row with the most headings that the caller knows. None if there is none."""
     grid.check_size(len(content))
     if content.startswith(_OLD_OFFICE):

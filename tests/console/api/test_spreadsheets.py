@@ -15,6 +15,13 @@ def test_an_import_fires_rules_unless_it_is_told_not_to(api, estate):
     assert [event.record_id for event in estate.events()] == ids
 
 
+def test_an_import_is_read_in_the_charset_that_its_header_names(api, estate):
+    sheet = "unit\n東棟\n".encode("shift_jis")
+    api.headers = api.headers | {"Content-Type": "text/csv; charset=Shift_JIS"}
+    status, _ = api("POST", IMPORT, sheet)
+    assert (status, api.get("/records/booking")["items"][0]["fields"]["unit"]) == (200, "東棟")
+
+
 def test_a_refusal_names_row_and_column_and_asks_what_is_ambiguous(api, estate):
     status, answer = api("POST", IMPORT, "Amount;Due;Colour\n5;03/04/2027;red\nlots;;\n")
     error = answer["error"]

@@ -5,24 +5,23 @@ from jobs.health.alerts.channels import channels_of
 from jobs.records.editing import create_record
 from jobs.records.kinds import get_kind
 from jobs.records.projects import project_names
-from jobs.records.views import fields_of
 
 NAMES = pytest.mark.parametrize(("name", "slug"), [("Заказы", "zakazy"), ("注文", "zhuwen")])
 
 
 @NAMES
-def test_everything_that_has_a_name_takes_one_in_any_script(ada, admin, name, slug):
+def test_everything_that_has_a_name_takes_one_in_any_script(ada, admin, remote, name, slug):
     for address in ("/new-workflow", "/new-template", "/admin/roles/new"):
-        page = ada.post(address, {"name": name})
+        page = ada.post(address, {"name": name, "starter": "manual"})
         assert (page.status_code, name in page.words) == (200, True), address
     assert ada.get(f"/workflows/{slug}/editor").status_code == 200
     assert ada.get(f"/templates/{slug}").status_code == 200
     assert ada.get(f"/admin/roles/{slug}/edit").status_code == 200
 
     ada.post("/records/projects", {"name": name})
-    channel = {"name": name, "url": "https://hooks.example.com/a", "kinds": ["failed_runs"]}
+    channel = {"name": name, "url": remote.url, "kinds": ["failed_runs"]}
     ada.post("/alerts/new/webhook", channel)
-    ada.post("/connections/new-secret", {"slug": name, "field-secret": "s3cret-enough"})
+    ada.post("/connections/new-secret", {"field-slug": name, "field-secret": "s3cret-enough"})
     assert project_names(admin.organisation_id)[slug] == name
     assert slug in [each.slug for each in channels_of(admin.organisation_id)]
     assert slug in [each.slug for each in connections_of(admin.organisation_id)]
@@ -37,6 +36,6 @@ def test_a_record_type_is_defined_from_labels_in_any_script(ada, admin, name, sl
 
     names = [each.name for each in get_kind(admin, slug).definition.fields]
     assert names == ["grosse", "имя_клиента", "grahk", "n2_adresse"]
-    record = create_record(admin, slug, {"grosse": "XL", "имя_клиента": "Аня", "grahk": "常連"})
-    assert fields_of(record)["grahk"] == "常連"
-    assert "Аня" in ada.get(f"/records/{slug}").words
+    create_record(admin, slug, {"grosse": "XL", "имя_клиента": "Аня", "grahk": "常連"})
+    listed = ada.get(f"/records/{slug}").words
+    assert ("Аня" in listed, "常連" in listed) == (True, True)

@@ -101,6 +101,12 @@ def test_a_body_is_read_in_the_charset_that_it_declares(content_type, raw):
     assert read_body(content_type, raw).value["name"] == "Jörg €"
 
 
+def test_an_upload_keeps_its_bytes_and_its_charset():
+    head = b"name=a; filename=a.csv\r\nContent-Type: text/csv; charset=koi8-r"
+    files = read_body(MULTIPART, multipart((head, b"\xf1"))).files
+    assert files == [Upload("a", "a.csv", "text/csv", b"\xf1", "koi8-r")]
+
+
 def test_a_name_is_in_the_forms_charset_and_so_is_a_document_in_a_field():
     assert read_body(f"{FORM}; charset=shift_jis", b"%96%BC=%95%5C").value == {"名": "表"}
     document = '<?xml version="1.0" encoding="latin1"?>é'

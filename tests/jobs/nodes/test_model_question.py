@@ -15,6 +15,7 @@ from tests.support.driver import chain, node, set_
 from tests.support.language_model import KEY, LanguageModel, completion, error
 from tests.support.post import email, on_email
 from tests.support.remote import Reply
+from tests.support.wrapped_mail import part, sent
 
 CATEGORIES = [{"port": "invoice", "description": "A bill to pay"}, "complaint"]
 BILL = "Item 1: 9,007,199,254,740,993.10, due 15 February 2027"
@@ -209,6 +210,14 @@ def test_an_email_is_read_with_its_pdfs(runwell, post, model):
     read = model.requests[0].json["messages"][1]["content"]
     assert read.startswith("From: Ann <ann@customer.example>\n") and "\nSubject: Bill\n" in read
     assert read.endswith("File: bill\n\nTotal 12\n\nThanks\n\nFile: a.CSV\n\na,b")
+
+
+def test_a_text_file_is_read_in_the_charset_that_it_came_with(runwell, post, model):
+    model.says({"total": 12, "due": None, "currency": None})
+    post.connect()
+    runwell.publish(on_email(extract(files="{{ trigger.email.attachments }}")))
+    post.push(sent(part("text/csv; charset=koi8-r", "Итого 12".encode("koi8-r"), "a.csv")))
+    assert model.requests[0].json["messages"][1]["content"].endswith("Итого 12")
 
 
 @pytest.mark.parametrize(
