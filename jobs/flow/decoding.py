@@ -7,6 +7,7 @@ declaration or HTML `meta`. It is never guessed from the bytes.
 import codecs
 import re
 from encodings.aliases import aliases
+from functools import lru_cache
 
 from w3lib.encoding import html_body_declared_encoding, read_bom, resolve_encoding, to_unicode
 
@@ -70,6 +71,7 @@ def known_charset(label: str) -> str | None:
     return label if _codec(label) else None
 
 
+@lru_cache(maxsize=256)
 def _codec(label: str) -> str | None:
     if not (0 < len(label) < 50 and label.isascii()) or _ASCII.fullmatch(label):
         return None

@@ -96,14 +96,16 @@ class Headers:
         return moment
 
     def _unfolded(self, value: bytes) -> str:
+        value = value.replace(b"\r\n", b"").replace(b"\n", b"")
+        if value.isascii() and b"\x1b$" not in value:
+            return one_line(value.decode())
         charset = "iso-2022-jp" if b"\x1b$" in value else "UTF-8"
-        if not value.isascii() and not is_utf8(value):
+        if not is_utf8(value):
             # Older programs write headers in the body's character set.
             content_type = self.fields.get("content-type", [b""])[0]
             declared = re.search(rb'(?i)charset="?(?!utf)([\w-]+)', content_type)
             charset = declared[1].decode() if declared else ""
-        text = self.decoder.text(value, charset)
-        return one_line(text.replace("\r\n", "").replace("\n", ""))
+        return one_line(self.decoder.text(value, charset))
 
 
 def one_line(text: str) -> str:
