@@ -18,6 +18,8 @@ class Act(StrEnum):
     RUN_APPROVED = "run.approved"
     RUN_REJECTED = "run.rejected"
     RUN_RETRIED = "run.retried"
+    RUN_WRITE_ARRIVED = "run.write_arrived"
+    RUN_WRITE_SENT_AGAIN = "run.write_sent_again"
     RUN_REPLAYED = "run.replayed"
     RUN_CANCELLED = "run.cancelled"
     BULK_STARTED = "bulk.started"

@@ -1,4 +1,4 @@
-"""Retry, Replay or Cancel, applied to many runs at a set pace."""
+"""Retry, Replay, Cancel or "It arrived", applied to many runs at a set pace."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -14,6 +14,11 @@ class BatchAction(StrEnum):
     RETRY = "retry"
     REPLAY = "replay"
     CANCEL = "cancel"
+    ARRIVED = "arrived"  # says of each unknown write that it arrived
+
+    @property
+    def verb(self) -> str:
+        return "confirm" if self is BatchAction.ARRIVED else self.value
 
 
 class BatchStatus(StrEnum):

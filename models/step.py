@@ -26,7 +26,7 @@ class StepStatus(StrEnum):
 
 
 class StepReason(StrEnum):
-    """Why a settled step did not run its node."""
+    """Why a settled step did not run its node, or what a person said of its unknown outcome."""
 
     OFF_PATH = "off_path"  # skipped: no live connection reached it
     ONLY_WHEN = "only_when"  # skipped: its condition was false, and the run went on past it
@@ -34,6 +34,8 @@ class StepReason(StrEnum):
     FROZEN = "frozen"  # succeeded: a test run took its pinned output
     RUN_FAILED = "run_failed"  # skipped: given up, as a wait of a failed run or behind a failure
     RUN_CANCELLED = "run_cancelled"  # skipped: given up, because the run was cancelled
+    ARRIVED = "arrived"  # succeeded: it got no answer, and a person said that it arrived
+    SEND_AGAIN = "send_again"  # failed: it got no answer, and a person asked to send it again
 
 
 class Failure(TypedDict):

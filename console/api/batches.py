@@ -150,7 +150,7 @@ def preview_batch(member: Member, query: BatchFilter) -> BatchPreview:
 
 @routes("POST", "/batches", 201)
 def start_batch(member: Member, body: NewBatch) -> BatchSummary:
-    """Retry, replay or cancel the runs that match, at a pace"""
+    """Retry, replay or cancel the runs that match, or say that their writes arrived, at a pace"""
     started = control.start_batch(
         member, body.selection(member), newest=body.version == "newest", per_minute=body.per_minute
     )

@@ -13,6 +13,7 @@ from models.settings import BadSettings
 _COMMANDS = {
     "approvals": "waiting:approvals",
     "approve": "waiting:approve",
+    "arrived": "recovery:arrived",
     "backtest": "backtests:backtest",
     "backup": "backups:backup",
     "batch": "batches:batch",

@@ -22,6 +22,7 @@ _WOULD = {
     BatchAction.RETRY: "runs again",
     BatchAction.REPLAY: "is done again",
     BatchAction.CANCEL: "is given up",
+    BatchAction.ARRIVED: "is taken to have arrived",
 }
 
 _batch_argument = click.argument("batch_id", metavar="BATCH", type=click.IntRange(1, MAX_ID))
@@ -33,7 +34,7 @@ _wait_option = click.option("--wait", is_flag=True, help="Stay, and show its pro
 
 @click.group()
 def batch() -> None:
-    """Retry, replay or cancel many runs, at a pace."""
+    """Retry, replay or cancel many runs, or say that their writes arrived, at a pace."""
 
 
 @batch.command()
@@ -68,7 +69,7 @@ def start(
     if preview:
         return
     if seen.count and not yes:
-        click.confirm(f"{seen.selection.action.capitalize()} them?", abort=True, err=True)
+        click.confirm(f"{seen.selection.action.verb.capitalize()} them?", abort=True, err=True)
     started = control.start_batch(member, seen.selection, newest=newest, per_minute=per_minute)
     click.echo(started.id)
     if wait:
@@ -119,10 +120,12 @@ def resume(member: Member, batch_id: int, per_minute: int | None) -> None:
 
 def _print_preview(seen: Preview, *, err: bool) -> None:
     action = seen.selection.action
-    click.echo(f"Runs to {action}: {seen.count:,}", err=err)
+    click.echo(f"Runs to {action.verb}: {seen.count:,}", err=err)
     for each in seen.steps:
         line = f"  {each.workflow}: {each.node} {_WOULD[action]} ({each.times:,})"
         click.echo(plain(f"{line}, such as: {each.example}" if each.example else line), err=err)
+    if action is BatchAction.RETRY and seen.selection.is_about_unknown_writes:
+        click.echo("These writes may have arrived already. They are sent again.", err=err)
     for reason, count in seen.left_out.items():
         click.echo(f"Left out: {count:,}. {reason}", err=err)
 

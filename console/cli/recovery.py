@@ -1,4 +1,4 @@
-"""Retry, Replay and Cancel. Each prints a run's id, alone on standard output."""
+"""Retry, "It arrived", Replay and Cancel. Each prints a run's id, alone on standard output."""
 
 import click
 
@@ -6,37 +6,76 @@ from console.cli.access import as_member
 from console.cli.lists import plain
 from jobs.accounts.permissions import require
 from jobs.recovery.cancel import cancel
+from jobs.recovery.outcomes import Which, it_arrived, read_data
+from jobs.recovery.redone import ANY_RUN, refuse_if_redone
 from jobs.recovery.replay import ReplayPreview, preview_replay, replay
 from jobs.recovery.retry import retry
+from models import clock
 from models.columns import MAX_ID
 from models.database import db
 from models.member import Member
 from models.role import Permission
+from models.run import Run
 
 _run_argument = click.argument("run_id", metavar="RUN", type=click.IntRange(1, MAX_ID))
+_even_if_replayed = click.option(
+    "--even-if-replayed", is_flag=True, help="Go ahead although the work has been done again."
+)
 
 
 @click.command("retry")
 @_run_argument
 @click.option("--newest", is_flag=True, help="Move to the newest version, if the run fits it.")
+@click.option("--send-again", is_flag=True, help="Resend every write whose outcome is unknown.")
+@_even_if_replayed
 @as_member
-def retry_run(member: Member, run_id: int, newest: bool) -> None:
+def retry_run(
+    member: Member, run_id: int, newest: bool, send_again: bool, even_if_replayed: bool
+) -> None:
     """Carry a failed run on from where it stopped."""
-    click.echo(retry(member, run_id, newest=newest))
+    reopened = retry(
+        member,
+        run_id,
+        newest=newest,
+        resend_until=clock.now() if send_again else None,
+        redone_up_to=ANY_RUN if even_if_replayed else 0,
+    )
+    click.echo(reopened)
+
+
+@click.command()
+@_run_argument
+@click.option("--data", metavar="JSON", default="{}", help="What later steps read as its answer.")
+@click.option("--step", metavar="NODE", help="Which write, if there are several.")
+@click.option("--all", "every", is_flag=True, help="Every one, in the run and those below it.")
+@_even_if_replayed
+@as_member
+def arrived(
+    member: Member, run_id: int, data: str, step: str | None, every: bool, even_if_replayed: bool
+) -> None:
+    """Say that a write whose outcome is unknown did arrive, so that its run goes on."""
+    which, accepted = Which(step, every=every), ANY_RUN if even_if_replayed else 0
+    answered = it_arrived(member, run_id, which, read_data(data), redone_up_to=accepted)
+    click.echo(answered.sentence, err=True)
+    click.echo(answered.reopened or run_id)
 
 
 @click.command("replay")
 @_run_argument
 @click.option("--yes", is_flag=True, help="Do not ask first.")
+@_even_if_replayed
 @as_member
-def replay_run(member: Member, run_id: int, yes: bool) -> None:
+def replay_run(member: Member, run_id: int, yes: bool, even_if_replayed: bool) -> None:
     """Start a new run on the same input, which sends everything again."""
     require(member, Permission.MANAGE_RUNS)
-    _print_preview(preview_replay(member, run_id))
+    preview = preview_replay(member, run_id)
+    if preview.redone_by and not even_if_replayed:
+        refuse_if_redone(db.session.get(Run, preview.redone_by), 0)
+    _print_preview(preview)
     db.session.rollback()  # no transaction stays open while a person thinks
     if not yes:
         click.confirm(f"Replay run {run_id}?", abort=True, err=True)
-    click.echo(replay(member, run_id))
+    click.echo(replay(member, run_id, redone_up_to=preview.redone_by or 0))
 
 
 @click.command("cancel")

@@ -9,9 +9,11 @@ from console.pages.forms import reporting
 from console.pages.showing.looks import choices
 from console.pages.showing.questions import question_of
 from console.pages.showing.sendings import tell_sendings
+from console.pages.showing.writes import writes_of
 from jobs.engine.history import get_run, list_recent_runs
 from jobs.engine.waiting.decisions import list_approvals
 from jobs.engine.waiting.overview import approvals_awaited, list_waits
+from jobs.flow.failures import INTERRUPTED
 from jobs.health.conditions import broken_conditions
 from jobs.mail.sendings import sendings_to_review
 from jobs.recovery import review
@@ -46,6 +48,9 @@ def to_do() -> ResponseReturnValue:
         has_more_emails=bool(emails and emails.next),
         broken=broken_conditions(member.organisation_id) if may_mend else [],
         groups=groups[:shown],
+        writes=writes_of(
+            [run for each in groups[:shown] if each.is_unknown for run in each.newest]
+        ),
         has_more_groups=len(groups) > shown,
     )
 
@@ -73,7 +78,8 @@ def failures(run_id: int) -> ResponseReturnValue:
     member, cause = current_member(), request.args.get("cause", "")
     run = get_run(member, run_id)
     found = review.failures_in_group(member, run.workflow_id, cause, cursor())
-    return render_template("activity/failures.html", run=run, found=found)
+    writes = writes_of(found.items) if cause.endswith(f":{INTERRUPTED}") else {}
+    return render_template("activity/failures.html", run=run, found=found, writes=writes)
 
 
 @page.post("/failures/<row:run_id>")

@@ -1,5 +1,6 @@
-"""Retry, Replay and Cancel."""
+"""Retry, Replay, Cancel, and the answers about a write whose outcome is unknown."""
 
+from datetime import datetime
 from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -8,18 +9,20 @@ from flask.typing import ResponseReturnValue
 from console.pages.access import current_member
 from console.pages.addresses import next_or
 from console.pages.forms import reporting
+from console.pages.showing.writes import unknown_in, write_of
 from jobs.accounts.permissions import require
-from jobs.engine.history import get_run
-from jobs.recovery import cancel, replay, retry
-from jobs.recovery.review import interrupted_steps
-from jobs.refusals import Conflict
+from jobs.engine.history import get_run, get_step
+from jobs.recovery import cancel, outcomes, replay, retry
+from jobs.recovery.batches.selection import read_time
+from jobs.recovery.redone import how_redone, redone_by
+from jobs.refusals import Conflict, Invalid, TooLarge, Unreadable
+from models.database import db
 from models.role import Permission
 from models.run import Run
 
 page = Blueprint("recovery", __name__, url_prefix="/runs/<row:run_id>")
 
-# More than this, and a person checks the other side as a whole instead of step by step.
-_MOST_INTERRUPTED = 10
+page.add_app_template_global(how_redone)
 
 
 @page.errorhandler(Conflict)
@@ -41,9 +44,16 @@ def submit_retry(run_id: int) -> ResponseReturnValue:
     run, version = _managed(run_id), request.form.get("version")
     if version not in ("same", "newest"):
         offer = _retry_offer(run)
-        if offer["plan"].newest or offer["plan"].run.id != run.id or offer["interrupted"]:
+        plan = offer["plan"]
+        if plan.newest or plan.run.id != run.id or offer["unknown"] or offer["redone"]:
             return redirect(url_for(".offer_retry", run_id=run_id, next=next_or("") or None))
-    reopened = retry.retry(current_member(), run_id, newest=version == "newest")
+    reopened = retry.retry(
+        current_member(),
+        run_id,
+        newest=version == "newest",
+        resend_until=_seen_until() or retry.NONE_SEEN,
+        redone_up_to=_redone_up_to(),
+    )
     if run.workflow.is_rule:
         flash("Retry queued; the run resumes at the first action that did not finish.")
     else:
@@ -51,16 +61,42 @@ def submit_retry(run_id: int) -> ResponseReturnValue:
     return redirect(next_or(_page_of(reopened)))
 
 
+@page.post("/steps/<node>/arrived")
+def submit_arrived(run_id: int, node: str) -> ResponseReturnValue:
+    run, which = _managed(run_id), outcomes.Which(node, _seen_until())
+    typed = request.form.get("data", "")
+    try:
+        data = outcomes.read_data(typed)
+        answered = outcomes.it_arrived(
+            current_member(), run_id, which, data, redone_up_to=_redone_up_to()
+        )
+    except (Invalid, TooLarge, Unreadable) as refusal:
+        step = get_step(run, node)
+        shown = {"write": write_of(step, run), "redone": redone_by(run), "typed": typed}
+        return render_template("runs/arrived.html", run=run, error=refusal.message, **shown), 422
+    flash(f"Noted as arrived. {answered.sentence}")
+    return redirect(next_or(_page_of(answered.reopened or run_id)))
+
+
+@page.post("/steps/<node>/send-again")
+def submit_send_again(run_id: int, node: str) -> ResponseReturnValue:
+    which = outcomes.Which(node, _seen_until() or retry.NONE_SEEN)
+    answered = outcomes.send_again(current_member(), run_id, which, redone_up_to=_redone_up_to())
+    flash(f"It will be sent again. {answered.sentence}")
+    return redirect(next_or(_page_of(answered.reopened or run_id)))
+
+
 @page.get("/replay")
 def offer_replay(run_id: int) -> ResponseReturnValue:
     run = _managed(run_id)
     preview = replay.preview_replay(current_member(), run_id)
-    return render_template("runs/replay.html", run=run, preview=preview)
+    redone = preview.redone_by and db.session.get(Run, preview.redone_by)
+    return render_template("runs/replay.html", run=run, preview=preview, redone=redone)
 
 
 @page.post("/replay")
 def submit_replay(run_id: int) -> ResponseReturnValue:
-    return redirect(_page_of(replay.replay(current_member(), run_id)))
+    return redirect(_page_of(replay.replay(current_member(), run_id, redone_up_to=_redone_up_to())))
 
 
 @page.post("/cancel")
@@ -77,7 +113,17 @@ def _managed(run_id: int) -> Run:
 
 def _retry_offer(run: Run) -> dict[str, Any]:
     plan = retry.plan_retry(current_member(), run.id)
-    return {"plan": plan, "interrupted": interrupted_steps(plan.run, _MOST_INTERRUPTED)}
+    return {"plan": plan, "unknown": unknown_in(plan.run), "redone": redone_by(plan.run)}
+
+
+def _seen_until() -> datetime | None:
+    """When the latest unknown write that the page showed had failed."""
+    return read_time(current_member(), "seen_until", request.form.get("seen_until"))
+
+
+def _redone_up_to() -> int:
+    """The run that the page named as having done the work again, if its box was ticked."""
+    return request.form.get("even_if_replayed", 0, type=int)
 
 
 def _page_of(run_id: int) -> str:

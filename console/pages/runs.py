@@ -15,6 +15,7 @@ from console.pages.showing.happenings import emails_behind, records_behind
 from console.pages.showing.looks import choices
 from console.pages.showing.story import story_of
 from console.pages.showing.tree import Branch, asked_branch, branch_of
+from console.pages.showing.writes import doubts_of
 from jobs.engine.history import RunFilter, files_of, get_produced_file, get_run, list_runs
 from jobs.engine.waiting.overview import item_of
 from jobs.recovery.replay import replays_of
@@ -48,6 +49,7 @@ def show(run_id: int) -> ResponseReturnValue:
         run=run,
         story=story_of(run),
         replays=replays_of(run),
+        doubts=doubts_of(run),
         item=None if run.position is None else branch_of(_item(run)),
         records=records_behind([run]),
         emails=emails_behind([run]),

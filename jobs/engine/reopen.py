@@ -8,17 +8,19 @@ its earlier children and reopens them in turn.
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import CTE, Connection, delete, or_, select, update
+from sqlalchemy import CTE, Connection, and_, delete, exists, or_, select, type_coerce, update
 
 from jobs import bell
 from jobs.engine import slots
 from jobs.engine import steps as new_steps
 from jobs.engine.program import Program, program_of
 from jobs.engine.progress import locked_runs
+from jobs.flow.failures import INTERRUPTED
 from jobs.flow.fit import misfit
 from jobs.flow.graph import ERROR_PORT
 from jobs.flow.readiness import Tally, begin
 from models import clock
+from models.columns import Prose
 from models.run import CancelCause, RetryRecord, RunStatus
 from models.step import StepReason, StepStatus
 from models.tables import large_data, runs, signal_receipts, steps, workflows
@@ -27,6 +29,13 @@ _IS_KEPT = or_(
     steps.c.status == StepStatus.SUCCEEDED,
     steps.c.reason.is_not_distinct_from(StepReason.ONLY_WHEN),
     steps.c.port.is_not_distinct_from(ERROR_PORT),
+)
+# A write that may have had its effect, and about which no person has spoken yet.
+IS_UNKNOWN = and_(
+    steps.c.status == StepStatus.FAILED,
+    steps.c.reason.is_(None),
+    steps.c.port.is_(None),
+    type_coerce(steps.c.error, Prose).contains(f'"code":"{INTERRUPTED}"'),
 )
 
 
@@ -73,10 +82,14 @@ def reopen_children(
     connection: Connection, children: Sequence[Any], parents: Program, retry: RetryRecord
 ) -> int:
     """Returns how many. One that a signal or a person cancelled stays cancelled."""
+    # One that was retried alone meanwhile may have a new unknown write. It stays failed.
+    unknown = select(steps.c.run_id).where(steps.c.run_id.in_(c.id for c in children), IS_UNKNOWN)
+    in_doubt = set(connection.scalars(unknown))
     reopening = [
         child
         for child in children
-        if child.status is RunStatus.FAILED or child.cancel_cause is CancelCause.PARENT
+        if (child.status is RunStatus.FAILED and child.id not in in_doubt)
+        or child.cancel_cause is CancelCause.PARENT
     ]
     for child in reopening:
         is_iteration = child.position is not None
@@ -110,4 +123,16 @@ def unsuccessful_tree(run_id: int) -> CTE:
     columns = select(*runs.c["id", "workflow_id", "status"])
     tree = columns.where(runs.c.id == run_id).cte("tree", recursive=True)
     below = columns.where(runs.c.parent_id == tree.c.id, runs.c.status != RunStatus.SUCCEEDED)
+    return tree.union_all(below)
+
+
+def reopening_tree(run_id: int) -> CTE:
+    """The run, and the descendants that a Retry of it would reopen."""
+    tree = select(runs.c.id).where(runs.c.id == run_id).cte(recursive=True)
+    caller = (steps.c.run_id == runs.c.parent_id) & (steps.c.node == runs.c.parent_node)
+    below = select(runs.c.id).where(
+        runs.c.parent_id == tree.c.id,
+        (runs.c.status == RunStatus.FAILED) | (runs.c.cancel_cause == CancelCause.PARENT),
+        ~exists().where(caller, _IS_KEPT).correlate(runs),
+    )
     return tree.union_all(below)

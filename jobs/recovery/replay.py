@@ -10,16 +10,17 @@ from jobs.engine.dispatch import Delivery, dispatch
 from jobs.engine.give_up import tree_of
 from jobs.engine.history import get_run
 from jobs.engine.listeners import Listener, listeners_of, require_running
-from jobs.engine.progress import lock_runs
+from jobs.engine.reopen import IS_UNKNOWN
+from jobs.recovery.redone import lock_lineage, redone_by, refuse_if_redone
 from jobs.recovery.retry import refuse_a_test
-from jobs.recovery.review import mark_reviewed
+from jobs.recovery.review import mark_tree_reviewed
 from jobs.refusals import Conflict
 from models.audit import Act
 from models.database import db, transaction
 from models.event import VerdictKind
 from models.member import Member
 from models.role import Permission
-from models.run import Run
+from models.run import Run, RunStatus
 from models.tables import steps
 
 
@@ -36,6 +37,7 @@ class Repeat:
 class ReplayPreview:
     version: int  # the published one, which the replay will use
     repeats: list[Repeat]
+    redone_by: int | None  # the run that has already done its work again, by Replay or Retry
 
 
 def preview_replay(member: Member, run_id: int) -> ReplayPreview:
@@ -45,46 +47,56 @@ def preview_replay(member: Member, run_id: int) -> ReplayPreview:
     tree = tree_of([run.id])
     done = db.session.execute(
         select(steps.c.node, func.count(), func.min(steps.c.effects))
-        .where(steps.c.run_id.in_(select(tree)), steps.c.effects.is_not(None))
+        .where(steps.c.run_id.in_(select(tree)), steps.c.effects.is_not(None) | IS_UNKNOWN)
         .group_by(steps.c.workflow_id, steps.c.node)
         .order_by(func.min(steps.c.finished_at))
     )
-    return ReplayPreview(
-        version, [Repeat(node, n, first[0]["description"]) for node, n, first in done]
-    )
+    unknown = "It got no answer, and may have had its effect."
+    repeats = [
+        Repeat(node, n, told[0]["description"] if told else unknown) for node, n, told in done
+    ]
+    other = _redone_by(run)
+    return ReplayPreview(version, repeats, other.id if other else None)
 
 
-def replay(member: Member, run_id: int) -> int:
+def replay(member: Member, run_id: int, *, redone_up_to: int = 0) -> int:
     """Returns the new run's id."""
     require(member, Permission.MANAGE_RUNS)
     run = get_run(member, run_id)
-    with transaction() as connection:
-        lock_runs(connection, [run_id])  # so that a batch at work on it sees this replay
-        replay_id = start_replay(member, run)
+    with transaction():
+        replay_id = start_replay(member, run, redone_up_to)
         audit(member, Act.RUN_REPLAYED, run_id, f"as run {replay_id}")
     return replay_id
 
 
-def start_replay(member: Member, run: Run) -> int:
+def start_replay(member: Member, run: Run, redone_up_to: int) -> int:
     """It skips the trigger's condition: a person asked for it."""
-    delivery = Delivery(
-        run.trigger_kind,
-        _listener(run),
-        run.event.payload,
-        actor_id=member.id,
-        record_id=run.record_id,
-        email_id=run.email_id,
-        private_to=run.event.private_to,
-        replay_of_id=run.id,
-        event_id=run.event_id,
-        verdict=VerdictKind.STARTED,
-        reason=f"{member.email} replayed run {run.id}.",
-    )
     with transaction() as connection:
-        mark_reviewed(member, run.id)
+        lock_lineage(connection, run)
+        delivery = Delivery(
+            run.trigger_kind,
+            _listener(run),
+            run.event.payload,
+            actor_id=member.id,
+            record_id=run.record_id,
+            email_id=run.email_id,
+            private_to=run.event.private_to,
+            replay_of_id=run.id,
+            event_id=run.event_id,
+            verdict=VerdictKind.STARTED,
+            reason=f"{member.email} replayed run {run.id}.",
+        )
+        refuse_if_redone(_redone_by(run), redone_up_to)
+        mark_tree_reviewed(member, run.id)
         dispatch(connection, [delivery])
     assert delivery.run_id
     return delivery.run_id
+
+
+def _redone_by(run: Run) -> Run | None:
+    """Whoever asks for a replay may not know that a Retry has mended the run since it failed."""
+    mended = run.retries and run.status is RunStatus.SUCCEEDED
+    return redone_by(run) or (run if mended else None)
 
 
 def replays_of(run: Run) -> list[Run]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection, exists, func, select
 
@@ -10,15 +11,21 @@ from jobs.accounts.permissions import require
 from jobs.engine.history import get_run
 from jobs.engine.listeners import require_running, require_supported
 from jobs.engine.program import program_of
-from jobs.engine.progress import lock_runs
 from jobs.engine.reopen import misfit_of, offered_program, reopen, unsuccessful_tree
+from jobs.flow.plurals import counted
+from jobs.recovery.redone import lineage_of, lock_lineage, redone_by, refuse_if_redone
+from jobs.recovery.unknown_writes import Writes, first_of, mark_to_resend, unknown_writes
 from jobs.refusals import Conflict
 from models.audit import Act
 from models.database import db, transaction
 from models.member import Member
 from models.role import Permission
 from models.run import UNFINISHED, Run, RunStatus
+from models.step import Step
 from models.tables import steps, waits
+
+# For `resend_until`, when the person was told of no unknown write.
+NONE_SEEN = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +36,10 @@ class RetryPlan:
     newest: int | None
     misfit: str | None  # why the newest version cannot be used
     newest_of: str = ""  # the name of the workflow that has it
+
+    def require_fit(self, newest: bool) -> None:
+        if newest and self.misfit:
+            raise Conflict("does_not_fit", f"Version {self.newest} does not fit. {self.misfit}")
 
 
 def plan_retry(member: Member, run_id: int) -> RetryPlan:
@@ -45,27 +56,60 @@ def plan_retry(member: Member, run_id: int) -> RetryPlan:
     return RetryPlan(top, None, None)
 
 
-def retry(member: Member, run_id: int, *, newest: bool = False) -> int:
-    """Returns the id of the run that was reopened."""
+def retry(
+    member: Member,
+    run_id: int,
+    *,
+    newest: bool = False,
+    resend_until: datetime | None = None,
+    redone_up_to: int = 0,
+) -> int:
+    """Returns the id of the run that was reopened.
+
+    The person accepts that the unknown writes up to `resend_until` are sent again. Without it,
+    they are taken to know only of the one that this run's own error tells of.
+    """
     require(member, Permission.MANAGE_RUNS)
     run = get_run(member, run_id)
     with transaction():
-        reopened = reopen_failed(member, run, newest=newest)
+        reopened = reopen_failed(member, run, newest, resend_until, redone_up_to)
         audit(member, Act.RUN_RETRIED, reopened)
     return reopened
 
 
-def reopen_failed(member: Member, run: Run, *, newest: bool) -> int:
-    run_id, lineage_ids = run.id, [each.id for each in lineage_of(run)]
+def reopen_failed(
+    member: Member, run: Run, newest: bool, resend_until: datetime | None, redone_up_to: int = 0
+) -> int:
     with transaction() as connection:
-        lock_runs(connection, lineage_ids)
-        db.session.expire_all()  # to read them again under their locks
-        plan = plan_retry(member, run_id)
-        if newest and plan.misfit:
-            raise Conflict("does_not_fit", f"Version {plan.newest} does not fit. {plan.misfit}")
-        offered = offered_program(connection, plan.run, newest)
-        reopen(connection, plan.run, offered, member.email, newest)
-        return plan.run.id
+        lock_lineage(connection, run)
+        plan = plan_retry(member, run.id)
+        plan.require_fit(newest)
+        refuse_if_redone(redone_by(plan.run), redone_up_to)
+        writes = unknown_writes(plan.run)
+        _refuse_untold(run, writes, resend_until)
+        if count := mark_to_resend(connection, writes):
+            audit(member, Act.RUN_WRITE_SENT_AGAIN, plan.run.id, counted(count, "write"))
+        return carry_out(member, plan, newest)
+
+
+def carry_out(member: Member, plan: RetryPlan, newest: bool) -> int:
+    connection = db.session.connection()
+    offered = offered_program(connection, plan.run, newest)
+    reopen(connection, plan.run, offered, member.email, newest)
+    return plan.run.id
+
+
+def _refuse_untold(run: Run, writes: Writes, resend_until: datetime | None) -> None:
+    if resend_until:
+        writes = writes.where(Step.finished_at > resend_until)
+    elif run.error:
+        writes = writes.where((Step.run_id != run.id) | (Step.node != run.error["node"]))
+    if write := first_of(writes):
+        raise Conflict(
+            "outcome_unknown",
+            f"The step '{write.node}' in run {write.run_id} may have had its effect, and a Retry "
+            "would send it again. Check it. Then say that it arrived, or retry with 'send_again'.",
+        )
 
 
 def refuse_a_test(run: Run) -> None:
@@ -81,11 +125,6 @@ def _failed_callees(run: Run) -> Sequence[Run]:
     return db.session.scalars(select(Run).where(Run.id.in_(one_each)).order_by(Run.id)).all()
 
 
-def lineage_of(run: Run) -> list[Run]:
-    """From the run up to its root."""
-    return [run, *(lineage_of(run.parent) if run.parent else ())]
-
-
 def _run_to_reopen(connection: Connection, lineage: list[Run]) -> Run:
     """A child whose parent is still waiting for it reopens alone. Otherwise its parent does."""
     refuse_a_test(lineage[0])
@@ -94,7 +133,7 @@ def _run_to_reopen(connection: Connection, lineage: list[Run]) -> Run:
         raise Conflict("not_failed", f"Only {failed} runs can be retried.")
     if lineage[-1].expiring:
         raise Conflict("expired", "This run is past its retention, and is being deleted.")
-    top = next(run for run in lineage if run.parent_id is None or _is_awaited(connection, run))
+    top = next(run for run in lineage if run.parent_id is None or is_awaited(run))
     for run in lineage[: lineage.index(top) + 1]:
         if run.status is not RunStatus.FAILED:
             went_on = "has ended without it" if run.status.is_final else "is still going"
@@ -106,9 +145,9 @@ def _run_to_reopen(connection: Connection, lineage: list[Run]) -> Run:
     return top
 
 
-def _is_awaited(connection: Connection, child: Run) -> bool:
+def is_awaited(child: Run) -> bool:
     waiting = exists().where(waits.c.run_id == child.parent_id, waits.c.node == child.parent_node)
-    return connection.execute(select(waiting)).scalar_one()
+    return db.session.execute(select(waiting)).scalar_one()
 
 
 def _is_still_stopping(connection: Connection, run: Run) -> bool:

@@ -1,21 +1,20 @@
 """Failed runs that nobody has dealt with, grouped by their cause."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Select, func, literal, select, type_coerce, update
+from sqlalchemy import Select, func, literal, select, update
 from sqlalchemy.orm import aliased, selectinload
 
 from jobs.accounts.permissions import require
-from jobs.engine.reopen import unsuccessful_tree
+from jobs.engine.give_up import tree_of
 from jobs.engine.waiting.decisions import asking
-from jobs.flow.graph import ERROR_PORT
+from jobs.flow.failures import INTERRUPTED
 from jobs.mail.privacy import open_to
 from models import clock
 from models.approval import ApprovalStatus
-from models.columns import Moment, Prose
+from models.columns import Moment
 from models.database import db, transaction
 from models.member import Member
 from models.paging import (
@@ -29,7 +28,6 @@ from models.paging import (
 )
 from models.role import Permission
 from models.run import Run
-from models.step import Step
 from models.workflow import Workflow
 
 BANNER_SPAN = timedelta(hours=24)
@@ -51,6 +49,11 @@ class FailureGroup:
     @property
     def latest(self) -> Run:
         return self.newest[0]
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether these are writes that may have had their effect."""
+        return self.cause.endswith(f":{INTERRUPTED}")
 
 
 def failure_groups(member: Member, limit: int = _MOST_GROUPS) -> list[FailureGroup]:
@@ -121,16 +124,6 @@ def count_to_do(member: Member) -> int:
     return capped_count(decisions) + count_failures(member)
 
 
-def interrupted_steps(run: Run, limit: int) -> Sequence[Step]:
-    """Those that a Retry would run again, in the run or below it, though they may have acted."""
-    query = select(Step).where(
-        Step.run_id.in_(select(unsuccessful_tree(run.id).c.id)),
-        type_coerce(Step.error, Prose).contains('"code":"interrupted"'),
-        Step.port.is_distinct_from(ERROR_PORT),
-    )
-    return db.session.scalars(query.order_by(Step.run_id).limit(limit)).all()
-
-
 def count_unacknowledged_failures(member: Member) -> int:
     """For the banner, which each member acknowledges for themselves."""
     if not member.can(Permission.VIEW_RUNS):
@@ -150,6 +143,13 @@ def acknowledge_failures(member: Member) -> None:
 
 def mark_reviewed(member: Member, run_id: int) -> None:
     _mark(member, _to_review(member).filter_by(id=run_id))
+
+
+def mark_tree_reviewed(member: Member, run_id: int) -> None:
+    """With its iterations and called runs, which To do lists in its place."""
+    tree = _to_review(member).where(Run.id.in_(select(tree_of([run_id]).c.id)))
+    while _mark(member, tree) == _BATCH:
+        pass
 
 
 def mark_group_reviewed(member: Member, workflow_id: int, cause: str, *, up_to_id: int) -> None:

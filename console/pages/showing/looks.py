@@ -65,6 +65,8 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         ),
         StepReason.RUN_FAILED: Look("Given up", "circle-minus", note="Another step failed."),
         StepReason.RUN_CANCELLED: Look("Given up", "ban", note="The run was cancelled."),
+        StepReason.ARRIVED: Look("It arrived", "circle-check", "good"),
+        StepReason.SEND_AGAIN: Look("To be sent again", "rotate-ccw", "warn"),
     },
     WaitKind: {
         WaitKind.TIME: Look("Time", "clock"),

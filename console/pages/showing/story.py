@@ -12,7 +12,7 @@ from console.pages.showing.waits import waiting_for, waiting_until
 from jobs.engine.behind import Behind, waiting_behind
 from jobs.engine.history import failed_attempts_of
 from jobs.engine.program import program_of
-from jobs.flow.failures import UNSUPPORTED
+from jobs.flow.failures import INTERRUPTED, UNSUPPORTED
 from jobs.flow.plurals import counted
 from models import clock
 from models.hold import is_held
@@ -111,7 +111,11 @@ def _opening(
             return "It was not allowed to start.", run.error["message"]
         ending = "" if run.status.is_final else " Other branches are finishing."
         cause = _failed_action(focus, run.error) if is_rule and focus else run.error["message"]
-        return f"{label} failed.{ending}", cause
+        if run.error["code"] != INTERRUPTED:
+            return f"{label} failed.{ending}", cause
+        if focus and focus.step.reason:
+            return f"It stopped at {label}.", f"{focus.look.label}, but the run has not gone on."
+        return f"The outcome of {label} is unknown.{ending}", cause
     if run.status is RunStatus.QUEUED:
         return "Waiting to be picked up.", behind.sentence if behind else ""
     if focus and focus.wait:

@@ -26,7 +26,7 @@ from models.tables import metadata
 
 FASTEST = 60_000  # runs a minute: more than one process gets through
 # Ten a second is gentle on a service that has just come back. Cancelling calls none.
-USUAL_PACE = {BatchAction.RETRY: 600, BatchAction.REPLAY: 600, BatchAction.CANCEL: FASTEST}
+USUAL_PACE = dict.fromkeys(BatchAction, 600) | {BatchAction.CANCEL: FASTEST}
 
 _insert_items = bulk_insert(metadata.tables["batch_items"], ["batch_id", "run_id", "outcome"])
 
@@ -40,7 +40,7 @@ def start_batch(
     if newest and selection.action is not BatchAction.RETRY:
         raise Invalid("invalid_request", "Only a retry has a choice of version.", field="version")
     if not run_ids:
-        raise Conflict("nothing_selected", f"There is no such run to {selection.action}.")
+        raise Conflict("nothing_selected", f"There is no such run to {selection.action.verb}.")
     chosen_by = asdict(selection)
     batch = Batch(
         organisation_id=member.organisation_id,

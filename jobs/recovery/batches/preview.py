@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Executable, Subquery, func, select
 
 from jobs.engine.program import program_of
+from jobs.engine.reopen import IS_UNKNOWN
 from jobs.flow.graph import ERROR_PORT
 from jobs.recovery.batches.selection import Exclusion, Selection, select_runs
 from models.batch import BatchAction
@@ -94,6 +95,7 @@ _STEPS = {
     & steps.c.port.is_distinct_from(ERROR_PORT),
     BatchAction.REPLAY: steps.c.effects.is_not(None) | (steps.c.status == StepStatus.FAILED),
     BatchAction.CANCEL: steps.c.status.in_([each for each in StepStatus if not each.is_settled]),
+    BatchAction.ARRIVED: IS_UNKNOWN,
 }
 _DESCENDANTS = {each: Bulk(runs, ["id"], partial(_descendants, each)) for each in BatchAction}
 _AFFECTED = {each: Bulk(runs, ["id"], partial(_by_node, each)) for each in BatchAction}

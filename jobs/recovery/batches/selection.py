@@ -21,6 +21,7 @@ from sqlalchemy import (
 )
 
 from jobs.accounts.permissions import require
+from jobs.engine.reopen import IS_UNKNOWN
 from jobs.flow.expressions.moments import read_moment
 from jobs.flow.failures import INTERRUPTED
 from jobs.mail.privacy import open_to
@@ -45,6 +46,7 @@ STATUSES = {
     BatchAction.RETRY: (RunStatus.FAILED,),
     BatchAction.REPLAY: tuple(status for status in RunStatus if status.is_final),
     BatchAction.CANCEL: UNFINISHED,
+    BatchAction.ARRIVED: (RunStatus.FAILED, RunStatus.CANCELLED),
 }
 
 
@@ -53,8 +55,8 @@ class Exclusion(StrEnum):
 
     REPLAYED = "It has been replayed already, so its work would be done twice."
     INTERRUPTED = (
-        "A step was interrupted, and may have had its effect. "
-        "Check that, then select such runs by the error code 'interrupted'."
+        "It has a write whose outcome is unknown. Check that, then say that it arrived, "
+        "or select such runs by the error code 'interrupted' to send it again."
     )
     PAUSED = "Its workflow is paused or inactive."
 
@@ -70,6 +72,15 @@ class Selection:
     code: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+
+    def __post_init__(self) -> None:
+        if self.action is BatchAction.ARRIVED:
+            object.__setattr__(self, "code", self.code or INTERRUPTED)
+
+    @property
+    def is_about_unknown_writes(self) -> bool:
+        """Naming their code says that the person knows of them."""
+        return self.code == INTERRUPTED
 
     def pinned(self) -> "Selection":
         """Closed to runs that come later, so that a batch takes none that its preview lacked."""
@@ -129,9 +140,12 @@ def matching(member: Member, selection: Selection) -> Select[int, str | None]:
 
 
 def _check(selection: Selection) -> None:
+    if selection.action is BatchAction.ARRIVED and not selection.is_about_unknown_writes:
+        message = f"Only a write with the code '{INTERRUPTED}' can be said to have arrived."
+        raise Invalid("invalid_request", message, field="code")
     allowed = STATUSES[selection.action]
     if selection.status and selection.status not in allowed:
-        message = f"To {selection.action} runs, 'status' must be {' or '.join(allowed)}."
+        message = f"For '{selection.action}', 'status' must be {' or '.join(allowed)}."
         raise Invalid("invalid_request", message, field="status")
     if selection.since and selection.until and selection.since > selection.until:
         message = "'since' is later than 'until', or lies in the future."
@@ -161,14 +175,9 @@ def _exclusion(selection: Selection) -> ColumnElement[Any]:
         workflows.c.paused_at.is_not(None) | workflows.c.switched_off,
     )
     reasons = [(is_replayed, Exclusion.REPLAYED.value), (is_paused, Exclusion.PAUSED.value)]
-    if needs_a_check(selection):
+    if selection.action is BatchAction.RETRY and not selection.is_about_unknown_writes:
         reasons.append((_is_held_up(None, INTERRUPTED), Exclusion.INTERRUPTED.value))
     return case(*reasons)
-
-
-def needs_a_check(selection: Selection) -> bool:
-    """Whether interrupted steps must not run again. Naming their code says that they may."""
-    return selection.action is BatchAction.RETRY and selection.code != INTERRUPTED
 
 
 def _is_held_up(node: str | None, code: str | None) -> Any:
@@ -177,7 +186,10 @@ def _is_held_up(node: str | None, code: str | None) -> Any:
         steps.c.status.not_in((StepStatus.SUCCEEDED, StepStatus.SKIPPED))
     ]
     step += [steps.c.node == node] if node else []
-    step += [_holds(steps.c.error, f'"code":{dumps(code)}')] if code else []
+    if code:
+        step += [
+            IS_UNKNOWN if code == INTERRUPTED else _holds(steps.c.error, f'"code":{dumps(code)}')
+        ]
     child = runs.alias()
     children = select(child.c.id).where(child.c.status != RunStatus.SUCCEEDED)
     of_this_run = children.where(child.c.parent_id == runs.c.id).correlate(runs)

@@ -4,17 +4,19 @@ import logging
 import time
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
 from jobs.engine.progress import lock_runs
+from jobs.flow.failures import INTERRUPTED
 from jobs.recovery.batches.control import halt, selection_of, time_for
-from jobs.recovery.batches.selection import Exclusion, matching, needs_a_check
+from jobs.recovery.batches.selection import matching
 from jobs.recovery.cancel import cancel_runs
-from jobs.recovery.replay import replays_of, start_replay
-from jobs.recovery.retry import lineage_of, plan_retry, reopen_failed
-from jobs.recovery.review import interrupted_steps
-from jobs.refusals import Conflict, Refusal
+from jobs.recovery.outcomes import Which, answer
+from jobs.recovery.replay import start_replay
+from jobs.recovery.retry import NONE_SEEN, reopen_failed
+from jobs.refusals import Refusal
 from models import clock
 from models.batch import Batch, BatchAction, BatchItem, BatchStatus, ItemOutcome
 from models.database import db, is_away, transaction
@@ -118,6 +120,7 @@ def _act(connection: Connection, member: Member, batch: Batch, items: Sequence[B
     for item in items:
         item.reason = excluded.get(item.run_id, _CHANGED)
     wanted = {item.run_id: item for item in items if not item.reason}
+    db.session.flush()  # acting on a run reads everything afresh
     for run in db.session.scalars(select(Run).where(Run.id.in_(wanted))).all():
         try:
             wanted[run.id].result_id = _result(member, batch, run)
@@ -130,12 +133,12 @@ def _act(connection: Connection, member: Member, batch: Batch, items: Sequence[B
 def _result(member: Member, batch: Batch, run: Run) -> int:
     if batch.action is BatchAction.CANCEL:
         return run.id
-    if any(replays_of(caller) for caller in lineage_of(run)[1:]):
-        raise Conflict("replayed", "The run that called it has been replayed already.")
     if batch.action is BatchAction.REPLAY:
-        return start_replay(member, run)
-    # Retrying a called run reopens its caller, and with it steps that the selection never saw.
-    unseen = run.parent_id and needs_a_check(selection_of(batch))
-    if unseen and interrupted_steps(plan_retry(member, run.id).run, 1):
-        raise Conflict("interrupted", Exclusion.INTERRUPTED)
-    return reopen_failed(member, run, newest=batch.newest)
+        # The batch names the status that it takes, so one that a Retry has mended is no surprise.
+        return start_replay(member, run, redone_up_to=run.id)
+    if batch.code != INTERRUPTED:
+        # Retrying a called run reopens its caller, and with it steps that the selection never saw.
+        return reopen_failed(member, run, batch.newest, NONE_SEEN)
+    which = Which(batch.step, batch.until, every=True)
+    arrived_with: dict[str, Any] | None = {} if batch.action is BatchAction.ARRIVED else None
+    return answer(member, run, which, arrived_with, newest=batch.newest).reopened or run.id

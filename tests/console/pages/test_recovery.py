@@ -2,6 +2,11 @@ import re
 
 from tests.support.driver import chain, loop, node, set_
 from tests.support.remote import Reply
+from tests.support.writes import READS_IT, unanswered
+
+
+def seen(page):
+    return {"seen_until": re.search('name="seen_until" value="(.+?)"', page.text)[1]}
 
 
 def test_retry_acts_at_once_and_the_earlier_errors_stay_readable(ada, runwell, remote):
@@ -68,3 +73,59 @@ def test_cancel_states_its_effect_and_the_run_says_who_cancelled(ada, runwell):
     iteration = ada.get(f"/runs/{runwell.children(run_id)[0].id}").words
     assert re.search(f"because run {run_id} stopped waiting.*Withdrawn", iteration)
     assert "already finished" in ada.post(f"/runs/{run_id}/cancel").words
+
+
+def test_to_do_asks_about_an_unknown_write_and_takes_its_answer(ada, runwell, remote):
+    run_id = runwell.run(chain(unanswered(remote) | {"label": "Charge"}, READS_IT))
+    to_do = ada.get("/activity")
+    assert re.search(
+        "Outcome unknown .*POST 127.0.0.1:\\d+/pay.*It arrived Send again", to_do.words
+    )
+    assert "The outcome of “Charge” is unknown." in ada.get(f"/runs/{run_id}").words
+
+    address = f"/runs/{run_id}/steps/n1/arrived"
+    mistyped = ada.post(address, seen(to_do) | {"data": "{id: 7"})
+    assert mistyped.status_code == 422 and "{id: 7" in mistyped.words
+    assert f"Run {run_id} goes on." in ada.post(address, seen(to_do)).words
+    assert "Someone may have given one already" in ada.post(address, seen(to_do)).words
+    runwell.work()
+    assert "Its answer is missing" in ada.get(f"/runs/{run_id}").words
+    ada.post(address, {"data": '{"body": {"id": 7}}'})
+    runwell.work()
+    assert (runwell.get(run_id).status, len(remote.requests)) == ("succeeded", 1)
+
+
+def test_a_stale_page_answers_for_no_write_that_it_did_not_show(ada, runwell, remote):
+    run_id = runwell.run(chain(unanswered(remote, times=2)))
+    stale = seen(ada.get(f"/runs/{run_id}/retry"))
+    assert "It will be sent again" in ada.post(f"/runs/{run_id}/steps/n1/send-again", stale).words
+    runwell.work()
+    for action in ("steps/n1/send-again", "steps/n1/arrived", "retry"):
+        for shown in (stale, {}) if action == "retry" else (stale,):
+            ada.post(f"/runs/{run_id}/{action}", shown | {"version": "same"})
+            assert runwell.get(run_id).status == "failed"
+    ada.post(f"/runs/{run_id}/retry", seen(ada.get(f"/runs/{run_id}/retry")) | {"version": "same"})
+    runwell.work()
+    assert (runwell.get(run_id).status, len(remote.requests)) == ("succeeded", 3)
+
+
+def test_to_do_leads_to_a_batch_for_either_answer(ada, runwell, remote):
+    runwell.publish(chain(unanswered(remote, times=2)))
+    runwell.start_many([1, 2])
+    runwell.work()
+    links = re.findall('href="(/batches/new[^"]+)"', ada.get("/activity").text)
+    arrived, again = (ada.get(link.replace("&amp;", "&")).words for link in links)
+    assert "Confirm 2 runs" in arrived and re.search("done twice.*Send again in 2 runs", again)
+
+
+def test_retry_and_replay_after_a_replay_ask_first(ada, runwell):
+    run_id = runwell.run(chain(node("fail")))
+    replay_id = ada.post(f"/runs/{run_id}/replay").path.split("/")[-1]
+    told = f"replayed already, as run {replay_id}"
+    assert told in ada.post(f"/runs/{run_id}/retry").words
+    assert told in ada.post(f"/runs/{run_id}/replay").words
+    meant = {"even_if_replayed": replay_id, "version": "same"}
+    assert "A replay of" in ada.post(f"/runs/{run_id}/replay", meant).words
+    for action in ("replay", "retry"):  # the box named the first replay, and there is a second now
+        assert "replayed already" in ada.post(f"/runs/{run_id}/{action}", meant).words
+    assert runwell.get(run_id).status == "failed"

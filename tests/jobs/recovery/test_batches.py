@@ -20,8 +20,9 @@ from models.member import Member
 from models.step import Step
 from tests.support.driver import chain, loop, node, set_
 from tests.support.hand import Hand
+from tests.support.writes import side_by_side, unanswered
 
-RETRY, REPLAY, CANCEL = (Selection(action) for action in BatchAction)
+RETRY, REPLAY, CANCEL, ARRIVED = (Selection(action) for action in BatchAction)
 FAILS = chain(set_(a=1), node("fail", {"message": "It is down"}, label="Charge"))
 only_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
@@ -139,7 +140,7 @@ def test_a_fault_in_one_run_skips_it_alone(runwell, admin, monkeypatch):
     bad, _ = failures(runwell, 2)
     sound = work.start_replay
     monkeypatch.setattr(
-        work, "start_replay", lambda m, run: sound(m, None if run.id == bad else run)
+        work, "start_replay", lambda m, run, **k: sound(m, None if run.id == bad else run, **k)
     )
     batch = finish(runwell, control.start_batch(admin, REPLAY))
     assert (batch.done, list(reasons(batch))) == (1, [bad])
@@ -233,3 +234,30 @@ def test_with_automation_off_a_cancel_goes_ahead_and_a_retry_waits(runwell, admi
         answer(duty)
     statuses = [runwell.get(each).status for each in (failed, looping, iteration)]
     assert statuses == ["failed", "cancelled", "cancelled"]
+
+
+def test_a_batch_says_that_writes_arrived_and_sends_none_again(runwell, admin, remote):
+    run_ids = failures(runwell, 2, loop(unanswered(remote, times=2), set_(done=True)))
+    failures(runwell, 1, slug="other")
+    assert [(each.node, each.times) for each in preview_batch(admin, ARRIVED).steps] == [("n1", 2)]
+    batch = finish(runwell, control.start_batch(admin, ARRIVED))
+    runwell.work()
+    assert [runwell.get(each).status for each in run_ids] == ["succeeded"] * 2
+    assert (batch.total, len(remote.requests)) == (2, 2)
+
+
+def test_a_batch_sends_again_only_the_writes_that_its_filter_names(runwell, admin, remote):
+    runwell.publish(chain(unanswered(remote, "/child"), trigger=node("trigger.called")), "child")
+    calls = node("call", {"workflow": "child"})
+    (root,) = failures(
+        runwell, 1, side_by_side(call=calls, own=unanswered(remote, "/own", after=1))
+    )
+    of_child = replace(RETRY, workflow="child", code="interrupted")
+    finish(runwell, control.start_batch(admin, of_child))
+    runwell.work()
+    assert (runwell.get(root).status, len(remote.requests)) == ("failed", 2)
+
+    finish(runwell, control.start_batch(admin, replace(ARRIVED, step="own")))
+    runwell.work()
+    assert runwell.get(root).status == "succeeded"
+    assert sorted(each.path for each in remote.requests) == ["/child", "/child", "/own"]
