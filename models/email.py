@@ -49,3 +49,15 @@ class Email(OwnedInBulk, Base):
 
     mailbox: Mapped[Mailbox] = relationship(viewonly=True)
     files: Mapped[list[File]] = relationship(viewonly=True, order_by=File.position)
+
+
+class DeletedEmail(Base):
+    """All that retention leaves of a received message, so that it is not taken for new again."""
+
+    __tablename__ = "deleted_emails"
+    __table_args__ = ()
+
+    mailbox_id: Mapped[int] = mapped_column(
+        ForeignKey("mailboxes.id", ondelete="CASCADE"), primary_key=True
+    )
+    fingerprint: Mapped[str] = mapped_column(primary_key=True)

@@ -102,6 +102,8 @@ class Event(OwnedInBulk, Base):
     lease_until: Mapped[datetime | None]
     error: Mapped[str | None]
     unheard_at: Mapped[datetime | None]  # when it was processed, if it got no verdict at all
+    # The instance that this one was restored from may have handled it, so it is held for a person.
+    in_doubt: Mapped[bool | None]
 
     verdicts: Mapped[list["Verdict"]] = relationship(order_by="Verdict.id", viewonly=True)
     actor: Mapped[Member | None] = relationship(

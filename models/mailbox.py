@@ -26,6 +26,7 @@ class Mailbox(Owned, Base):
     revision: Mapped[int] = mapped_column(default=0)  # of its settings
     sends_system_mail: Mapped[bool] = mapped_column(default=False)
     demo: Mapped[bool] = mapped_column(default=False)
+    keep_mail_seconds: Mapped[int | None]
 
     # The address and folder that were last opened, and since when its settings have named others.
     place: Mapped[str | None]
@@ -40,6 +41,7 @@ class Mailbox(Owned, Base):
     reader: Mapped[int | None]  # the token of the one process that reads it
     reader_until: Mapped[datetime | None]
     checked_at: Mapped[datetime | None]
+    read_up_to: Mapped[datetime | None]  # all that the server had by then has been stored
     read_error: Mapped[str | None]
 
     minute_began_at: Mapped[datetime | None]

@@ -44,6 +44,7 @@ class Poller(Owned, Base):
     failures: Mapped[int] = mapped_column(default=0)  # since then
     error: Mapped[str | None]
     needs_a_person: Mapped[bool] = mapped_column(default=False)  # to mend that error
+    in_doubt: Mapped[bool | None]  # as an event is: from a restore until it has caught up
     warning: Mapped[str | None]
     created_at: Mapped[CreatedAt]
 

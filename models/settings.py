@@ -117,6 +117,9 @@ class Settings(BaseModel):
     simulated_executions_retention_days: int = Field(
         7, ge=1, le=365, description="How long test runs are kept."
     )
+    notifications_retention_days: int = Field(
+        180, ge=1, le=36_500, description="How long notifications are kept."
+    )
     metrics_token: str | None = Field(
         None, min_length=16, repr=False, description="The bearer token that opens `/metrics`."
     )

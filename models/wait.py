@@ -27,6 +27,9 @@ class Wait(OwnedInBulk, Base):
         partial_index(
             "ix_waits_reply", "organisation_id", "reply_key", where="reply_key IS NOT NULL"
         ),
+        partial_index(
+            "ix_waits_reply_deadline", "organisation_id", "until", where="reply_key IS NOT NULL"
+        ),
         Index(None, "organisation_id", "kind", "id"),
         partial_index(
             "ix_waits_signal", "organisation_id", "signal_key", where="signal_key IS NOT NULL"

@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from console.api.answers import Time, time_of
-from console.api.inputs import Nothing
+from console.api.inputs import Body
 from console.api.routing import Routes
 from jobs.recovery.hold import current_hold, release_as
 from models.member import Member
 
 routes = Routes()
+
+
+class Release(Body):
+    moved: bool = Field(
+        False, description="The old instance did nothing after the backup, so hold nothing back."
+    )
 
 
 @dataclass
@@ -27,7 +35,7 @@ def get_hold(member: Member) -> HoldState:
 
 
 @routes("POST", "/hold/release")
-def release_hold(member: Member, body: Nothing) -> HoldState:
+def release_hold(member: Member, body: Release) -> HoldState:
     """Release automation and sending after a restore"""
-    release_as(member)
+    release_as(member, moved=body.moved)
     return get_hold(member)

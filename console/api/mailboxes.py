@@ -48,9 +48,9 @@ class MailboxSummary:
 
 @dataclass
 class PushedEmail:
-    """One with a `problem` was set aside, and has no event."""
+    """One with a `problem` was set aside, and has no event. A deleted duplicate has no `id`."""
 
-    id: int
+    id: int | None
     duplicate: bool
     event_id: int | None
     problem: str | None

@@ -70,7 +70,7 @@ def resume_workflow(member: Member, slug: str, body: Nothing) -> WorkflowSummary
 
 @routes("GET", "/workflows/<slug>/held")
 def list_held(member: Member, slug: str, query: Paging) -> Listing[HeldInput]:
-    """List the inputs that arrived during a pause"""
+    """List the inputs that a pause or a restore has held"""
     workflow = get_workflow(member, slug)
     page = list_verdicts(member, workflow, VerdictKind.PAUSED, query.cursor, query.limit)
     return listing(page, HeldInput.of)

@@ -12,7 +12,7 @@ from console.api.routing import Routes
 from jobs.flow.validation import Checked
 from jobs.triggers.schedule import upcoming
 from jobs.workflows import drafts, library, pausing, publishing, removal
-from jobs.workflows.file_copies import note_copy
+from jobs.workflows.file_copies import note_copy, revision_to_replace
 from models.member import Member
 from models.workflow import Workflow
 
@@ -102,9 +102,11 @@ def save_workflow(member: Member, slug: str, query: Edited, body: bytes) -> Work
     """Save a draft
 
     The body is the workflow's document, in JSON or YAML. It is saved even if it has `faults`.
+    Without `revision`, it is 409 if unpublished edits from the console would be lost.
     """
     text = drafts.text_of(body)
-    workflow, checked = drafts.save_document(member, slug, text, revision=query.revision)
+    revision = revision_to_replace(member, slug, text) if query.revision is None else query.revision
+    workflow, checked = drafts.save_document(member, slug, text, revision=revision)
     note_copy(workflow, text)
     return detail_of(workflow, checked)
 

@@ -61,8 +61,11 @@ def restore(create_app: Callable[..., Flask], file: IO[bytes], without_key: bool
 
 
 @click.command()
-def release() -> None:
+@click.option("--moved", is_flag=True, help="The old instance did nothing after the backup.")
+def release(moved: bool) -> None:
     """Let automation and sending go on after a restore."""
     open_database()
-    hold.release()
+    hold.release(moved=moved)
     click.echo("Automation and sending are released.")
+    if not moved:
+        click.echo("Inputs and emails that the old instance may have handled will wait in To do.")

@@ -41,7 +41,7 @@ def resume(member: Member, slug: str) -> None:
 @click.option("--dismiss", is_flag=True, help="Dismiss these events, or all of them.")
 @as_member
 def held(member: Member, slug: str, events: tuple[int, ...], start: bool, dismiss: bool) -> None:
-    """List, start or dismiss the inputs that arrived during a pause."""
+    """List, start or dismiss the inputs that a pause or a restore has held."""
     if start == dismiss and (start or events):
         raise click.UsageError("Give either --start or --dismiss.")
     if start:

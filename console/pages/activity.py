@@ -17,6 +17,7 @@ from jobs.flow.failures import INTERRUPTED
 from jobs.health.conditions import broken_conditions
 from jobs.mail.sendings import sendings_to_review
 from jobs.recovery import review
+from jobs.workflows.pausing import workflows_with_held
 from models.approval import ApprovalStatus
 from models.role import Permission
 from models.wait import WaitKind
@@ -47,6 +48,7 @@ def to_do() -> ResponseReturnValue:
         emails=tell_sendings(emails.items if emails else ()),
         has_more_emails=bool(emails and emails.next),
         broken=broken_conditions(member.organisation_id) if may_mend else [],
+        with_held=workflows_with_held(member),
         groups=groups[:shown],
         writes=writes_of(
             [run for each in groups[:shown] if each.is_unknown for run in each.newest]

@@ -1,22 +1,22 @@
 """The banners about the instance as a whole, and the button that releases a restore's hold."""
 
-from flask import Blueprint, redirect, url_for
+from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from console.pages.access import current_member
 from console.pages.forms import reporting
 from jobs.mail.mailboxes import failing_mailboxes
-from jobs.recovery.hold import current_hold, may_release, release_as
+from jobs.recovery.hold import count_due_runs, current_hold, may_release, release_as
 from models.hold import is_held
 
 page = Blueprint("hold", __name__)
 
-for _shown in (current_hold, failing_mailboxes, is_held, may_release):
+for _shown in (count_due_runs, current_hold, failing_mailboxes, is_held, may_release):
     page.add_app_template_global(_shown)
 
 
 @page.post("/hold/release")
 def release() -> ResponseReturnValue:
     with reporting("Automation and sending are released."):
-        release_as(current_member())
+        release_as(current_member(), moved="moved" in request.form)
     return redirect(url_for("pages.activity.to_do"))

@@ -64,14 +64,13 @@ def submit_retry(run_id: int) -> ResponseReturnValue:
 @page.post("/steps/<node>/arrived")
 def submit_arrived(run_id: int, node: str) -> ResponseReturnValue:
     run, which = _managed(run_id), outcomes.Which(node, _seen_until())
-    typed = request.form.get("data", "")
+    step, typed = get_step(run, node), request.form.get("data", "")
     try:
         data = outcomes.read_data(typed)
         answered = outcomes.it_arrived(
             current_member(), run_id, which, data, redone_up_to=_redone_up_to()
         )
     except (Invalid, TooLarge, Unreadable) as refusal:
-        step = get_step(run, node)
         shown = {"write": write_of(step, run), "redone": redone_by(run), "typed": typed}
         return render_template("runs/arrived.html", run=run, error=refusal.message, **shown), 422
     flash(f"Noted as arrived. {answered.sentence}")
@@ -80,7 +79,8 @@ def submit_arrived(run_id: int, node: str) -> ResponseReturnValue:
 
 @page.post("/steps/<node>/send-again")
 def submit_send_again(run_id: int, node: str) -> ResponseReturnValue:
-    which = outcomes.Which(node, _seen_until() or retry.NONE_SEEN)
+    step = get_step(_managed(run_id), node)
+    which = outcomes.Which(step.node, _seen_until() or retry.NONE_SEEN)
     answered = outcomes.send_again(current_member(), run_id, which, redone_up_to=_redone_up_to())
     flash(f"It will be sent again. {answered.sentence}")
     return redirect(next_or(_page_of(answered.reopened or run_id)))

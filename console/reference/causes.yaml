@@ -11,7 +11,7 @@ Any step:
   quota: [Postponed, "The service asked for a [pause](runs.md#quotas), as with 429, or 503 with `Retry-After`."]
   unsupported: [Postponed, "The worker [lacks the node's type](versions.md#a-version-that-a-process-cannot-run), or cannot read the node."]
   quota_exhausted: A quota or a rate limit held the step back for 24 hours.
-  interrupted: A step that must not be repeated may or may not have had its effect.
+  interrupted: A step that must not be repeated may or may not have had its effect. [A person says which](runs.md#outcome-unknown).
   permission_revoked: The acting member no longer holds a permission that the step needs.
   read_not_permitted: A test or a backtest came to a real read, and its tester may not publish.
   worker_lost: Five workers died while they held the step.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from ipaddress import ip_address
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -20,6 +21,7 @@ from pydantic import (
 
 from jobs.connectors.connection_types import ConnectionType, HeaderSecret, Secret
 from jobs.connectors.http.urls import origin_of, read_url
+from jobs.flow.durations import parse_duration
 
 Security = Literal["tls", "starttls", "none"]
 Provider = Literal["google", "microsoft", "custom"]
@@ -61,6 +63,14 @@ def _secure_url(text: str) -> str:
     origin = origin_of(read_url(text))
     if origin.scheme != "https" and origin.host not in ("localhost", "127.0.0.1", "::1"):
         raise ValueError("This must start with https://, because secrets are sent to it.")
+    return text
+
+
+def _retention(text: str) -> str:
+    if text.lower() == "forever":
+        return "forever"
+    if parse_duration(text) < timedelta(days=1):  # or 6m, meant as months, would delete it all
+        raise ValueError("Mail is kept for a day at least. Write days, such as 180d, or 'forever'.")
     return text
 
 
@@ -157,6 +167,16 @@ class MailboxSettings(ConnectionType):
     per_minute: int = Field(
         60, ge=1, le=1_000_000, title="Messages a minute", description="The most that are sent."
     )
+    keep_mail: Annotated[Line, AfterValidator(_retention)] = Field(
+        "forever",
+        title="Keep mail for",
+        description="Such as 90d, or forever. Runwell then deletes its copy, with the attachments.",
+    )
+
+    @property
+    def keep_mail_seconds(self) -> int | None:
+        kept = self.keep_mail
+        return None if kept == "forever" else int(parse_duration(kept).total_seconds())
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import func, select, tuple_
 
 from jobs.engine.program import program_of
-from jobs.engine.slots import FIRST_UNJUDGED, ORDER, in_line, is_held_up
+from jobs.engine.slots import ORDER, UNJUDGED, in_line, is_held_up
 from jobs.flow.plurals import counted
 from models import clock
 from models.database import db
@@ -41,8 +41,8 @@ def _behind_a_limit(run: Run) -> Behind:
     earlier = in_line(runs.c.id, awaiting=True).where(tuple_(*ORDER) < (run.place_in_line, run.id))
     if ahead := capped_count(earlier.params(line), _COUNTED):
         sentence += f", with {counted(ahead, 'other', _COUNTED)} ahead in the line"
-    unjudged = db.session.scalar(select(FIRST_UNJUDGED).where(workflows.c.id == run.workflow_id))
-    if is_held_up(run.place_in_line, unjudged):
+    unjudged = select(workflows.c.id, *UNJUDGED).where(workflows.c.id == run.workflow_id)
+    if is_held_up(run.place_in_line, db.session.execute(unjudged).one()):
         sentence += ". Earlier inputs that are still pending go first"
     return Behind(f"{sentence}.", list(db.session.scalars(holders, line)))
 

@@ -64,6 +64,7 @@ class Delivery:
         None  # its run, if it is to have one, is recorded and never starts
     )
     outranked_because: str | None = None
+    in_doubt: bool = False  # as an event's
     parentage: Parentage | None = None
     replay_of_id: int | None = None
     trial: dict[str, Any] | None = None  # makes its run a test
@@ -121,6 +122,8 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
         return VerdictKind.OUTRANKED, delivery.outranked_because
     if delivery.blocked_because:
         return VerdictKind.BLOCKED, delivery.blocked_because
+    if delivery.in_doubt:
+        return VerdictKind.PAUSED, "The instance that this one was restored from may have run it."
     if listener.paused:
         return VerdictKind.PAUSED, "The workflow was paused."
     if getattr(listener.node.settings.fixed, "overlap", None) == "skip":

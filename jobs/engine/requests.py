@@ -78,7 +78,8 @@ def _carry_out(
         | {"organisation_id": run.organisation_id, "created_at": clock.now()}
     )
     ending = TimeUp() if "until" in wait else ChildrenEnded()
-    return Result(claim, StepStatus.WAITING, due_at=wait.get("until"), ending=ending)
+    due_at = max(wait["until"], claim.started_at) if "until" in wait else None
+    return Result(claim, StepStatus.WAITING, due_at=due_at, ending=ending)
 
 
 def _open(
@@ -113,4 +114,5 @@ def _deadline(claim: Claim, until: datetime | None) -> datetime:
         check_wait(until - claim.started_at)
     except ValueError as error:
         raise PermanentError("invalid_setting", str(error)) from None
-    return max(until, claim.started_at)
+    # One in the past stands, since a signal from after it must not count.
+    return max(until, claim.run.signals_since or claim.run.created_at)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, func, select, update
+from sqlalchemy import Connection, Select, bindparam, exists, func, select, update
 
 from jobs import bell
 from jobs.engine import notices
@@ -17,16 +17,17 @@ from jobs.engine.program import program_of
 from jobs.engine.steps import due_since
 from jobs.flow.expressions import as_text
 from models import clock
-from models.event import EventStatus, Verdict, VerdictKind
+from models.event import Event, EventStatus, Verdict, VerdictKind
 from models.notice import NoticeKind
 from models.step import StepStatus
-from models.tables import events, runs, steps, verdicts, workflows
+from models.tables import events, runs, steps, subscriptions, verdicts, workflows
 
 # Keys are indexed. A longer one keeps its start, for people to read, and gains a digest.
 _LONGEST_KEY = 200
 _BATCH = 500
 # The outbox judges a few hundred stored inputs in this time.
 _LOOK_AGAIN = timedelta(seconds=1)
+_AWAITS_THE_OUTBOX = (EventStatus.PENDING, EventStatus.DISPATCHED, EventStatus.PROCESSING)
 
 Line = tuple[int, int, str]  # an organisation, a workflow and a key
 
@@ -46,7 +47,7 @@ ORDER = runs.c.place_in_line, runs.c.id
 _NEXT = in_line(*ORDER, awaiting=True).order_by(*ORDER).limit(bindparam("room"))
 _LATEST_EVENT = select(func.max(events.c.id))
 # An input that was stored during a hold or a pause, and has yet to be judged, may be in any line.
-FIRST_UNJUDGED = (
+_FIRST_PENDING = (
     select(verdicts.c.event_id)
     .join(events)
     .where(verdicts.c.workflow_id == workflows.c.id, events.c.status != EventStatus.FAILED)
@@ -56,6 +57,21 @@ FIRST_UNJUDGED = (
     .limit(1)
     .scalar_subquery()
 )
+# So may an email or a record's event that the workflow listens to, until the outbox comes to it.
+_FIRST_IN_OUTBOX = (
+    select(func.min(events.c.id))
+    .where(Event.unprocessed(), events.c.status.in_(_AWAITS_THE_OUTBOX))
+    .where(
+        exists()
+        .where(
+            subscriptions.c.workflow_id == workflows.c.id, subscriptions.c.topic == events.c.topic
+        )
+        .where(subscriptions.c.organisation_id == events.c.organisation_id)
+        .correlate(workflows, events)
+    )
+    .scalar_subquery()
+)
+UNJUDGED = _FIRST_PENDING.label("first_pending"), _FIRST_IN_OUTBOX.label("first_in_outbox")
 
 
 def place_for(connection: Connection, event_id: int, is_replay: bool) -> int:
@@ -63,9 +79,11 @@ def place_for(connection: Connection, event_id: int, is_replay: bool) -> int:
     return connection.execute(_LATEST_EVENT).scalar_one() if is_replay else event_id
 
 
-def is_held_up(place: int | None, first_unjudged: int | None) -> bool:
+def is_held_up(place: int | None, workflow: Any) -> bool:
+    """`workflow` is a row with the columns of `UNJUDGED`."""
     # A run has no place if the release before made it, in the moments after an upgrade.
-    return first_unjudged is not None and first_unjudged <= (place or 0)
+    firsts = workflow.first_pending, workflow.first_in_outbox
+    return any(first is not None and first <= (place or 0) for first in firsts)
 
 
 def awaits_slot(key: str | None) -> bool | None:
@@ -114,7 +132,7 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
         return
     # The workflow's lock stops two workers from each giving out the last slot.
     columns = workflows.c["id", "organisation_id", "published_version_id"]
-    locking = select(*columns, FIRST_UNJUDGED.label("unjudged")).where(
+    locking = select(*columns, *UNJUDGED).where(
         workflows.c.id.in_({workflow for workflow, _ in lines}), workflows.c.deleted_at.is_(None)
     )
     locked = connection.execute(locking.order_by(workflows.c.id).with_for_update(key_share=True))
@@ -126,7 +144,7 @@ def admit(connection: Connection, subjects: Collection[str]) -> None:
         if concurrency := program_of(workflow.published_version_id).graph.concurrency:
             room = min(room, concurrency.limit - connection.execute(_TAKEN, line).scalar_one())
         heads = connection.execute(_NEXT, line | {"room": room}).all() if room > 0 else ()
-        coming = [run.id for run in heads if not is_held_up(run.place_in_line, workflow.unjudged)]
+        coming = [run.id for run in heads if not is_held_up(run.place_in_line, workflow)]
         admitted += coming
         if len(coming) < len(heads):
             held_up.append((workflow.organisation_id, workflow.id, key))

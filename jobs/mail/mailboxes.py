@@ -62,7 +62,7 @@ def store_mailbox(member: Member, slug: str, written: Mapping[str, Any]) -> Mail
             _prefer_if_new(mailbox, settings.oauth.refresh_token.get_secret_value())
         mailbox.address, mailbox.sandbox = settings.address, settings.sandbox
         mailbox.sends = settings.sandbox or settings.smtp is not None
-        mailbox.demo = False
+        mailbox.keep_mail_seconds, mailbox.demo = settings.keep_mail_seconds, False
         db.session.add(mailbox)
         db.session.flush()
         try_again_now(mailbox)

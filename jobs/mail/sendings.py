@@ -136,6 +136,12 @@ def discard(member: Member, sending_id: int) -> Sending:
     return sending
 
 
+def put_in_doubt(sending: Sending, why: str) -> None:
+    """One that no worker has in hand is not sent, and waits for a person as an unknown one does."""
+    sending.lease = sending.lease_until = sending.in_doubt = None
+    _change_fates(sending, ("queued",), Fate(status="unknown", detail=why))
+
+
 def withdraw(connection: Connection, run_ids: Select[int]) -> None:
     """Their unsent mail. What is past its final dot goes on."""
     unsent = update(Sending).where(

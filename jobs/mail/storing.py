@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
@@ -10,6 +11,7 @@ from sqlalchemy import Connection, insert, select, update
 from jobs.mail.parsing import ParsedEmail
 from models import clock
 from models.bulk import bulk_insert, new_ids
+from models.email import DeletedEmail
 from models.mailbox import Mailbox
 from models.tables import emails, files
 from models.words import stored_words
@@ -25,6 +27,7 @@ class Message:
     outgoing: bool = False
     uid: int | None = None
     problem: str | None = None
+    received_at: datetime | None = None  # by the mail server, if it was fetched from one
     thread: str = ""  # by default, found from its references
     # Set by `store`.
     id: int = 0
@@ -71,6 +74,16 @@ def store(connection: Connection, mailbox: Mailbox, messages: Sequence[Message])
         message.id = ids[fingerprint]
         if message.is_new:
             _store_attachments(connection, mailbox, message)
+
+
+def without_deleted(
+    connection: Connection, mailbox: Mailbox, messages: Sequence[Message]
+) -> list[Message]:
+    """Leaves out those that were stored once, and that retention has deleted since."""
+    fingerprints = [message.fingerprint for message in messages]
+    known = select(DeletedEmail.fingerprint).filter_by(mailbox_id=mailbox.id)
+    deleted = set(connection.scalars(known.where(DeletedEmail.fingerprint.in_(fingerprints))))
+    return [each for each, key in zip(messages, fingerprints, strict=True) if key not in deleted]
 
 
 def _find_threads(connection: Connection, mailbox: Mailbox, fresh: dict[str, Message]) -> None:

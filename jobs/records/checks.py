@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from datetime import date, timedelta
+from typing import Any
 
 from sqlalchemy import Connection, select, tuple_
 
@@ -15,6 +16,7 @@ from jobs.records.views import View, load_records, views_of
 from models import clock
 from models.bulk import bulk_insert
 from models.database import carrying_on, db, transaction
+from models.hold import in_doubt_until
 from models.organisation import Organisation
 from models.record import RaisedCheck, RecordValue
 from models.settings import settings
@@ -74,6 +76,7 @@ def _raise_events(
             topic_of("event", check.event),
             record,
             details={"field": check.field, "date": days[record.id], count: abs(late[record.id])},
+            in_doubt=_is_in_doubt(check, record, late[record.id], today),
         )
         for record in found
         if _holds(check, views[record.id])
@@ -88,6 +91,15 @@ def _raise_events(
             if event_id
         ),
     )
+
+
+def _is_in_doubt(check: DailyCheck, record: Any, late: int, today: date) -> bool:
+    """Whether the instance that this one was restored from may have raised the same stage."""
+    until = in_doubt_until()
+    if until is None or record.updated_at > until:
+        return False
+    since = (today - until.astimezone(settings().timezone).date()).days
+    return check.stage_reached(late - since) == check.stage_reached(late)
 
 
 def _holds(check: DailyCheck, view: View) -> bool:

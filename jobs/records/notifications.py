@@ -25,6 +25,7 @@ def notify(actor: Actor, recipients: Sequence[Any], message: str) -> None:
         "record_id": actor.record_id,
         "run_id": actor.run_id,
         "created_at": clock.now(),
+        "expires": True,
     }
     db.session.connection().execute(
         _INSERT, [shared | {"member_id": each.id} for each in recipients]

@@ -27,7 +27,7 @@ _PRIVATE_TO = select(runs.c.private_to).where(runs.c.id == bindparam("run"))
 _insert = bulk_insert(
     events,
     "organisation_id kind status payload actor_id created_at record_id topic record_type origin "
-    "depth emitted_by_run_id external_id private_to".split(),
+    "depth emitted_by_run_id external_id private_to in_doubt".split(),
 )
 
 
@@ -39,6 +39,7 @@ class Happening:
     details: Any = field(default_factory=dict)
     external_id: str | None = None
     origin: Origin | None = None  # when its actor does not tell
+    in_doubt: bool = False  # as an event's
 
 
 def topic_of(when: str, subject: str) -> str:
@@ -131,4 +132,5 @@ def _row(happening: Happening, view: View | None, actor: Actor | None) -> dict[s
         "depth": actor.depth + 1 if actor and run_id else 0,
         "emitted_by_run_id": run_id,
         "external_id": happening.external_id,
+        "in_doubt": happening.in_doubt or None,
     }

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from sqlalchemy import (
@@ -14,19 +14,24 @@ from sqlalchemy import (
     and_,
     delete,
     exists,
+    func,
     literal_column,
     select,
 )
 
+from jobs.engine.program import program_of
 from jobs.recovery.erase import BATCH, erase_some, erase_unused_events
+from jobs.recovery.mail_retention import MailExpiry
 from models import clock
 from models.backtest import Backtest
 from models.database import carrying_on, db, transaction
 from models.event import Event, Verdict, VerdictKind
 from models.lineage import with_ancestors
+from models.mailbox import Mailbox
+from models.notification import Notification
 from models.organisation import Organisation
 from models.request_key import RequestKey
-from models.run import Run, RunStatus
+from models.run import UNFINISHED, Run, RunStatus
 from models.sending import UNSENT, Exchange, Sending
 from models.settings import settings
 from models.signal import Signal
@@ -38,6 +43,8 @@ log = logging.getLogger(__name__)
 # However old a run is, there is this long to read how it ended.
 KEPT_AFTER_FINISHING = timedelta(days=7)
 KEEP_EVENTS = timedelta(days=30)
+# As long as runs are kept by default. A rule's stay for ever, and one must not keep every signal.
+KEEP_SIGNALS_FOR_RETRY = timedelta(days=180)
 KEEP_SCRATCH = timedelta(days=1)
 
 # An input with one of these verdicts is waiting for someone, or lives as long as its run.
@@ -52,13 +59,15 @@ def retention() -> Iterator[None]:
     for organisation_id in db.session.scalars(select(Organisation.id)):
         chores += (
             partial(chore, organisation_id)
-            for chore in (_expire_tests, _expire_backtests, _expire_snapshots, _expire_signals)
+            for chore in (_expire_tests, _expire_backtests, _expire_snapshots)
         )
+        chores.append(_SignalExpiry(organisation_id))
     by_age = [kind for kind in VerdictKind if kind not in _NOT_BY_AGE]
     chores += (_VerdictExpiry(each, kind) for each in workflow_ids for kind in by_age)
     chores.append(partial(_expire_oldest, Exchange, KEEP_SCRATCH))
     chores.append(partial(_expire_oldest, RequestKey, KEEP_EVENTS))
-    for chore in [*chores, _expire_unheard_events, _expire_uploads]:
+    chores += map(MailExpiry, db.session.scalars(select(Mailbox.id)))
+    for chore in [*chores, _expire_notifications, _expire_unheard_events, _expire_uploads]:
         found = True
         while found:
             found = False
@@ -145,20 +154,51 @@ class _VerdictExpiry:
         return bool(old)
 
 
-def _expire_signals(organisation_id: int, connection: Connection) -> bool:
-    """A signal stays while an older run may yet reach a wait for it, by Retry too."""
-    cutoff = clock.now() - KEEP_EVENTS
-    for status in (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING, RunStatus.FAILED):
-        listed = select(Run.created_at).filter_by(organisation_id=organisation_id, status=status)
-        listed = listed.where(~Run.test)
-        oldest = connection.scalar(listed.where(Run.position.is_(None)).order_by(Run.id).limit(1))
-        cutoff = min(cutoff, oldest or cutoff)
-    old = (
-        select(Signal.id)
-        .filter_by(organisation_id=organisation_id)
-        .where(Signal.created_at < cutoff)
+@dataclass
+class _SignalExpiry:
+    organisation_id: int
+
+    @cached_property
+    def cutoff(self) -> datetime:
+        """A signal stays while an older run may yet reach a wait for one, by Retry too."""
+        now = clock.now()
+        may_go_on = Run.status.in_(UNFINISHED) | (
+            (Run.status == RunStatus.FAILED) & (Run.finished_at > now - KEEP_SIGNALS_FOR_RETRY)
+        )
+        versions = Run.version_id, Workflow.published_version_id  # a Retry may move to the newest
+        oldest = (
+            select(func.min(Run.created_at), *versions)
+            .join(Workflow)
+            .where(Run.organisation_id == self.organisation_id, Run.position.is_(None))
+            .where(may_go_on, ~Run.test)
+            .group_by(*versions)
+        )
+        rows = db.session.execute(oldest).all()
+        needed_since = (since for since, *ids in rows if any(map(_waits_for_signals, ids)))
+        return min([now - KEEP_EVENTS, *needed_since])
+
+    def __call__(self, connection: Connection) -> bool:
+        own = select(Signal.id).filter_by(organisation_id=self.organisation_id)
+        old = own.where(Signal.created_at < self.cutoff).limit(BATCH)
+        return bool(connection.execute(delete(Signal).where(Signal.id.in_(old))).rowcount)
+
+
+def _waits_for_signals(version_id: int | None) -> bool:
+    """An answer to an email comes as a signal too."""
+    if version_id is None:
+        return False
+    graph = program_of(version_id).graph
+    waits = (node.spec.settings for node in graph.nodes.values() if node.type.name == "wait")
+    return bool(graph.unreadable) or any(
+        "signal" in written or "reply" in written for written in waits
     )
-    return bool(connection.execute(delete(Signal).where(Signal.id.in_(old.limit(BATCH)))).rowcount)
+
+
+def _expire_notifications(connection: Connection) -> bool:
+    cutoff = clock.now() - timedelta(days=settings().notifications_retention_days)
+    expiring = select(Notification.id).where(Notification.expires.is_not(None))
+    old = expiring.where(Notification.created_at < cutoff).limit(BATCH)
+    return bool(connection.execute(delete(Notification).where(Notification.id.in_(old))).rowcount)
 
 
 def _expire_unheard_events(connection: Connection) -> bool:

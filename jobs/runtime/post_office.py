@@ -104,7 +104,7 @@ class PostOffice:
                     while not stopping.is_set():
                         if not reader.check(inbox):
                             failures = 0
-                            inbox.wait_for_mail(settings().mail_check_seconds)
+                            inbox.wait_for_mail(reader.seconds_to_rest())
             except StepError as error:
                 reader.note_error(error)
                 failures += 1

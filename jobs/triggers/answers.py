@@ -1,9 +1,10 @@
 """Tells runs that their email has been answered, by a signal that a wait for a reply matches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, select, union
+from sqlalchemy import Connection, func, select, union
 
 from jobs import bell
 from jobs.engine.waiting.signals import emit
@@ -21,13 +22,13 @@ _IS_ANSWER = _BY_A_PERSON & _LEGIBLE & ~emails.c.outgoing
 _MAY_YET_WAIT = runs.c.status.in_([*UNFINISHED, RunStatus.FAILED]) & ~runs.c.test
 
 
-def announce_answers(connection: Connection, email_ids: Collection[int]) -> None:
-    """For mail that has just been stored and refers to other mail."""
+def announce_answers(connection: Connection, came_at: Mapping[int, datetime]) -> None:
+    """For mail that has just been stored and refers to other mail: when each came, by its id."""
     columns = emails.c["id", "organisation_id", "mailbox_id", "thread", "headers"]
     for email in connection.execute(
-        select(*columns).where(emails.c.id.in_(email_ids), _IS_ANSWER)
+        select(*columns).where(emails.c.id.in_(came_at), _IS_ANSWER)
     ).all():
-        _tell(connection, email, _runs_answered_by(connection, email))
+        _tell(connection, email, came_at[email.id], _runs_answered_by(connection, email))
 
 
 def announce_earlier_answers(connection: Connection, started: Sequence[tuple[int, int]]) -> None:
@@ -39,7 +40,7 @@ def announce_earlier_answers(connection: Connection, started: Sequence[tuple[int
         & (emails.c.id > own.c.id)
     )
     answers = select(
-        own.c.id.label("to"), *emails.c["id", "organisation_id", "mailbox_id"]
+        own.c.id.label("to"), *emails.c["id", "organisation_id", "mailbox_id", "created_at"]
     ).join_from(own, emails, later)
     answers = answers.where(own.c.id.in_({email_id for _, email_id in started}), _IS_ANSWER)
     first = (
@@ -49,14 +50,19 @@ def announce_earlier_answers(connection: Connection, started: Sequence[tuple[int
     )
     for run_id, email_id in started:
         if email_id in first:
-            _tell(connection, first[email_id], [run_id])
+            _tell(connection, first[email_id], first[email_id].created_at, [run_id])
 
 
-def _tell(connection: Connection, email: Any, run_ids: Collection[int]) -> None:
-    view = email_views([email.id])[email.id] if run_ids else None
-    for run_id in run_ids:
-        emit(connection, email.organisation_id, reply_key(run_id), False, view, email.mailbox_id)
-        bell.ring(bell.STEPS)
+def _tell(connection: Connection, email: Any, came_at: datetime, run_ids: Collection[int]) -> None:
+    """The signal has the time of the answer, by which it is held against a deadline."""
+    if not run_ids:
+        return
+    view = email_views([email.id])[email.id]
+    began = select(runs.c.id, func.coalesce(runs.c.signals_since, runs.c.created_at))
+    for run_id, since in connection.execute(began.where(runs.c.id.in_(run_ids))).all():
+        signal = email.organisation_id, reply_key(run_id), False, view, email.mailbox_id
+        emit(connection, *signal, sent_at=max(came_at, since))  # no run hears an earlier one
+    bell.ring(bell.STEPS)
 
 
 def _runs_answered_by(connection: Connection, email: Any) -> set[int]:

@@ -11,7 +11,7 @@ from jobs.mail.arrivals import TOO_LARGE, read_message
 from jobs.mail.guards import OUR_OWN
 from jobs.mail.mailboxes import get_mailbox, mailbox_named
 from jobs.mail.sendings import note_bounce
-from jobs.mail.storing import Message, store
+from jobs.mail.storing import Message, store, without_deleted
 from jobs.mail.views import email_views
 from jobs.records.staging import topic_of
 from jobs.triggers.answers import announce_answers
@@ -19,19 +19,21 @@ from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.database import transaction
 from models.event import EventKind, EventStatus
+from models.hold import is_in_doubt
 from models.mailbox import Mailbox
 from models.member import Member
 from models.role import Permission
 from models.tables import events, sendings
 
 _insert_events = bulk_insert(
-    events, "organisation_id kind status payload created_at topic email_id private_to".split()
+    events,
+    "organisation_id kind status payload created_at topic email_id private_to in_doubt".split(),
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Pushed:
-    email_id: int
+    email_id: int | None  # None for a duplicate of one that retention has deleted
     duplicate: bool
     event_id: int | None
     problem: str | None
@@ -45,7 +47,8 @@ def push_email(member: Member, slug: str, raw: bytes, *, too_large: bool = False
     with transaction() as connection:
         mailbox = mailbox_named(member.organisation_id, slug, lock=True)
         event_ids = receive(connection, mailbox, [message], duplicates_too=True)
-    return Pushed(message.id, not message.is_new, next(iter(event_ids), None), message.problem)
+    event_id = next(iter(event_ids), None)
+    return Pushed(message.id or None, not message.is_new, event_id, message.problem)
 
 
 def receive(
@@ -56,6 +59,7 @@ def receive(
     duplicates_too: bool = False,
 ) -> list[int]:
     """The mailbox is locked. Returns the events."""
+    messages, now = without_deleted(connection, mailbox, messages), clock.now()
     _mark_our_own(connection, mailbox, messages)
     store(connection, mailbox, messages)
     heard = [each for each in messages if not each.problem and (each.is_new or duplicates_too)]
@@ -63,25 +67,25 @@ def receive(
     for message in messages:
         if message.is_new and message.parsed.bounce:
             note_bounce(mailbox.organisation_id, message.parsed.bounce)
-    announce_answers(
-        connection, [each.id for each in messages if each.is_new and each.parsed.references]
-    )
+    answers = [each for each in messages if each.is_new and each.parsed.references]
+    announce_answers(connection, {each.id: min(each.received_at or now, now) for each in answers})
     staged = {
         "organisation_id": mailbox.organisation_id,
         "kind": EventKind.EMAIL,
         "status": EventStatus.PENDING,
         "topic": topic_of("email", mailbox.slug),
         "private_to": mailbox.id,
-        "created_at": clock.now(),
+        "created_at": now,
     }
     if heard:
         bell.ring(bell.OUTBOX)
-    return new_ids(
-        _insert_events(
-            connection,
-            (staged | {"email_id": m.id, "payload": {"email": views[m.id]}} for m in heard),
-        )
+    rows = (
+        staged
+        | {"email_id": each.id, "payload": {"email": views[each.id]}}
+        | {"in_doubt": is_in_doubt(each.received_at) or None}
+        for each in heard
     )
+    return new_ids(_insert_events(connection, rows))
 
 
 def _mark_our_own(connection: Connection, mailbox: Mailbox, messages: Sequence[Message]) -> None:

@@ -10,6 +10,7 @@ from itertools import accumulate
 from sqlalchemy import or_, select, update
 
 from jobs.connectors.imap import FetchRefused, Inbox, Listed
+from jobs.engine.waiting.deadlines import next_reply_deadline
 from jobs.flow.failures import StepError
 from jobs.mail.arrivals import MAX_EMAIL_BYTES, TOO_LARGE, read_message
 from jobs.mail.mailboxes import Account, lock_mailbox, place_of
@@ -88,10 +89,12 @@ class Reader:
     def __init__(self, account: Account, token: int) -> None:
         self._account = account
         self._token = token
+        self._read_up_to = clock.now()
         self._refusals: dict[tuple[int, int], datetime] = {}  # when each was first refused
 
     def check(self, inbox: Inbox) -> bool:
         """Takes a batch, and returns whether there may be more."""
+        began = clock.now()
         listed = _batch_of(inbox.after(self._cursor(inbox), _BATCH))
         with transaction():
             mailbox = self._locked()
@@ -102,8 +105,11 @@ class Reader:
             )
         fetched = self._fetch(inbox, [each for each in listed if not past.holds_listed(each)])
         messages = [message for message in fetched if not past.holds_message(message)]
+        received_at = {each.uid: each.received_at for each in listed}
+        for message in messages:
+            message.received_at = received_at.get(message.uid or 0)
         try:
-            self._store(messages, listed[-1].uid if listed else None)
+            self._store(messages, listed[-1].uid if listed else None, None if listed else began)
         except Exception as error:
             if isinstance(error, NotOurs) or is_away(error):
                 raise
@@ -111,13 +117,26 @@ class Reader:
             self._store([], listed[-1].uid if listed else None)
         return bool(listed)
 
-    def _store(self, messages: Sequence[Message], last_uid: int | None) -> None:
+    def seconds_to_rest(self) -> float:
+        """Until the next check. A wait for an answer needs one once its deadline has passed."""
+        try:
+            deadline = next_reply_deadline(self._account.organisation_id, self._read_up_to)
+        finally:
+            db.session.rollback()
+        usual = settings().mail_check_seconds
+        return min(usual, max((deadline - clock.now()).total_seconds(), 1)) if deadline else usual
+
+    def _store(
+        self, messages: Sequence[Message], last_uid: int | None, read_up_to: datetime | None = None
+    ) -> None:
         with transaction() as connection:
             mailbox = self._locked()
             if messages:
                 receive(connection, mailbox, messages)
             mailbox.last_uid = last_uid or mailbox.last_uid
             mailbox.checked_at, mailbox.read_error = clock.now(), None
+            if read_up_to:
+                mailbox.read_up_to = self._read_up_to = read_up_to
 
     def _store_singly(self, messages: Sequence[Message]) -> None:
         """To find the one that the database will not take, and set it aside."""

@@ -124,6 +124,7 @@ def _delivery(connection: Connection, event: Any, listener: Listener) -> Deliver
         email_id=event.email_id,
         private_to=event.private_to,
         depth=event.depth,
+        in_doubt=bool(event.in_doubt),
         event_id=event.id,
     )
     if event.depth > MAX_TRACE_DEPTH:

@@ -13,6 +13,7 @@ from jobs.records.staging import trigger_payload
 from jobs.records.views import View, views_of
 from models.database import db, transaction
 from models.event import EventKind, Origin, VerdictKind
+from models.hold import is_in_doubt
 from models.sweep import Sweep
 from models.tables import records
 
@@ -61,7 +62,11 @@ def occurrence(listener: Listener, planned_at: datetime, record: View | None = N
     if listener.node.type.name == "trigger.record":
         payload = trigger_payload(record, None, Origin.SCHEDULER, event="schedule", **payload)
     return Delivery(
-        EventKind.SCHEDULE, listener, payload, record_id=record["id"] if record else None
+        EventKind.SCHEDULE,
+        listener,
+        payload,
+        record_id=record["id"] if record else None,
+        in_doubt=is_in_doubt(planned_at),
     )
 
 

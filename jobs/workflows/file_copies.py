@@ -6,10 +6,14 @@ This is kept here and not beside the files, since CI pushes from a fresh checkou
 
 from hashlib import sha256
 
-from jobs.workflows.drafts import as_draft
+from jobs.accounts.permissions import require
+from jobs.refusals import Conflict
+from jobs.workflows.drafts import as_draft, has_unpublished_changes
 from jobs.workflows.library import find_workflow
 from models.database import db, transaction
 from models.file_copy import FileCopy
+from models.member import Member
+from models.role import Permission
 from models.workflow import Workflow
 
 
@@ -24,6 +28,21 @@ def note_copy(workflow: Workflow, text: str) -> None:
 def would_be_lost(workflow: Workflow, text: str, replacement: str) -> bool:
     digest = _digest(text)
     return not (db.session.get(FileCopy, (workflow.id, digest)) or digest in _digests(replacement))
+
+
+def revision_to_replace(member: Member, slug: str, replacement: str) -> int | None:
+    """For a caller who names no revision. Refuses a draft whose text exists nowhere else."""
+    require(member, Permission.EDIT_WORKFLOWS)
+    workflow = find_workflow(member.organisation_id, slug)
+    if workflow is None or workflow.demo or workflow.system:
+        return None
+    if has_unpublished_changes(workflow) and would_be_lost(workflow, workflow.draft, replacement):
+        raise Conflict(
+            "edited_draft",
+            "This draft has unpublished edits from the console, which would be lost. "
+            f"To replace them, pass ?revision={workflow.draft_revision}.",
+        )
+    return workflow.draft_revision
 
 
 def _digests(text: str) -> set[str]:

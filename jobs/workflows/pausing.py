@@ -1,6 +1,6 @@
 """A paused workflow starts no run. What arrives meanwhile is kept, to start or dismiss later."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Select, select, update
 
@@ -12,7 +12,7 @@ from jobs.refusals import Conflict
 from jobs.workflows.library import get_workflow
 from models import clock
 from models.audit import Act
-from models.database import transaction
+from models.database import db, transaction
 from models.event import Event, EventStatus, Verdict, VerdictKind
 from models.member import Member
 from models.paging import capped_count
@@ -50,16 +50,26 @@ def count_held(workflow: Workflow) -> int:
     return capped_count(_held(workflow, None))
 
 
+def workflows_with_held(member: Member) -> Sequence[Workflow]:
+    """For To do: those that are running, so that nothing else would draw attention to them."""
+    if not member.can(Permission.MANAGE_RUNS):
+        return []
+    held = select(Verdict.id).filter_by(kind=VerdictKind.PAUSED).where(Verdict.without_run())
+    running = Workflow.within(member.organisation_id).filter_by(paused_at=None, deleted_at=None)
+    with_held = running.where(held.where(Verdict.workflow_id == Workflow.id).exists())
+    return db.session.scalars(with_held.order_by(Workflow.name)).all()
+
+
 def start_held(member: Member, slug: str, event_ids: Collection[int] | None = None) -> int:
     """All of them, unless some are named. They start shortly, in the order in which they came."""
     workflow = get_workflow(member, slug)
     require_running(workflow)
-    reason = f"{member.email} started it after the pause."
+    reason = f"{member.email} started it after it was held."
     return _release(member, workflow, event_ids, kind=VerdictKind.PENDING, reason=reason)
 
 
 def dismiss_held(member: Member, slug: str, event_ids: Collection[int] | None = None) -> int:
-    reason = f"It came during a pause, and {member.email} dismissed it."
+    reason = f"It was held, and {member.email} dismissed it."
     workflow = get_workflow(member, slug)
     return _release(member, workflow, event_ids, kind=VerdictKind.DISMISSED, reason=reason)
 
@@ -86,6 +96,7 @@ def _release(
                     pending.values(
                         status=EventStatus.PENDING,
                         processed_at=None,
+                        in_doubt=None,
                         dispatches=0,
                         requeued_at=clock.now(),
                     )

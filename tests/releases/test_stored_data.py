@@ -58,7 +58,8 @@ def client(database, configure, request, tmp_path):
 def test_a_releases_backup_restores_and_its_runs_finish(release, client, held, then):
     with (HERE / f"{release}.backup").open("rb") as file:
         restore(file)
-    assert client.post("/api/v1/hold/release", headers=held["bearer"]).status_code < 300
+    released = client.post("/api/v1/hold/release", json={"moved": True}, headers=held["bearer"])
+    assert released.status_code < 300
 
     finish_everything(release, client, held, then)
 

@@ -8,7 +8,10 @@ from app import create_app
 from conftest import IsolatedClient
 from jobs.engine.inputs import shared_by_iterations
 from jobs.engine.program import program_of
-from models.database import db
+from jobs.recovery.hold import release
+from models import clock
+from models.database import db, transaction
+from models.hold import Hold
 
 
 @contextmanager
@@ -29,3 +32,10 @@ def empty_database(configure, request, folder, kind="sqlite", **settings):
             db.session.remove()
             db.engine.dispose()
     configure(**before)
+
+
+def restored_and_released(**how):
+    """As if this database had just been restored from a backup, and its hold released."""
+    with transaction():
+        db.session.add(Hold(backup_taken_at=clock.now()))
+    release(**how)

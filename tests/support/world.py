@@ -41,7 +41,9 @@ from models.backtest import BacktestInput
 from models.batch import BatchAction
 from models.database import db, transaction
 from models.event import Event
+from models.run import Run
 from models.sending import Sending
+from models.step import Step
 from models.values import dumps
 from tests.support.driver import Driver, chain, loop, node, set_
 from tests.support.estate import Estate
@@ -254,7 +256,14 @@ def _runs(world, runwell, client, mark):
     asks = node("approval", {"title": mark, "details": mark, "fields": _fields(mark)}, label=mark)
     runwell.publish(loop(asks) | {"name": mark, "title": mark}, "asks")
     waiting, retried = runwell.start([mark], "asks"), runwell.start({})
+    unknown, replayed = runwell.start_many([{}, {}])
     runwell.work()
+    with transaction() as connection:
+        error = {"code": "interrupted", "message": mark, "hint": None, "node": "n1"}
+        unanswered = {"status": "failed", "port": None, "error": error}
+        connection.execute(update(Step).filter_by(run_id=unknown, node="n1").values(unanswered))
+        to_review = {"error": error, "failure_to_review": "n1:interrupted"}
+        connection.execute(update(Run).filter_by(id=unknown).values(to_review))
     runwell.start([mark], "asks")
     runwell.work()
     approval = runwell.pending_approvals()[-1]
@@ -273,6 +282,8 @@ def _runs(world, runwell, client, mark):
         "/editor/nodes/": {"name": "n1"},
         "run_id>/cancel": {"run_id": waiting},
         "POST .*run_id>/retry": {"run_id": retried},
+        "POST .*run_id>/(steps/<node>/)?(arrived|send-again)": {"run_id": unknown},
+        "POST /api/.*run_id>/replay": {"run_id": replayed},
     }
 
 

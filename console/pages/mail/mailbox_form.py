@@ -34,7 +34,9 @@ _SIGN_INS = {"password": "A password", "oauth": "OAuth"}
 
 
 def mailbox_fields() -> dict[str, Any]:
-    fields = {name: _field(MailboxSettings, name) for name in ("address", "per_minute")}
+    fields = {
+        name: _field(MailboxSettings, name) for name in ("address", "per_minute", "keep_mail")
+    }
     fields["name"] = StringField("Sender’s name", description="Shown beside the address.")
     fields["sandbox"] = BooleanField(
         "Sandbox", description="It has no servers, and its outgoing mail stays inside Runwell."

@@ -128,7 +128,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         VerdictKind.BAD_SIGNATURE: Look("Bad signature", "shield-x", "bad"),
         VerdictKind.UNREADABLE: Look("Unreadable", "triangle-alert", "bad"),
         VerdictKind.BLOCKED: _BLOCKED,
-        VerdictKind.PAUSED: Look("Held by a pause", "hourglass", "warn"),
+        VerdictKind.PAUSED: Look("Held", "hourglass", "warn"),
         VerdictKind.DISMISSED: Look("Dismissed", "ban"),
         VerdictKind.OVERLAP: Look("Overlap", "circle-minus"),
         VerdictKind.OUTRANKED: Look("Outranked", "circle-minus"),

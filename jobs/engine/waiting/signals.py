@@ -5,6 +5,7 @@ the later match sees both.
 """
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, exists, func, insert, or_, select
@@ -35,7 +36,7 @@ BATCH = 200
 
 
 def _matches() -> Select[Any]:
-    """Each wait, with the earliest signal that ends it."""
+    """Each wait, with the earliest signal that ends it. One from after its deadline never does."""
     used_by_another_step = exists().where(
         signal_receipts.c.run_id == waits.c.run_id,
         signal_receipts.c.node != waits.c.node,
@@ -47,7 +48,7 @@ def _matches() -> Select[Any]:
         .where(signals.c.organisation_id == waits.c.organisation_id)
         .where(
             signals.c.key.in_([waits.c.signal_key, waits.c.reply_key]),
-            signals.c.created_at >= waits.c.signals_since,
+            signals.c.created_at.between(waits.c.signals_since, waits.c.until),
         )
         .where(
             or_(
@@ -71,7 +72,7 @@ _FOR_KEY = or_(
     )
 )
 _MATCHES_FOR_KEY = _MATCHES.where(_FOR_KEY).limit(BATCH)
-_COUNT_WAITING = select(func.count()).where(_FOR_KEY)
+_COUNT_WAITING = select(func.count()).where(_FOR_KEY, waits.c.until >= bindparam("sent_at"))
 _matches_for_steps = Bulk(
     waits, ["run_id", "node"], lambda rows: _MATCHES.where(matching(waits, rows, "run_id", "node"))
 )
@@ -100,7 +101,9 @@ def emit(
     *,
     run_id: int | None = None,
     member_id: int | None = None,
+    sent_at: datetime | None = None,
 ) -> int:
+    sent_at = sent_at or clock.now()
     signal = {
         "organisation_id": organisation_id,
         "key": key,
@@ -108,11 +111,11 @@ def emit(
         "payload": payload,
         "private_to": None if payload is None else private_to,
     }
-    sender = {"sent_by_run_id": run_id, "sent_by_member_id": member_id, "created_at": clock.now()}
+    sender = {"sent_by_run_id": run_id, "sent_by_member_id": member_id, "created_at": sent_at}
     connection.execute(insert(signals), signal | sender)
     notices.post(connection, NoticeKind.NEW_SIGNAL, [(organisation_id, None, key)])
-    waiting = connection.execute(_COUNT_WAITING, {"organisation": organisation_id, "key": key})
-    return waiting.scalar_one()
+    wanted = {"organisation": organisation_id, "key": key, "sent_at": sent_at}
+    return connection.execute(_COUNT_WAITING, wanted).scalar_one()
 
 
 def steps_matching_key(connection: Connection, organisation_id: int, key: str) -> list[StepKey]:

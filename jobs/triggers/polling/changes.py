@@ -37,11 +37,14 @@ def follow(turn: Turn, pages: Iterable[Page]) -> timedelta:
         fetched_at = clock.now()
         if page.items and page.stage is not Stage.SURVEY:
             await_answers(turn, fetched_at)
-        with turn.advancing(cursor=page.cursor) as connection:
+        # The first whole listing of changes after a restore has what the old instance saw.
+        in_doubt = turn.in_doubt and not (page.is_last and page.stage is not Stage.SURVEY)
+        with turn.advancing(cursor=page.cursor, in_doubt=in_doubt or None) as connection:
             if page.stage is Stage.SURVEY:
                 _survey(connection, turn, page)
             else:
                 _deliver(connection, turn, page, fetched_at)
+        turn.in_doubt = in_doubt
         if turn.is_over and not page.is_last:
             return timedelta()
     return turn.every
@@ -101,7 +104,7 @@ def _delivery(
     chains: Sequence[Sequence[str]] = [it.workflows if it else () for it in news.values()]
     caused_by = sorted({each for chain in chains for each in chain}) if all(chains) else []
     payload = {"item": item.shown, "changed": list(news or was), "caused_by": caused_by}
-    delivery = Delivery(EventKind(turn.poller.kind), listener, payload)
+    delivery = Delivery(EventKind(turn.poller.kind), listener, payload, in_doubt=turn.in_doubt)
     if not news and (cause := next(iter(causes.values()), None)):
         delivery.verdict = VerdictKind.OWN_CHANGE
         delivery.reason = f"Run {cause.run_id} made this change, and this workflow led to that run."

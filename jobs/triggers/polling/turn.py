@@ -37,6 +37,7 @@ class Turn:
         if self.poller is None:
             raise TurnLost
         self.failures: int = self.poller.failures
+        self.in_doubt = bool(self.poller.in_doubt)
 
     @property
     def is_over(self) -> bool:

@@ -2,6 +2,7 @@ from decimal import Decimal
 
 import pytest
 
+from jobs.workflows.drafts import save_draft
 from models.settings import MAX_BODY_BYTES
 from tests.support.driver import chain, node, set_
 
@@ -115,3 +116,12 @@ def test_a_schedule_is_shown_in_words_with_its_next_five_times(api, runwell):
     [schedule] = api.get("/workflows/flow")["schedules"]
     assert "09:00" in schedule["in_words"] and "Asia/Tokyo" in schedule["in_words"]
     assert [time[10:] for time in schedule["next"]] == ["T00:00:00.000000+00:00"] * 5
+
+
+def test_a_save_without_a_revision_spares_unpublished_edits_from_the_console(api, admin):
+    first, second, edited = (f"name: {name}\nnodes: {{}}\n" for name in ("A", "B", "Edited"))
+    assert [api("PUT", "/workflows/flow", text)[0] for text in (first, second)] == [200, 200]
+    save_draft(admin, "flow", edited)
+    status, code, message = api.refusal("PUT", "/workflows/flow", first)
+    assert (status, code, "?revision=3" in message) == (409, "edited_draft", True)
+    assert api("PUT", "/workflows/flow?revision=3", first)[1]["name"] == "A"

@@ -16,7 +16,7 @@ def test_inputs_held_by_a_pause_are_started_or_dismissed(ada, admin, runwell, cl
     first, second, *_ = sorted(map(int, re.findall(r"Event (\d+)", ada.get(HELD).words)))
     assert "is paused. Resume it first." in ada.post(f"{HELD}/start").words
 
-    assert "during a pause have not run" in ada.post("/workflows/flow/resume").words
+    assert "were held have not run" in ada.post("/workflows/flow/resume").words
     assert "Dismissed 1 input." in ada.post(f"{HELD}/dismiss?event={first}").words
     assert "Start 2 inputs?" in ada.post(f"{HELD}/start?event={second}").words
     assert "Nothing is held" in ada.post(f"{HELD}/start").words

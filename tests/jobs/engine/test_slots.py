@@ -6,9 +6,11 @@ from jobs.engine.behind import waiting_behind
 from jobs.engine.waiting.delivery import deliver_notices
 from jobs.recovery.cancel import cancel
 from jobs.recovery.retry import retry
+from jobs.triggers.email import push_email
 from jobs.workflows import removal
 from tests.support.driver import chain, node, set_
 from tests.support.hand import Hand
+from tests.support.post import email, on_email
 
 
 def by_customer(limit=1):
@@ -143,3 +145,20 @@ def test_the_backlog_of_a_deleted_workflow_does_not_run_while_it_waits_to_go(
         removal.delete_workflow(runwell.member, slug)
         assert waiting_behind(runwell.get(run_id)) is None
     assert (Hand().claim(), caplog.text) == ([], "")
+
+
+def test_an_email_keeps_its_place_in_line_while_it_waits_for_the_outbox(runwell, post, admin):
+    post.connect()
+    document = on_email(node("wait", {"for": "1d"})) | {"concurrency": {"limit": 1}}
+    document["nodes"]["by_hand"] = node("trigger.manual", next="n1")
+    runwell.publish(document)
+    push_email(admin, "inbox", email())
+    later = runwell.start()
+    runwell.work()
+    assert "Earlier inputs" in waiting_behind(runwell.get(later)).sentence
+
+    post.work()
+    assert {run.trigger_kind: run.status for run in post.runs()} == {
+        "email": "waiting",
+        "manual": "queued",
+    }

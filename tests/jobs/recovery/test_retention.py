@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import func, select
 
+from jobs.records.notifications import list_notifications
 from jobs.recovery import erase
 from jobs.recovery.retention import retention
 from jobs.recovery.retry import retry
@@ -11,6 +12,7 @@ from jobs.runtime.answer import answer, overdue_duties
 from jobs.runtime.timetable import DUTIES
 from jobs.workflows.pausing import pause
 from models.database import db, transaction
+from models.notification import Notification
 from models.tables import metadata
 from tests.support.driver import chain, loop, node, set_
 
@@ -84,6 +86,29 @@ def test_a_signal_stays_while_an_older_run_may_yet_wait_for_it(runwell):
 
     assert runwell.steps(run_id)["n2"].port == "signal"
     assert "signals" not in after(runwell, days=1)
+
+
+def test_a_failed_run_that_waits_for_no_signal_keeps_none(runwell):
+    runwell.run(chain(node("fail"), keep_runs="forever"))
+    runwell.signal("paid")
+    assert "signals" not in after(runwell, days=31)
+
+
+def test_a_failed_run_that_may_wait_for_a_signal_keeps_them_for_a_time(runwell):
+    runwell.run(chain(set_(a="{{ 1 / 0 }}"), node("wait", {"signal": "paid"}), keep_runs="forever"))
+    runwell.signal("paid")
+    assert after(runwell, days=179)["signals"] == 1
+    assert "signals" not in after(runwell, days=2)
+
+
+def test_notifications_expire_unless_they_are_from_before_the_upgrade(runwell, admin):
+    earlier = Notification(organisation_id=admin.organisation_id, member_id=admin.id, message="Old")
+    with transaction():
+        db.session.add(earlier)
+    runwell.run(chain(node("notify", {"users": ["admin"], "message": "New"})))
+    for days, kept in [(179, ["New", "Old"]), (2, ["Old"])]:
+        after(runwell, days=days)
+        assert [each.message for each in list_notifications(admin).items] == kept
 
 
 def test_a_half_deleted_tree_cannot_be_retried(runwell, admin):

@@ -106,11 +106,12 @@ def test_an_iteration_hears_a_signal_sent_since_its_parent_began(runwell):
     assert runwell.get(run_id).status == "succeeded"
 
 
-def test_a_signal_wins_over_a_deadline_that_a_worker_has_already_claimed(runwell):
+def test_a_signal_in_time_wins_over_a_deadline_that_a_worker_has_already_claimed(runwell):
     run_id = runwell.run(CHASE, 1)
     runwell.travel(days=8)
     worker = Hand()
     timed_out = execute(*worker.claim())
+    runwell.travel(days=-2)  # as if it had been slow to commit
     runwell.signal("paid:1")
     with transaction() as connection:
         assert settle(connection, [timed_out]) == []

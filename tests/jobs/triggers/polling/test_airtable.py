@@ -21,6 +21,7 @@ from models.poller import OwnWrite, Poller
 from models.run import Run
 from tests.support.airtable import BASE, TOKEN, Airtable, error
 from tests.support.driver import chain, node, set_
+from tests.support.elsewhere import restored_and_released
 from tests.support.polls import claim_all, poll, stored
 from tests.support.remote import Reply
 
@@ -492,3 +493,15 @@ def test_a_poll_that_overtakes_the_answer_to_a_write_waits_for_it(
     monkeypatch.setattr(turn.Turn, "rest", lambda *_: runwell.pass_time(seconds=3))
     poll()
     assert started() == [row]
+
+
+def test_changes_that_a_restored_instance_catches_up_on_are_held(airtable, admin):
+    airtable.add(airtable.now(), Number="Meanwhile")
+    restored_and_released()
+    poll()
+    airtable.add(airtable.now(), Number="Since")
+    poll()
+    assert [each.kind for each in stored(Verdict)] == ["paused", "started"]
+    start_held(admin, "flow")
+    process_outbox()
+    assert len(stored(Run)) == 2

@@ -1,0 +1,62 @@
+"""A wait whose time is up ends on its deadline only if nothing came before that."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, bindparam, exists, func, or_, select
+
+from jobs.engine.lease import StepKey
+from jobs.engine.progress import Locked
+from jobs.engine.waiting.signals import receive_signals
+from models import clock
+from models.bulk import Bulk, bulk_update, matching
+from models.columns import Moment
+from models.database import db
+from models.step import StepStatus
+from models.tables import mailboxes, steps, waits
+
+# A reader looks at its mailbox at each deadline, which takes about this long.
+_LOOK_AGAIN = timedelta(seconds=2)
+# The pauses grow to this, so that many waits behind a mailbox that is down cost little.
+_LONGEST_PAUSE = timedelta(seconds=30)
+# How long after its deadline a wait holds out for a mailbox that cannot be read.
+_PATIENCE = timedelta(hours=6)
+
+_UNREAD_MAILBOX = exists().where(
+    mailboxes.c.organisation_id == waits.c.organisation_id,
+    mailboxes.c.source.is_not(None),
+    or_(mailboxes.c.read_up_to.is_(None), mailboxes.c.read_up_to < waits.c.until),
+    or_(mailboxes.c.read_error.is_(None), waits.c.until > bindparam("patient_since", type_=Moment)),
+)
+_awaiting_mail = Bulk(
+    waits,
+    ["run_id", "node"],
+    lambda rows: select(waits.c.run_id, waits.c.node, waits.c.until).where(
+        matching(waits, rows, "run_id", "node"), waits.c.reply_key.is_not(None), _UNREAD_MAILBOX
+    ),
+)
+_put_back = bulk_update(steps, ["run_id", "node"], ["status", "due_at", "lease"])
+
+
+def check_deadlines(connection: Connection, locked: Locked, timed_out: Collection[StepKey]) -> None:
+    """Takes the lease from each step that must not time out, so that its result is refused."""
+    # A signal that came in time wins, even if no match has run yet.
+    receive_signals(connection, locked, timed_out)
+    # So does an answer, which after downtime may still be lying on the mail server.
+    keys, now = ({"run_id": run_id, "node": node} for run_id, node in timed_out), clock.now()
+    _put_back(
+        connection,
+        (
+            {"run_id": run_id, "node": node, "status": StepStatus.WAITING, "lease": None}
+            | {"due_at": now + min(max((now - until) / 10, _LOOK_AGAIN), _LONGEST_PAUSE)}
+            for run_id, node, until in _awaiting_mail(
+                connection, keys, patient_since=now - _PATIENCE
+            )
+        ),
+    )
+
+
+def next_reply_deadline(organisation_id: int, after: datetime) -> datetime | None:
+    """When a mailbox's reader should look next, so that no wait is kept waiting for it."""
+    earliest = select(func.min(waits.c.until)).where(waits.c.organisation_id == organisation_id)
+    return db.session.scalar(earliest.where(waits.c.reply_key.is_not(None), waits.c.until > after))
