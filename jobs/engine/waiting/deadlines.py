@@ -14,6 +14,7 @@ from models.columns import Moment
 from models.database import db
 from models.step import StepStatus
 from models.tables import mailboxes, steps, waits
+from models.wait import Wait
 
 # A reader looks at its mailbox at each deadline, which takes about this long.
 _LOOK_AGAIN = timedelta(seconds=2)
@@ -58,5 +59,5 @@ def check_deadlines(connection: Connection, locked: Locked, timed_out: Collectio
 
 def next_reply_deadline(organisation_id: int, after: datetime) -> datetime | None:
     """When a mailbox's reader should look next, so that no wait is kept waiting for it."""
-    earliest = select(func.min(waits.c.until)).where(waits.c.organisation_id == organisation_id)
-    return db.session.scalar(earliest.where(waits.c.reply_key.is_not(None), waits.c.until > after))
+    earliest = select(func.min(Wait.until)).where(Wait.organisation_id == organisation_id)
+    return db.session.scalar(earliest.where(Wait.reply_key.is_not(None), Wait.until > after))
