@@ -19,6 +19,7 @@ from jobs.engine.lease_keeper import LeaseKeeper
 from jobs.engine.outage import RETRY_SECONDS, lost_only_its_connection, note_outage
 from jobs.engine.result import Result
 from jobs.engine.starter import Starter
+from jobs.engine.suspects import Suspects
 from jobs.engine.turns import Turns
 from jobs.engine.unwritable import FailedBatches, as_unwritable
 from jobs.engine.waiting.delivery import deliver_notices
@@ -51,8 +52,7 @@ class Shift:
         self._failed_batches = FailedBatches()
         self._keeper = LeaseKeeper(current_app.app_context, self._held)
         self._starter = Starter(current_app.app_context, pool, self._keeper, self._arriving.put)
-        # A step that must run alone. Nothing is claimed from now until it has.
-        self._suspect: Claim | None = None
+        self._suspects = Suspects()
         self._noticed = False
         self._looked_at = self._next_look = 0.0
         self._deadline: float | None = None
@@ -86,7 +86,8 @@ class Shift:
         self._noticed = not (only_claimed or self._stopping.is_set()) and deliver_notices()
         if look and not (self._held or self._noticed or had_results):
             return False
-        started = self._starter.start_some(self._suspect if len(self._held) > 1 else None)
+        held_back = self._suspects.held_back(self._held, self._starter.unstarted)
+        started = self._starter.start_some(held_back)
         db.session.rollback()
         self._collect_results(wait=not (started and self._starter.unstarted))
         return True
@@ -142,19 +143,20 @@ class Shift:
         return self._hold(claims)
 
     def _capacity(self, without: Collection[Claim] = ()) -> Capacity:
-        if self._stopping.is_set() or (self._suspect and self._suspect not in without):
+        suspect = self._suspects.current
+        if self._stopping.is_set() or (suspect and suspect not in without):
             return Capacity(0)
         return Capacity(self._slots, (claim.lane for claim in self._held.difference(without)))
 
     def _hold(self, claims: list[Claim]) -> bool:
-        suspects = [claim for claim in claims if claim.runs_alone]
-        accepted = [claim for claim in claims if not claim.runs_alone] + suspects[:1]
+        suspects = self._suspects.among(claims)
+        accepted = [claim for claim in claims if claim not in suspects] + suspects[:1]
         self._held.update(accepted)
         self._starter.add(accepted)
         if accepted:
             self._keeper.start()
         if suspects:
-            self._suspect = suspects[0]
+            self._suspects.isolate(suspects[0])
             # If this fails their leases lapse, which is only slower.
             with suppress(Exception), transaction() as connection:
                 lease.hand_back(connection, suspects[1:])
@@ -163,8 +165,8 @@ class Shift:
     def _let_go(self, claims: set[Claim], successors: Collection[Claim] = ()) -> None:
         self._held -= claims
         self._starter.memory.release(claims, successors)
-        if self._suspect in claims:
-            self._suspect = None
+        if self._suspects.current in claims:
+            self._suspects.isolate(None)
 
     def _collect_results(self, wait: bool) -> None:
         is_busy = self._results or self._failed_batches or self._noticed

@@ -5,17 +5,20 @@ import time
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import select, text, update
 
 from jobs.connectors.attempt import reserve_memory
 from jobs.engine import context, shift, starter
+from jobs.engine.lease import RUNS_ALONE_AFTER
 from jobs.engine.time_slices import SLICE_SECONDS
 from jobs.flow.outcomes import Done
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.recovery.cancel import cancel
-from models.database import db
+from models.database import db, transaction
+from models.member import Member
 from models.run import Run
-from tests.support.driver import chain, node, set_
+from models.tables import steps
+from tests.support.driver import Driver, chain, node, set_
 from tests.support.hand import Hand
 from tests.support.remote import Reply
 from tests.support.servers import eventually
@@ -255,3 +258,31 @@ def test_a_step_whose_inputs_cannot_be_loaded_fails_alone(runwell, monkeypatch):
     runwell.work()
 
     assert statuses(run_ids) == ["failed", "succeeded"]
+
+
+@pytest.mark.parametrize("suspect", ["flow", "other"], ids=["the calls", "the other step"])
+def test_a_step_that_must_run_alone_makes_nobody_wait_for_a_hanging_call(
+    runwell, behave, elsewhere, suspect
+):
+    def hang(settings, context):
+        hanging.append(context.run_id)
+        if len(hanging) == 1:
+            other.append(elsewhere(started, "other", 1)[0])
+        eventually(lambda: other and elsewhere(statuses, other) == ["succeeded"], 10)
+
+    def started(slug, count):
+        driver = Driver(db.session.get_one(Member, member_id))
+        with transaction() as connection:
+            run_ids = driver.start_many([{}] * count, slug)
+            own = update(steps).where(steps.c.run_id.in_(run_ids))
+            connection.execute(own.values(takeovers=RUNS_ALONE_AFTER * (slug == suspect)))
+        return run_ids
+
+    hanging, other, member_id = [], [], runwell.member.id
+    behave("http", hang)
+    runwell.publish(chain(FETCH))
+    runwell.publish(chain(set_()), "other")
+    calls = started("flow", 5)
+    runwell.work()
+
+    assert statuses(calls + other) == ["succeeded"] * 6
