@@ -4,7 +4,7 @@ import html
 import json
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -15,41 +15,77 @@ MASK = "[redacted]"
 # A shorter secret occurs by chance inside other words, so it is masked only as a whole word.
 DISTINCTIVE_LENGTH = 6
 
+# Too long or too mixed to be a word, a name or a number that the data holds in its own right.
+_UNMISTAKABLE = re.compile(r".{16,}|(?=.*[A-Za-z])(?=.*[^A-Za-z ]).{8,}", re.DOTALL)
+_SECRET_NAME = re.compile(r"(?i)pass(word|wd)|secret|token$|api.?key|authorization")
+
 
 def redact(value: Any, credentials: Credentials | None) -> Any:
-    """A copy of a JSON value with the secrets masked, in keys too."""
-    if credentials is None:
+    """A copy of a JSON value with every secret masked, in keys too. For errors and logs."""
+    if credentials is None or not (secrets := _secrets_of(credentials)):
         return value
-    secrets = tuple(filter(None, (*credentials.secrets.values(), *credentials.tokens)))
-    if not secrets:
-        return value
-    return _masked(value, _pattern(secrets, credentials.settings.get("username")))
+    return _masked(value, _pattern(secrets, (), credentials.settings.get("username")))
 
 
-def _masked(value: Any, pattern: re.Pattern[str]) -> Any:
+def redact_data(value: Any, credentials: Credentials | None) -> Any:
+    """The same for what later steps work with, where a match by chance would corrupt a value.
+
+    A secret such as `x` or `postgres` is masked only where it is plainly given as a secret.
+    """
+    if credentials is None or not (secrets := _secrets_of(credentials)):
+        return value
+    given = credentials.settings
+    weak = tuple(it for it in secrets if it in given.values() or not _UNMISTAKABLE.fullmatch(it))
+    strong = tuple(it for it in secrets if it not in weak)
+    header = str(given.get("name", "")).lower()
+
+    def is_echo(key: Any, item: Any) -> bool:
+        return item in weak and (str(key).lower() == header or bool(_SECRET_NAME.search(str(key))))
+
+    pattern = _pattern(strong, weak, given.get("username"))
+    return _masked(value, pattern, is_echo if weak else None)
+
+
+def _secrets_of(credentials: Credentials) -> tuple[str, ...]:
+    return tuple(filter(None, (*credentials.secrets.values(), *credentials.tokens)))
+
+
+def _masked(
+    value: Any, pattern: re.Pattern[str], is_echo: Callable[[Any, Any], bool] | None = None
+) -> Any:
     if isinstance(value, str):
         return pattern.sub(MASK, value)
     if isinstance(value, Mapping):
-        return {_masked(key, pattern): _masked(item, pattern) for key, item in value.items()}
+        return {
+            _masked(key, pattern): (
+                MASK if is_echo and is_echo(key, item) else _masked(item, pattern, is_echo)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [_masked(item, pattern) for item in value]
+        return [_masked(item, pattern, is_echo) for item in value]
     if type(value) in (int, Decimal) and pattern.fullmatch(str(Decimal(value))):
         return MASK
     return value
 
 
 @lru_cache(maxsize=256)  # more connections than one worker has in use; compiling takes milliseconds
-def _pattern(secrets: tuple[str, ...], username: str | None) -> re.Pattern[str]:
+def _pattern(
+    secrets: tuple[str, ...], weak: tuple[str, ...], username: str | None
+) -> re.Pattern[str]:
+    """It finds the weak ones only in the forms that an Authorization header gives them."""
     forms = set(secrets)
     for secret in secrets:
         # Of "Token abc123", a server may quote the token alone.
         if len(token := secret.rpartition(" ")[2]) >= DISTINCTIVE_LENGTH:
             forms.add(token)
         forms.add(_base64(secret))
-        if username is not None:
-            forms.add(_base64(f"{username}:{secret}"))
+    if username is not None:
+        forms |= {_base64(f"{username}:{secret}") for secret in (*secrets, *weak)}
     # Longest first, so that a form which begins like another is masked whole.
-    return re.compile("|".join(map(_however_escaped, sorted(forms, key=len, reverse=True))))
+    patterns = list(map(_however_escaped, sorted(forms, key=len, reverse=True)))
+    patterns += [rf"(?<=Bearer ){re.escape(secret)}(?!\w)" for secret in weak]
+    return re.compile("|".join(patterns))
 
 
 def _base64(text: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from jobs.connectors.attempt import reporting_to
 from jobs.connectors.connections import decrypt
 from jobs.connectors.lookups import before_sending
-from jobs.connectors.redaction import redact
+from jobs.connectors.redaction import redact, redact_data
 from jobs.engine import lease, result, simulation
 from jobs.engine.context import context_of
 from jobs.engine.keys import digest, idempotency_key
@@ -228,7 +228,7 @@ class Attempt:
             replace(e, description=self._redact(e.description), detail=self._redact(e.detail))
             for e in done.effects
         ]
-        return replace(done, data=self._redact(done.data), effects=effects)
+        return replace(done, data=redact_data(done.data, self._credentials), effects=effects)
 
     def _redact(self, value: Any) -> Any:
         return redact(value, self._credentials) if self._credentials else value
