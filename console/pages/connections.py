@@ -7,7 +7,7 @@ from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import SecretStr
 from pydantic.fields import FieldInfo
-from wtforms import Field, PasswordField, SelectField, StringField, ValidationError
+from wtforms import Field, PasswordField, SelectChoice, SelectField, StringField, ValidationError
 from wtforms.form import BaseForm
 from wtforms.validators import InputRequired
 
@@ -26,7 +26,8 @@ from models.role import Permission
 
 page = Blueprint("connections", __name__, url_prefix="/connections")
 
-_SHARED = ("test_path", "rate_limit")
+_SHARED = ("test_path", "rate_limit", "idempotent")
+_YES_OR_NO = {"": "Not known", "True": "Yes", "False": "No"}
 
 
 @page.get("")
@@ -106,6 +107,9 @@ def _field(declared: FieldInfo) -> Any:
     default = None if declared.is_required() else declared.default
     if get_origin(declared.annotation) is Literal:
         return SelectField(choices=get_args(declared.annotation), default=default, **shared)
+    if bool in get_args(declared.annotation):
+        choices = [SelectChoice(*each) for each in _YES_OR_NO.items()]
+        return SelectField(choices=choices, validate_choice=False, **shared)
     if SecretStr in (declared.annotation, *get_args(declared.annotation)):
         # Keeps a browser from filling in the member's own password.
         return PasswordField(render_kw={"autocomplete": "new-password"}, **shared)

@@ -64,15 +64,17 @@ Reaching any service:
 HTTP:
   http_408, http_409, http_5xx: [Temporary, The service answered with that status.]
   http_3xx, http_4xx: [Permanent, "Any other status from 400 to 499 but 429, or a redirect that cannot be followed."]
-  wrong_host: The URL or the next page is not on the [connection's host](connections.md#the-host-rule).
+  wrong_host: The URL or the next page is not on the [connection's host](connections.md#the-host-rule), or a [cookie](connections.md#cookies) is for another.
+  bad_url: The URL is too long, or malformed.
   bad_header: A header cannot be sent as it is.
   bad_text: The request holds text that is not valid Unicode.
   too_many_redirects: There were too many redirects.
   bad_redirect: A redirect leaves HTTP.
   too_many_pages: The listing has more pages than `max_pages`.
-  endless_paging: A page leads back to one that was read.
+  endless_paging: A page leads back to one that was read, or repeats the one before.
   no_items: A page's `items` is not a list.
-  no_cursor: The first page says that more follow, and has nothing at `cursor`.
+  no_cursor: A page says that more follow, and has no Link to them, or nothing at `cursor`.
+  incomplete_listing: By `page` or `offset`, the listing ended short of what the service states, or its pages count from 0.
   bad_next_page: The next page's address is not a URL.
   not_one_file: "`file` names several files, or none."
 

@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 from jobs.connectors.bodies import FORM
+from jobs.connectors.http.budget import Budget
 from jobs.connectors.http.client import send
-from jobs.connectors.http.messages import Request
+from jobs.connectors.http.messages import Request, Resend
 from jobs.connectors.http.session import json_in
 from jobs.connectors.http.statuses import QUOTED_CHARACTERS, raise_for_status
 from jobs.connectors.http.urls import read_url
@@ -58,10 +59,11 @@ def ask_for_token(
         {"Content-Type": FORM, "Accept": "application/json", "User-Agent": "Runwell"},
         urlencode(fields).encode(),
         headers or {},
-        repeatable=False,  # a code, and often a refresh token, is good only once
+        resend=Resend.NEVER,  # a code, and often a refresh token, is good only once
+        marks_leaving=False,
         follows_redirects=False,  # the secrets are in the body
     )
-    response = send(request, timeout)
+    response = send(request, Budget(timeout))
     answer = json_in(response)
     if answer.get("error") and response.status < 429:
         raise _refusal(request.url.netloc, redact(answer, masked), hints)

@@ -30,7 +30,8 @@ def send_with_token(session: Session, grant: Grant, request: Request, turn: str 
     token = None
     for _ in range(2):
         token = access_token(session, grant, refused=token)
-        signed = replace(request, secret_headers={"Authorization": f"Bearer {token}"})
+        secrets = {**request.secret_headers, "Authorization": f"Bearer {token}"}
+        signed = replace(request, secret_headers=secrets)
         response = session.send(signed, turn)
         # After a redirect, the request itself was accepted and must not be sent again.
         if response.status != 401 or response.request is not signed:

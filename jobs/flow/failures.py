@@ -54,6 +54,10 @@ class UnsentError(TemporaryError):
     """The attempt provably had no effect, so even a step that must act only once can try again."""
 
 
+class ReportedError(UnsentError):
+    """The service answered that it failed, and is taken at its word that nothing was done."""
+
+
 class QuotaError(StepError):
     """The service asks for a pause. `delay` is None when it did not say for how long."""
 

@@ -1,18 +1,19 @@
 """Calls a URL."""
 
 import re
-import time
-from collections.abc import Callable, Mapping
-from datetime import timedelta
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.bodies import FORM
 from jobs.connectors.http.authentication import check_host, send_signed_in, user_in, wrong_host
+from jobs.connectors.http.budget import Budget
 from jobs.connectors.http.client import send
 from jobs.connectors.http.connection_types import HTTP_TYPES
-from jobs.connectors.http.messages import READ_METHODS, USUAL_HEADERS, Request, Response
-from jobs.connectors.http.paging import read_pages
+from jobs.connectors.http.cookies import opened_headers, sealed_cookies
+from jobs.connectors.http.hosts import url_on
+from jobs.connectors.http.messages import READ_METHODS, USUAL_HEADERS, Request, Resend, Response
+from jobs.connectors.http.paging.listing import read_pages
 from jobs.connectors.http.session import Session
 from jobs.connectors.http.statuses import raise_for_status
 from jobs.connectors.http.urls import read_url, shown, urlencoded, with_query
@@ -32,17 +33,19 @@ _OVERRIDE = re.compile(r"(?i)x-(http-)?method(-override)?|_method")
 
 def run(settings: HttpSettings, context: Context) -> Done:
     try:
-        request, call = _request(settings, context), _caller(context)
-        if not settings.idempotent:
-            mark_leaving()
+        session = Session.of(context) if context.connection else None
+        budget = session.budget if session else Budget(context.timeout)
+        request, call = _request(settings, context), partial(_call, session, budget)
         if settings.paging is None:
-            return _done(settings, context, request, call(request))
-        listing = read_pages(request, settings.paging, call, context.timeout, context.connection)
+            response = call(request)
+            body = None if settings.downloads else response.value()
+            return _done(settings, context, request, response, body)
+        listing = read_pages(request, settings.paging, call, budget, context.connection)
     except UnicodeEncodeError:
         message = "The request holds half of a surrogate pair, which cannot be sent as UTF-8."
         raise PermanentError("bad_text", message) from None
-    done = _done(settings, context, request, listing.last)
-    count, pages = len(listing.items), listing.pages
+    done = _done(settings, context, request, listing.last.response, listing.last.body)
+    count, pages = len(listing.items), listing.last.number
     summary = done.data["summary"] + context.say(
         en=f" Items: {count:,}. Pages: {pages:,}.", fr=f" Éléments : {count}. Pages : {pages}."
     )
@@ -61,10 +64,10 @@ def simulate(settings: HttpSettings, context: Context) -> Done:
     if context.connection:
         check_host(context.connection, request.url)
     headers = {k: MASK if k.lower() in _SECRET_HEADERS else v for k, v in request.headers.items()}
-    url = request.url._replace(auth=None, fragment=None).url
+    url = request.url._replace(auth="").url
     sent = {"method": request.method, "url": url, "headers": headers}
     sent |= _shown_body(settings, context, request)
-    done = _done(settings, context, request, Response(request, 200, {}, b""))
+    done = _done(settings, context, request, Response(request, 200, {}, b""), None)
     call = f"{request.method} {shown(request.url)}"
     summary = context.say(en=f"{call} was not sent.", fr=f"{call} n’a pas été envoyé.")
     done.data = {
@@ -76,30 +79,25 @@ def simulate(settings: HttpSettings, context: Context) -> Done:
     return done
 
 
-def _caller(context: Context) -> Callable[[Request], Response]:
-    """All of its calls share the step's timeout."""
-    session = context.connection and Session.of(context)
-    deadline = time.monotonic() + context.timeout.total_seconds()
-
-    def call(request: Request) -> Response:
-        if session:
-            response = send_signed_in(session, request)
-        else:
-            response = send(request, timedelta(seconds=deadline - time.monotonic()))
-        raise_for_status(request, response, context.connection)
-        return response
-
-    return call
+def _call(session: Session | None, budget: Budget, request: Request) -> Response:
+    response = send_signed_in(session, request) if session else send(request, budget)
+    raise_for_status(request, response, session.connection if session else None)
+    return response
 
 
-def _done(settings: HttpSettings, context: Context, request: Request, response: Response) -> Done:
+def _done(
+    settings: HttpSettings, context: Context, request: Request, response: Response, body: Any
+) -> Done:
     call = redact(f"{request.method} {shown(request.url)}", context.connection)
     answered = f"{call} answered {response.status}"
     files = [downloaded(response, settings.download_as, context)] if settings.downloads else []
+    headers = dict(response.headers)
+    if response.cookies or "set-cookie" in headers:
+        headers["set-cookie"] = sealed_cookies(response)
     data = {
         "status": response.status,
-        "headers": {k: MASK if k == "set-cookie" else v for k, v in response.headers.items()},
-        "body": None if files else response.value(),
+        "headers": headers,
+        "body": body,
         **({"file": described(files[0])} if files else {}),
         "summary": context.say(en=f"{answered}.", fr=f"{call} a répondu {response.status}."),
     }
@@ -107,7 +105,10 @@ def _done(settings: HttpSettings, context: Context, request: Request, response: 
 
 
 def _request(settings: HttpSettings, context: Context) -> Request:
-    url = with_query(read_url(settings.url), settings.query)
+    address = settings.url
+    if context.connection and address.startswith("/"):
+        address = url_on(context.connection.settings["host"], address)
+    url = with_query(read_url(address), settings.query)
     content_type, body = _body(settings, context)
     method, headers = settings.verb, dict(USUAL_HEADERS)
     if content_type:
@@ -123,8 +124,20 @@ def _request(settings: HttpSettings, context: Context) -> Request:
         # A multipart form's own Content-Type holds its boundary.
         if not (name.lower() == "content-type" and settings.files is not None):
             headers[name] = value
-    secrets = user_in(url)
-    return Request(method, url, headers, body, secrets, repeatable=settings.idempotent)
+    with_cookies = opened_headers(headers, url)
+    plain = {name: value for name, value in headers.items() if name not in with_cookies}
+    secrets = user_in(url) | with_cookies
+    return Request(method, url, plain, body, secrets, _resend(settings, context))
+
+
+def _resend(settings: HttpSettings, context: Context) -> Resend:
+    idempotent = settings.idempotent
+    if idempotent is None:
+        # A listing only reads, even where the service takes its query as a POST.
+        if settings.verb not in ("POST", "PATCH") or settings.paging is not None:
+            return Resend.ALWAYS
+        idempotent = context.connection.settings.get("idempotent") if context.connection else None
+    return {True: Resend.ALWAYS, None: Resend.IF_FAILED, False: Resend.NEVER}[idempotent]
 
 
 def _body(settings: HttpSettings, context: Context) -> tuple[str | None, bytes | None]:
@@ -170,12 +183,14 @@ node = NodeType(
     effect=EffectClass.IDEMPOTENT,
     only_reads=only_reads,
     simulate=simulate,
-    safeguard="Every write carries the step's key as `Idempotency-Key`. If the service ignores "
-    "that header, `idempotent: false` makes the step act only once.",
+    safeguard="Every write carries the step's key as `Idempotency-Key`. Most services ignore "
+    "that header, so a POST or PATCH that gets no answer waits for a person, unless the step or "
+    "its connection says `idempotent: true`.",
     connection_types=tuple(each.kind for each in HTTP_TYPES),
     outputs={
         "status": "The answer's status code.",
-        "headers": "The answer's headers, with names in lower case.",
+        "headers": "The answer's headers, with names in lower case. `set-cookie` is sealed, "
+        "and a later step can send it as its `Cookie` header.",
         "body": "The answer's body: a value if it is JSON, else text; null if it is empty.",
         "items": "With `paging`, the items of every page. The rest is then the last page's.",
         "pages": "With `paging`, how many were read.",

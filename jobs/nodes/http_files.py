@@ -5,15 +5,12 @@ from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from mimetypes import guess_extension
 from typing import Any
-from urllib.parse import unquote
 
-from urllib3 import encode_multipart_formdata
-from werkzeug.http import parse_options_header
-
-from jobs.connectors.bodies import BINARY, is_json, media_type
+from jobs.connectors.bodies import BINARY, MULTIPART, is_json, media_type
+from jobs.connectors.http.file_names import offered_name
 from jobs.connectors.http.messages import Response
 from jobs.connectors.http.urls import as_pairs
-from jobs.connectors.redaction import redact
+from jobs.connectors.redaction import redact_data
 from jobs.flow.declaration import Context
 from jobs.flow.failures import PermanentError
 from jobs.flow.outcomes import ProducedFile
@@ -32,13 +29,23 @@ def one_file(context: Context, named: Sequence[Any]) -> Attachment:
 def multipart(
     context: Context, form: Mapping[str, Any], files: Mapping[str, Sequence[Any]]
 ) -> tuple[str, bytes]:
-    parts: list[tuple[str, Any]] = list(as_pairs(form))
+    parts = [(f"name={_quoted(name)}", text.encode()) for name, text in as_pairs(form)]
     for field, named in files.items():
-        parts += [(field, (it.name, it.content, type_of(it))) for it in files_named(context, named)]
+        for file in files_named(context, named):
+            names = f"name={_quoted(field)}; filename={_quoted(file.name)}"
+            parts.append((f"{names}\r\nContent-Type: {type_of(file)}", file.content))
     # Every attempt must send the same bytes, and a file's author must not guess the boundary.
     boundary = sha256(f"boundary {context.idempotency_key}".encode()).hexdigest()
-    body, content_type = encode_multipart_formdata(parts, boundary)
-    return content_type, body
+    pieces = []
+    for head, content in parts:
+        opening = f"--{boundary}\r\nContent-Disposition: form-data; {head}\r\n\r\n"
+        pieces += [opening.encode(), content, b"\r\n"]
+    return f"{MULTIPART}; boundary={boundary}", b"".join([*pieces, f"--{boundary}--\r\n".encode()])
+
+
+def _quoted(name: str) -> str:
+    """As a browser escapes it."""
+    return '"' + name.translate({10: "%0A", 13: "%0D", 34: "%22"}) + '"'
 
 
 def type_of(file: Attachment) -> str:
@@ -51,16 +58,15 @@ def described(file: Attachment | ProducedFile) -> dict[str, Any]:
 
 def downloaded(response: Response, chosen_name: str | None, context: Context) -> ProducedFile:
     kind = _plain_type(media_type(response.headers.get("content-type", ""))[0])
-    # Headers are read as Latin-1, and servers write a name in UTF-8.
-    disposition = response.headers.get("content-disposition", "").encode("latin-1")
-    offered = parse_options_header(disposition.decode(errors="replace"))[1].get("filename")
-    name = offered or unquote((response.request.url.path or "").rpartition("/")[2])
-    name = as_file_name(redact(chosen_name or name, context.connection)) or "download"
+    name = (
+        as_file_name(redact_data(chosen_name or offered_name(response), context.connection))
+        or "download"
+    )
     if "." not in name and not chosen_name and kind != BINARY:
         name += guess_extension(kind) or ""
     content = response.content
     if context.connection and (kind.startswith("text/") or is_json(kind)):
-        content = redact(content.decode("latin-1"), context.connection).encode("latin-1")
+        content = redact_data(content.decode("latin-1"), context.connection).encode("latin-1")
     return ProducedFile(name, kind, content)
 
 

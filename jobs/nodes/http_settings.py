@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from jobs.connectors.http.paging import Paging
+from jobs.connectors.http.paging.settings import Paging
 from jobs.connectors.http.urls import read_url
 from jobs.flow.fields import ConnectionSlug, Settings, Text
 from jobs.nodes.run_files import FileList
@@ -13,8 +13,9 @@ BODY_SETTINGS = ("json", "form", "body", "file", "files")
 
 
 def _checked_url(text: str) -> str:
-    read_url(text)
-    return text
+    if not text.strip().startswith("/"):
+        read_url(text)
+    return text.strip()
 
 
 Method = Annotated[
@@ -25,7 +26,8 @@ Method = Annotated[
 
 class HttpSettings(Settings):
     url: Annotated[Text, AfterValidator(_checked_url)] = Field(
-        description="The address to call, starting with https:// or http://."
+        description="The address to call, starting with https:// or http://. "
+        "With a connection, it may be a path on its host, starting with /."
     )
     method: Method | None = Field(None, description="GET by default, or POST if there is a body.")
     headers: dict[Text, Text | None] = Field(
@@ -37,7 +39,9 @@ class HttpSettings(Settings):
     )
     # Aliased, because pydantic's models have a method named `json`.
     json_: Any = Field(None, alias="json", description="A value to send as JSON.")
-    form: dict[Text, Any] | None = Field(None, description="Fields to send as a form.")
+    form: dict[Text, Any] | None = Field(
+        None, description="Fields to send as a form. A map inside is sent as `name[key]`."
+    )
     body: Text | None = Field(
         None, description="Text to send as it is. Give its Content-Type in the headers."
     )
@@ -52,14 +56,16 @@ class HttpSettings(Settings):
     connection: ConnectionSlug = Field(
         None, description="The connection to sign in with. The URL must be on its host."
     )
-    idempotent: bool = Field(
-        True,
-        description="Set to false if the service ignores Idempotency-Key and a repeat would do "
-        "harm. A call that may have arrived is then never sent again automatically.",
+    idempotent: bool | None = Field(
+        None,
+        description="True if a repeat does no harm, so that a POST or PATCH with no answer is sent "
+        "again. False if even a call that failed must wait for a person. By default, as the "
+        "connection says.",
     )
     paging: Paging | None = Field(
         None,
-        description="Reads every page of a listing: `items`, `cursor`, `parameter`, `max_pages`.",
+        description="Reads every page of a listing, by its Link header, `cursor`, `page` or "
+        "`offset`.",
     )
     download: bool = Field(False, description="Keeps the answer as a file of the run.")
     download_as: Text | None = Field(
@@ -80,6 +86,8 @@ class HttpSettings(Settings):
     @classmethod
     def _is_one_request(cls, written: Any) -> Any:
         if isinstance(written, dict):
+            if str(written.get("url")).strip().startswith("/") and not written.get("connection"):
+                raise ValueError("A URL that starts with / needs a connection, to give its host.")
             given = [name for name in BODY_SETTINGS if written.get(name) is not None]
             if len(given) > 1 and given != ["form", "files"]:
                 raise ValueError(f"A request has one body, but this has {' and '.join(given)}.")

@@ -36,4 +36,9 @@ def files_named(context: Context, named: Sequence[Any]) -> list[Attachment]:
 
 
 def as_file_name(text: str) -> str:
-    return _NOT_IN_FILE_NAMES.sub("-", text)[:_MAX_NAME].strip(" .-")
+    """One that is too long keeps its extension."""
+    name = _NOT_IN_FILE_NAMES.sub("-", text).strip(" .-")
+    if len(name) <= _MAX_NAME:
+        return name
+    extension = "".join(re.findall(r"\.\w+$", name[-10:]))
+    return name[: _MAX_NAME - len(extension)].rstrip(" .-") + extension

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.http.session import Session
 from jobs.connectors.services.sheet_rows import Placed, add_row, as_cell, folded
 from jobs.connectors.services.sheets import GoogleSheets, Sheet
@@ -59,8 +58,6 @@ class AppendSettings(Settings):
 
 def append(settings: AppendSettings, context: Context) -> Done:
     sheet = Sheet(Session.of(context), settings.spreadsheet, settings.sheet)
-    if settings.deduplication_column is None:
-        mark_leaving()
     placed = add_row(sheet, settings.header_row, *_cells(settings, context))
     return _done(settings, context, placed)
 

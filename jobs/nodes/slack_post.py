@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.http.session import Session
 from jobs.connectors.services import slack
 from jobs.flow.declaration import Context, EffectClass, NodeType
@@ -44,7 +43,6 @@ class SlackSettings(Settings):
 
 def post(settings: SlackSettings, context: Context) -> Done:
     markup = _markup(settings, context)
-    mark_leaving()
     posted = slack.post(Session.of(context), settings.channel, markup, settings.thread)
     return _done(settings, context, posted, None)
 

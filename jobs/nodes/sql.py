@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from jobs.connectors.attempt import mark_leaving
 from jobs.connectors.postgresql.statements import Statement, run_statement
 from jobs.connectors.rates import take_turn
 from jobs.flow.declaration import Context, EffectClass, NodeType
@@ -58,9 +57,9 @@ class SqlSettings(Settings):
 def run(settings: SqlSettings, context: Context) -> Done:
     assert context.connection
     take_turn(context.connection)
-    statement = Statement(settings.query, settings.parameters, settings.writes, settings.max_rows)
-    if settings.writes and not settings.idempotent:
-        mark_leaving()
+    statement = Statement(
+        settings.query, settings.parameters, settings.writes, settings.max_rows, settings.idempotent
+    )
     answer = run_statement(context.connection, statement, context.timeout)
     count, where = answer.count, settings.connection
     rows = counted(count, "row")
@@ -101,7 +100,7 @@ node = NodeType(
     safeguard="A read runs in a read-only transaction, and is simply made again. A write is made "
     "again only when it provably did not commit, or with `idempotent: true`. If the answer to its "
     "commit is lost, Runwell asks the database what became of it; if that cannot be known, or the "
-    "worker died, the step fails as `interrupted`.",
+    "worker died at that moment, the step fails as `interrupted`.",
     connection_types=("postgresql",),
     outputs={
         "rows": "The rows, each a map by column name.",

@@ -21,6 +21,7 @@ class Request:
     headers: Message  # looked up in any letter case; a missing one is None
     body: bytes
     client_port: int  # the same for requests that shared a connection
+    target: str = ""  # the path and the query, as they were sent
 
     @property
     def json(self):
@@ -121,6 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
                 headers=self.headers,
                 body=self.rfile.read(int(self.headers.get("Content-Length", 0))),
                 client_port=self.client_address[1],
+                target=self.path,
             )
         )
         if reply.raw is None:

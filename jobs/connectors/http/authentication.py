@@ -5,11 +5,10 @@ from dataclasses import replace
 from datetime import timedelta
 from urllib.parse import quote_plus, unquote
 
-from urllib3.util import Url
-
 from jobs.connectors.http.hosts import host_covers
 from jobs.connectors.http.messages import Request, Response
 from jobs.connectors.http.session import Session
+from jobs.connectors.http.urls import Url
 from jobs.connectors.token_endpoint import Tokens, ask_for_token
 from jobs.connectors.tokens import send_with_token
 from jobs.flow.declaration import Credentials
@@ -32,7 +31,7 @@ def send_signed_in(session: Session, request: Request) -> Response:
 
 def user_in(url: Url) -> dict[str, str]:
     """The header for a `user:password@` in the URL."""
-    username, _, password = (url.auth or "").partition(":")
+    username, _, password = url.auth.partition(":")
     return _basic(unquote(username), unquote(password)) if url.auth else {}
 
 

@@ -19,7 +19,7 @@ from jobs.connectors.connection_types import (
     trimmed,
 )
 from jobs.connectors.http.authentication import client_credentials, send_signed_in
-from jobs.connectors.http.hosts import normalise_host
+from jobs.connectors.http.hosts import normalise_host, url_on
 from jobs.connectors.http.messages import FRAMING_HEADERS, HEADER_NAME
 from jobs.connectors.http.session import Session, json_request
 from jobs.connectors.http.statuses import raise_for_status
@@ -57,14 +57,17 @@ class HostConnection(ConnectionType):
         "What Test asks for with GET, such as /v1/me. Choose one that needs the secret.",
     )
     rate_limit: RateLimit = rate_limit()
+    idempotent: bool | None = optional(
+        "Idempotent",
+        "Whether the service recognises a repeat by its Idempotency-Key. If so, a POST or PATCH "
+        "that gets no answer is sent again. If not, even one that fails waits for a person.",
+    )
 
     @classmethod
     def test(cls, session: Session) -> str:
         connection = session.connection
         host, path = connection.settings["host"], connection.settings.get("test_path")
-        request = json_request(
-            "GET", (host if "://" in host else f"https://{host}") + (path or "/")
-        )
+        request = json_request("GET", url_on(host, path or "/"))
         response = send_signed_in(session, request)
         # Many APIs have nothing at their root, and say so before they look at the secret.
         if path or response.status in (401, 429) or response.status >= 500:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
-from urllib3.util import Url
-
 from jobs.connectors.bodies import is_json, media_type
+from jobs.connectors.http.urls import Url
 from jobs.flow.decoding import Undecodable, decode_text
 from jobs.flow.failures import PermanentError
 from jobs.flow.reading import read_json
@@ -17,9 +17,17 @@ HEADER_NAME = re.compile(r"[0-9A-Za-z!#$%&'*+.^_`|~-]+")
 # Worked out from the body. A value copied from another request would cut it short or hang.
 FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
-USUAL_HEADERS = {"User-Agent": "Runwell", "Accept": "*/*", "Accept-Encoding": "gzip"}
+USUAL_HEADERS = {"User-Agent": "Runwell", "Accept": "*/*"}
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+class Resend(Enum):
+    """When a request that may have arrived is sent again without asking anyone."""
+
+    ALWAYS = auto()
+    IF_FAILED = auto()  # only if the service has answered that it failed
+    NEVER = auto()
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -30,12 +38,14 @@ class Request:
     body: bytes | None = None
     # Sent like the others, but never after a redirect to another origin.
     secret_headers: Mapping[str, str] = field(default_factory=dict)
-    # Whether it may be sent again when nobody knows if it arrived.
-    repeatable: bool = True
+    resend: Resend = Resend.ALWAYS
+    # False if the step can be tried again even though this very request cannot be resent.
+    marks_leaving: bool = True
     follows_redirects: bool = True
+    cookies: tuple[bytes, ...] = ()  # from an earlier answer; libcurl picks those for the URL
 
-    def wire_headers(self) -> dict[str, str]:
-        """Of names that differ only in case, the last wins. Text is sent as UTF-8."""
+    def wire_headers(self) -> dict[str, tuple[str, str]]:
+        """Names and values, by name in lower case. Of two that differ in case, the last wins."""
         chosen = {}
         for name, value in (*self.headers.items(), *self.secret_headers.items()):
             if not HEADER_NAME.fullmatch(name):
@@ -47,8 +57,8 @@ class Request:
                     hint="A header is one line. Trim the value, or send it in the body.",
                 )
             if name.lower() not in FRAMING_HEADERS:
-                chosen[name.lower()] = (name, value.strip().encode().decode("latin-1"))
-        return dict(chosen.values())
+                chosen[name.lower()] = (name, value.strip())
+        return chosen
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -57,6 +67,7 @@ class Response:
     status: int
     headers: Mapping[str, str]  # with lower-case keys
     content: bytes
+    cookies: tuple[bytes, ...] = ()  # the request's, and those that this answer set
 
     def text(self) -> str:
         """An error's text is only quoted, so a bad byte in it must not hide the error."""

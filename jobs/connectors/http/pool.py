@@ -1,66 +1,105 @@
-"""The channels that are open and idle, shared by a process's threads.
+"""libcurl's handles, shared by a process's threads. Each keeps one connection to one origin."""
 
-urllib3's pools are bounded per host and hide whether a channel was reused. This one is bounded as
-a whole, and leaves the client knowing whether a failed request can have been sent.
-"""
-
-import atexit
 import os
 import threading
 import time
+from weakref import WeakSet
 
-from jobs.connectors.http.channels import Channel
+import pycurl
+
+from jobs.connectors.http.routes import authorities, route_to
 from jobs.connectors.http.urls import Origin
 from models.settings import Settings, settings
 
 # Load balancers and NATs forget a quiet connection from about a minute on, often without a word.
 MAX_IDLE_SECONDS = 30
+# A handle never looks its name up again, so this is how long a change of address goes unseen.
+MAX_AGE_SECONDS = 60
+# In use or idle. Each has three descriptors, and a process often may have only 1,024.
+HANDLES_PER_THREAD = 1.5
+
+_FIXED_OPTIONS = {
+    pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+    # With one call at a time on a connection, HTTP/2 would only cost more.
+    pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+    pycurl.ACCEPT_ENCODING: "",  # all that it can decompress
+    pycurl.COOKIEFILE: "",  # no file, but it turns cookies on
+    pycurl.USERAGENT: "Runwell",
+    pycurl.MAXCONNECTS: 1,
+    pycurl.NOPROXY: "",  # the route has decided that
+    pycurl.NOSIGNAL: 1,
+    pycurl.TCP_KEEPALIVE: 1,  # or a NAT may drop a call whose answer takes minutes
+}
+
+
+class Handle:
+    def __init__(self, origin: Origin, deadline: float) -> None:
+        route = route_to(origin, deadline)
+        self.origin = origin
+        self.uses_proxy = bool(route[pycurl.PROXY])
+        self.created_at = time.monotonic()
+        self.used_at: float | None = None
+        self.curl = pycurl.Curl()
+        trusted = dict(zip((pycurl.CAINFO, pycurl.CAPATH), authorities(), strict=True))
+        if self.uses_proxy:
+            trusted |= zip((pycurl.PROXY_CAINFO, pycurl.PROXY_CAPATH), authorities(), strict=True)
+        for option, value in (_FIXED_OPTIONS | route | trusted).items():
+            self.curl.setopt(option, value)
+
+    def was_used_within(self, seconds: float) -> bool:
+        return self.used_at is not None and time.monotonic() - self.used_at < seconds
 
 
 class Pool:
     def __init__(self) -> None:
-        self._idle: list[tuple[Channel, float]] = []  # oldest first, each with its expiry
+        self._idle: list[Handle] = []  # the longest idle first
+        self._open: WeakSet[Handle] = WeakSet()
         self._lock = threading.Lock()
         self._settings: Settings | None = None
+        # A child that closed an inherited connection would end its parent's TLS session.
+        os.register_at_fork(
+            before=self._empty_and_lock,
+            after_in_parent=self._lock.release,
+            after_in_child=self._lock.release,
+        )
 
-    def take(self, origin: Origin) -> Channel | None:
-        if self._settings is not settings():  # the guard may no longer permit these
-            self._settings = settings()
-            self.close()
-        while found := self._newest_to(origin):
-            channel, expiry = found
-            if time.monotonic() < expiry and channel.is_connected:
-                return channel
-            channel.close()
-        return None
+    def take(self, origin: Origin, deadline: float) -> Handle:
+        """The one used last, or a new one. Raises OSError if the name cannot be resolved."""
+        with self._lock:
+            if self._settings is not settings():  # the guard may no longer permit these
+                self._settings = settings()
+                self._close_idle()
+            for index in reversed(range(len(self._idle))):
+                handle = self._idle[index]
+                if handle.origin == origin and handle.was_used_within(MAX_IDLE_SECONDS):
+                    return self._idle.pop(index)
+        handle = Handle(origin, deadline)
+        with self._lock:
+            self._open.add(handle)
+            self._trim()
+        return handle
 
-    def keep(self, channel: Channel) -> None:
-        if channel.is_closed:
+    def keep(self, handle: Handle) -> None:
+        if time.monotonic() - handle.created_at > MAX_AGE_SECONDS:
+            handle.curl.close()
             return
         with self._lock:
-            self._idle.append((channel, time.monotonic() + MAX_IDLE_SECONDS))
-            # Enough for every thread to go back and forth between two hosts.
-            if len(self._idle) > 2 * settings().worker_threads:
-                self._idle.pop(0)[0].close()
+            self._idle.append(handle)
+            self._trim()
 
-    def close(self) -> None:
-        with self._lock:
-            while self._idle:
-                self._idle.pop()[0].close()
+    def _trim(self) -> None:
+        excess = len(self._open) - HANDLES_PER_THREAD * settings().worker_threads
+        while self._idle and (excess > 0 or not self._idle[0].was_used_within(MAX_IDLE_SECONDS)):
+            self._idle.pop(0).curl.close()
+            excess -= 1
 
-    def start_afresh(self) -> None:
-        """A forked child shares its parent's sockets, and may have inherited the lock held."""
-        self._lock = threading.Lock()
-        self.close()
+    def _close_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().curl.close()
 
-    def _newest_to(self, origin: Origin) -> tuple[Channel, float] | None:
-        with self._lock:
-            for index in reversed(range(len(self._idle))):
-                if self._idle[index][0].origin == origin:
-                    return self._idle.pop(index)
-        return None
+    def _empty_and_lock(self) -> None:
+        self._lock.acquire()
+        self._close_idle()
 
 
 pool = Pool()
-atexit.register(pool.close)
-os.register_at_fork(after_in_child=pool.start_afresh)

@@ -1,16 +1,15 @@
 """The request that a redirect asks for."""
 
 from dataclasses import replace
-from urllib.parse import quote, urljoin
 
-from jobs.connectors.http.messages import Request, Response
-from jobs.connectors.http.urls import origin_of, read_url, shown
+from jobs.connectors.http.cookies import with_cookies
+from jobs.connectors.http.messages import Request, Resend, Response
+from jobs.connectors.http.urls import origin_of, resolve, shown
 from jobs.flow.failures import PermanentError
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _FOR_ONE_ORIGIN = frozenset({"authorization", "proxy-authorization", "cookie", "host"})
 _FOR_A_WRITE = frozenset({"content-type", "content-encoding", "idempotency-key"})
-_ASCII = bytes(range(128))
 
 
 def next_request(response: Response) -> Request | None:
@@ -18,9 +17,7 @@ def next_request(response: Response) -> Request | None:
         return None
     request = response.request
     try:
-        # Headers are read as Latin-1, so this hands the server back the bytes that it sent.
-        location = quote(response.headers["location"], safe=_ASCII, encoding="latin-1")
-        url = read_url(urljoin(request.url.url, location))
+        url = resolve(request.url, response.headers["location"], from_header=True)
     except ValueError:
         raise PermanentError(
             "bad_redirect", f"{shown(request.url)} redirects to something that is not an HTTP URL."
@@ -28,8 +25,9 @@ def next_request(response: Response) -> Request | None:
     if origin_of(url) != origin_of(request.url):
         request = replace(_without(request, _FOR_ONE_ORIGIN), secret_headers={})
     if _points_to_a_result(response):
-        request = replace(_without(request, _FOR_A_WRITE), method="GET", body=None)
-    return replace(request, url=url)
+        request = _without(request, _FOR_A_WRITE)
+        request = replace(request, method="GET", body=None, resend=Resend.ALWAYS)
+    return with_cookies(replace(request, url=url), response)
 
 
 def _points_to_a_result(response: Response) -> bool:

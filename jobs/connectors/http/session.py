@@ -1,12 +1,12 @@
 """The calls that one step, poll or test makes on a connection: one deadline, a turn for each."""
 
-import time
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+from jobs.connectors.http.budget import Budget
 from jobs.connectors.http.client import send
-from jobs.connectors.http.messages import USUAL_HEADERS, Request, Response
+from jobs.connectors.http.messages import USUAL_HEADERS, Request, Resend, Response
 from jobs.connectors.http.urls import read_url, with_query
 from jobs.connectors.rates import PATIENCE, take_turn
 from jobs.flow.declaration import Context, Credentials
@@ -20,7 +20,7 @@ class Session:
     ) -> None:
         """A patient one has a thread to itself, and waits longer for its first turn too."""
         self.connection = connection
-        self._deadline = time.monotonic() + timeout.total_seconds()
+        self.budget = Budget(timeout)
         self._patient = patient
 
     @classmethod
@@ -30,7 +30,7 @@ class Session:
 
     @property
     def time_left(self) -> timedelta:
-        return timedelta(seconds=self._deadline - time.monotonic())
+        return self.budget.time_left
 
     def send(self, request: Request, turn: str = "") -> Response:
         """The answer, whatever its status. `turn` is the rate limit's key."""
@@ -38,7 +38,7 @@ class Session:
         spare = self.time_left / 2
         take_turn(self.connection, turn, spare if self._patient else min(spare, PATIENCE))
         self._patient = True
-        return send(request, self.time_left)
+        return send(request, self.budget)
 
 
 def json_request(
@@ -48,16 +48,14 @@ def json_request(
     token: str | None = None,
     query: Mapping[str, Any] | None = None,
     json: Any = None,
-    repeatable: bool = True,
+    resend: Resend = Resend.ALWAYS,
 ) -> Request:
     headers = USUAL_HEADERS | {"Accept": "application/json"}
     if json is not None:
         headers["Content-Type"] = "application/json; charset=utf-8"
     body = None if json is None else dumps(json).encode()
     secrets = {"Authorization": f"Bearer {token}"} if token else {}
-    return Request(
-        method, with_query(read_url(url), query or {}), headers, body, secrets, repeatable
-    )
+    return Request(method, with_query(read_url(url), query or {}), headers, body, secrets, resend)
 
 
 def json_in(response: Response) -> dict[str, Any]:

@@ -6,17 +6,27 @@ from http.client import responses
 
 from werkzeug.http import parse_date
 
-from jobs.connectors.http.messages import Request, Response
+from jobs.connectors.http.messages import Request, Resend, Response
 from jobs.connectors.http.urls import shown
 from jobs.connectors.redaction import redact
 from jobs.flow.declaration import Credentials
-from jobs.flow.failures import PermanentError, QuotaError, RefusedError, TemporaryError
+from jobs.flow.failures import (
+    PermanentError,
+    QuotaError,
+    RefusedError,
+    ReportedError,
+    StepError,
+    TemporaryError,
+    UnsentError,
+)
 
 # Enough for an API's explanation, and short enough for a row in a list.
 QUOTED_CHARACTERS = 300
 # Beyond any wait that is honoured, and keeps an absurd figure from overflowing a date.
 LONGEST_DELAY = timedelta(days=365)
 
+# These are the service's own word. A 502 or 504 is that of a proxy which got none from it.
+_SAYS_IT_FAILED = frozenset({408, 409, 500, 503})
 _HINTS = {
     401: "Check the connection: its secret may be wrong or expired.",
     403: "Check that the connection's account is allowed to do this.",
@@ -41,15 +51,30 @@ def raise_for_status(
     code = f"http_{status}"
     message = describe(response, connection)
     hint = _HINTS.get(status, _SERVICE_HINT if status >= 500 else _REQUEST_HINT)
+    may_pass = status in (408, 409, 429) or status >= 500
     # Once a write has been redirected to its result, no answer proves that it had no effect.
-    untouched = response.request.method == request.method
+    if response.request.method != request.method:
+        failure = TemporaryError if may_pass else PermanentError
+        raise after_effect(request, failure(code, message, hint=hint))
     retry_after = response.headers.get("retry-after")
-    if untouched and (status == 429 or (status == 503 and trusts_503 and retry_after is not None)):
+    if status == 429 or (status == 503 and trusts_503 and retry_after is not None):
         raise QuotaError(message, read_retry_after(retry_after or "", datetime.now(UTC)))
-    if status in (408, 409, 429) or status >= 500:
+    if status in _SAYS_IT_FAILED and request.resend is Resend.IF_FAILED:
+        raise ReportedError(code, message, hint=hint)
+    if may_pass:
         raise TemporaryError(code, message, hint=hint)
-    failure = RefusedError if untouched and status >= 400 else PermanentError
-    raise failure(code, message, hint=hint)
+    raise (RefusedError if status >= 400 else PermanentError)(code, message, hint=hint)
+
+
+def after_effect(request: Request, error: StepError) -> StepError:
+    """For what goes wrong once the service has accepted the request."""
+    if request.resend is not Resend.ALWAYS:
+        # Only as an unknown outcome can the run go on without the request being sent again.
+        message = f"The {request.method} arrived, but its result could not be read. {error.message}"
+        return TemporaryError(error.code, message, hint=error.hint)
+    if isinstance(error, UnsentError):
+        return TemporaryError(error.code, error.message, hint=error.hint)
+    return error
 
 
 def read_retry_after(value: str, now: datetime) -> timedelta | None:

@@ -11,7 +11,7 @@ import psycopg
 from psycopg import generators, pq
 from psycopg.errors import error_from_result
 
-from jobs.connectors.attempt import reserve_memory
+from jobs.connectors.attempt import mark_leaving, reserve_memory
 from jobs.connectors.postgresql.errors import too_large
 from jobs.connectors.postgresql.session import Session, begin, opened
 from jobs.connectors.postgresql.types import Type, look_up
@@ -41,6 +41,7 @@ class Statement:
     parameters: Sequence[Any] = ()
     writes: bool = False
     max_rows: int = 1
+    idempotent: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ def run_statement(credentials: Credentials, statement: Statement, timeout: timed
         begin(session, timeout, writes=statement.writes)
         answer = _execute(session, statement)
         if statement.writes:
-            _commit(session, credentials)
+            _commit(session, credentials, idempotent=statement.idempotent)
         else:
             session.execute("ROLLBACK")
         return answer
@@ -125,8 +126,10 @@ def _check_limits(rows: int, size: int, max_rows: int) -> None:
         raise too_large()
 
 
-def _commit(session: Session, credentials: Credentials) -> None:
+def _commit(session: Session, credentials: Credentials, *, idempotent: bool) -> None:
     [(number, server)] = session.execute(_TRANSACTION)
+    if not idempotent:
+        mark_leaving()  # until now, losing the worker would roll the write back
     try:
         session.execute("COMMIT")
     except psycopg.Error:

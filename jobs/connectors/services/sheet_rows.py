@@ -51,7 +51,7 @@ def add_row(sheet: Sheet, header_row: int, cells: Mapping[str, Any], unique: str
     # Google skips a null, where "" would block a formula that spills down the column.
     row = [by_column.get(column) for column in range(corner.column, max(by_column) + 1)]
     if unique is None:
-        return _append(sheet, corner, row)
+        return _append(sheet, corner, row, is_deduplicated=False)
 
     wanted = _comparable(cells[unique])
     # Looking and appending are two calls, so the value is locked from before the first until the
@@ -66,7 +66,7 @@ def add_row(sheet: Sheet, header_row: int, cells: Mapping[str, Any], unique: str
         if lock is None:
             message = "An earlier append of this row may still land. This step waits to see."
             raise NotYet(message, _LOOK_AGAIN)
-        return _append(sheet, corner, row)
+        return _append(sheet, corner, row, is_deduplicated=True)
     except TemporaryError as error:
         if not isinstance(error, UnsentError):
             lock = None
@@ -76,8 +76,8 @@ def add_row(sheet: Sheet, header_row: int, cells: Mapping[str, Any], unique: str
             lock.release()
 
 
-def _append(sheet: Sheet, corner: Cell, row: list[Any]) -> Placed:
-    start = sheet.append(corner, row)
+def _append(sheet: Sheet, corner: Cell, row: list[Any], *, is_deduplicated: bool) -> Placed:
+    start = sheet.append(corner, row, is_deduplicated=is_deduplicated)
     if start.column != corner.column:
         message = f"Google began the row at {start}, which is not under the header in {corner}."
         hint = "Move the row, and give a header to each column that holds something."

@@ -1,7 +1,7 @@
 """Google Sheets: the connection, and the calls that read a sheet and append to it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from string import ascii_uppercase
 from typing import Annotated, Any, NamedTuple
@@ -10,7 +10,7 @@ from urllib.parse import quote
 from pydantic import BeforeValidator, Field, computed_field
 
 from jobs.connectors.connection_types import Address, ConnectionType, RateLimit, Secret, rate_limit
-from jobs.connectors.http.messages import Request, Response
+from jobs.connectors.http.messages import Request, Resend, Response
 from jobs.connectors.http.session import Session, json_in, json_request, unexpected
 from jobs.connectors.http.statuses import QUOTED_CHARACTERS, raise_for_status
 from jobs.connectors.redaction import redact
@@ -88,13 +88,13 @@ class Sheet:
         query = {"majorDimension": "COLUMNS", "valueRenderOption": "UNFORMATTED_VALUE"}
         return self._read(f"{top}:{_letters(top.column)}", query)
 
-    def append(self, table: Cell, cells: list[Any]) -> Cell:
+    def append(self, table: Cell, cells: list[Any], *, is_deduplicated: bool) -> Cell:
         """Adds a row to the table that has that cell, and says where the row begins."""
         # RAW keeps text from becoming a formula or a date. OVERWRITE would lose what lies below.
         query = {"valueInputOption": "RAW", "insertDataOption": "INSERT_ROWS"}
         url, body = f"{self._url(str(table))}:append", {"values": [cells]}
-        request = json_request("POST", url, query=query, json=body, repeatable=False)
-        response = self._send(request, "write")
+        request = json_request("POST", url, query=query, json=body, resend=Resend.NEVER)
+        response = self._send(replace(request, marks_leaving=not is_deduplicated), "write")
         updates = json_in(response).get("updates")
         if not (
             isinstance(updates, dict)

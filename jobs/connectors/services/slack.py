@@ -14,7 +14,7 @@ from jobs.connectors.connection_types import (
     Token,
     rate_limit,
 )
-from jobs.connectors.http.messages import Request, Response
+from jobs.connectors.http.messages import Request, Resend, Response
 from jobs.connectors.http.session import Session, json_in, json_request, unexpected
 from jobs.connectors.http.statuses import raise_for_status, read_retry_after
 from jobs.connectors.http.urls import read_url
@@ -96,7 +96,7 @@ def _call(session: Session, method: str, body: dict[str, Any], turn: str = "") -
     connection = session.connection
     url = f"{connection.settings['api_url'].rstrip('/')}/{method}"
     token = connection.secrets["token"]
-    request = json_request("POST", url, token=token, json=body, repeatable=False)
+    request = json_request("POST", url, token=token, json=body, resend=Resend.NEVER)
     response = session.send(request, turn)
     answer = json_in(response)
     if answer.get("ok") is False:
@@ -108,7 +108,9 @@ def _call(session: Session, method: str, body: dict[str, Any], turn: str = "") -
 
 
 def _to_webhook(session: Session, body: dict[str, Any]) -> Request:
-    request = json_request("POST", session.connection.secrets["url"], json=body, repeatable=False)
+    request = json_request(
+        "POST", session.connection.secrets["url"], json=body, resend=Resend.NEVER
+    )
     session.connection.tokens.append(request.url.request_uri)  # its path is the secret
     return replace(request, follows_redirects=False)
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 from jobs.accounts.sealing import unseal
 from jobs.connectors.connections import decrypt
 from jobs.connectors.http.authentication import user_in
+from jobs.connectors.http.budget import Budget
 from jobs.connectors.http.client import send
 from jobs.connectors.http.messages import USUAL_HEADERS, Request
 from jobs.connectors.http.session import Session
@@ -91,7 +92,7 @@ def _to_webhook(channel: AlertChannel, message: Message) -> None:
     body = dumps(message).encode()
     request = Request("POST", url, headers, body, user_in(url), follows_redirects=False)
     try:
-        response = send(request, TIMEOUT)
+        response = send(request, Budget(TIMEOUT))
     except StepError as error:  # its words would show the URL's path, which is often the secret
         cause = error.message.replace(shown(url), str(url.netloc))
         raise TemporaryError(error.code, cause) from None

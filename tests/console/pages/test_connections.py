@@ -59,3 +59,13 @@ def test_a_name_in_plain_words_is_taken_and_leads_to_the_test_button(ada):
     typed = BILLING | {"field-slug": " Billing API "}
     assert ada.post("/connections/new-bearer", typed).path == "/connections/billing-api/edit"
     assert "already a connection 'billing-api'" in ada.post("/connections/new-bearer", typed).words
+
+
+def test_idempotent_has_three_answers_and_the_form_shows_the_saved_one(ada, admin):
+    ada.post("/connections/new-bearer", BILLING)
+    for chosen, saved in (("True", True), ("False", False), ("", None)):
+        ada.post("/connections/billing/edit", BILLING | {"field-idempotent": chosen})
+        assert get_connection(admin, "billing").settings.get("idempotent") is saved
+        assert (
+            not chosen or f'selected value="{chosen}"' in ada.get("/connections/billing/edit").text
+        )

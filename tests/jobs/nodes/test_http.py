@@ -163,7 +163,8 @@ def test_a_request_to_slow_down_is_a_quota(remote, status, headers, delay):
 def test_a_write_whose_result_page_fails_does_not_count_as_turned_down(remote, status, kind):
     remote.answer("/", Reply(303, headers={"Location": "/receipt"}))
     remote.answer("/receipt", Reply(status))
-    assert type(failure(remote.url, json={})) is kind
+    assert type(failure(remote.url, json={}, idempotent=True)) is kind
+    assert type(failure(remote.url, json={})) is TemporaryError
 
 
 @pytest.mark.parametrize(
@@ -201,6 +202,7 @@ def test_text_that_cannot_be_encoded_is_a_permanent_error(remote):
     [
         ({"url": "example.com"}, "starts with https://"),
         ({"url": "ftp://example.com"}, "starts with https://"),
+        ({"url": "/v1"}, "needs a connection"),
         ({"url": "https://"}, "host or port"),
         ({"url": "https://example.com:99999"}, "host or port"),
         ({"method": "FETCH"}, "'GET'"),
@@ -210,11 +212,6 @@ def test_text_that_cannot_be_encoded_is_a_permanent_error(remote):
 def test_bad_settings_name_their_cause(written, cause):
     with pytest.raises(ValidationError, match=cause):
         node.settings.model_validate({"url": "https://example.com"} | written)
-
-
-def test_it_acts_once_only_when_told_that_it_is_not_idempotent():
-    assert not node.acts_once(node.settings(url="https://example.com"))
-    assert node.acts_once(node.settings(url="https://example.com", idempotent=False))
 
 
 @pytest.mark.parametrize(

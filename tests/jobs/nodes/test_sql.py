@@ -3,15 +3,20 @@ import socket
 import sys
 import threading
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 
+from jobs.connectors.attempt import reporting_to
+from jobs.connectors.connections import decrypt, get_connection
 from jobs.connectors.postgresql import session, statements
 from jobs.connectors.trying import try_connection
 from jobs.engine.execute import execute
+from jobs.flow.failures import PermanentError
 from jobs.refusals import Invalid
 from jobs.workflows.publishing import FaultyWorkflow
+from tests.support.calls import Listener
 from tests.support.certificates import ca_file, loopback_certificate
 from tests.support.driver import chain, node
 from tests.support.hand import Hand
@@ -226,6 +231,16 @@ def test_after_a_worker_dies_only_what_is_safe_runs_again(runwell, own, settings
     execute(*Hand().claim())  # and its result is lost
     runwell.pass_time(minutes=1)
     assert runwell.get(run_id).status == status
+
+
+def test_a_write_is_marked_only_when_its_commit_is_next(runwell, own):
+    credentials, timeout = decrypt(get_connection(runwell.member, "shop")), timedelta(seconds=30)
+    with reporting_to(listener := Listener()), pytest.raises(PermanentError):
+        statements.run_statement(credentials, statements.Statement("SELECT 1/0", (), True), timeout)
+    assert not listener.marks
+    with reporting_to(Listener(lambda: 1 / 0)), pytest.raises(ZeroDivisionError):
+        statements.run_statement(credentials, statements.Statement(ADD, (), True), timeout)
+    assert names(own) == []
 
 
 def test_the_guard_stands_before_the_database(runwell, own, configure):

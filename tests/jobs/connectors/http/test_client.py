@@ -1,109 +1,26 @@
 import gzip
 import itertools
+import os
 import socket
-import ssl
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from jobs.connectors.http import channels
-from jobs.connectors.http.client import send
-from jobs.connectors.http.messages import Request
-from jobs.connectors.http.urls import read_url
-from jobs.flow.failures import PermanentError, StepError, TemporaryError, UnsentError
-from models.settings import MAX_BODY_BYTES, settings
-from tests.support.remote import Remote, Reply
-
-HANG_UP = Reply(raw=[])
+from jobs.connectors.attempt import reporting_to
+from jobs.connectors.http.messages import Resend
+from jobs.flow.failures import PermanentError, TemporaryError, UnsentError
+from models.settings import MAX_BODY_BYTES
+from tests.support.calls import HANG_UP, Listener, call, failure, redirect
+from tests.support.remote import Reply
 
 
-@pytest.fixture(autouse=True)
-def allow(monkeypatch):
-    def allow(networks):
-        monkeypatch.setenv("OUTBOUND_ALLOWED_NETWORKS", networks)
-        settings.cache_clear()
-
-    allow("127.0.0.1/32")
-    yield allow
-    settings.cache_clear()
-
-
-@pytest.fixture
-def remote():
-    with Remote() as remote:
-        yield remote
-
-
-@pytest.fixture
-def other():
-    with Remote() as remote:
-        yield remote
-
-
-@pytest.fixture
-def secure(tmp_path, monkeypatch):
-    """A server with a certificate for 127.0.0.1 alone, which the client trusts."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=test")
-    now, day = datetime.now(UTC), timedelta(days=1)
-    names = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
-    pem, path = serialization.Encoding.PEM, tmp_path / "server.pem"
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    path.write_bytes(certificate.public_bytes(pem) + private)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(path)
-    monkeypatch.setenv("SSL_CERT_FILE", str(path))
-    channels._tls.cache_clear()
-    with Remote(tls=context) as remote:
-        yield remote
-    channels._tls.cache_clear()
-
-
-@pytest.fixture(params=["remote", "secure"])
-def either(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def closed_url():
-    with socket.socket() as held:  # bound but not listening
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
-
-
-def call(url, method="GET", seconds=10, **rest):
-    return send(Request(method, read_url(url), **rest), timedelta(seconds=seconds))
-
-
-def failure(url, *arguments, **rest):
-    with pytest.raises(StepError) as caught:
-        call(url, *arguments, **rest)
-    kind = next(k for k in (UnsentError, TemporaryError, PermanentError) if caught.errisinstance(k))
-    return kind, caught.value.code
-
-
-def redirect(location, status=302):
-    return Reply(status, headers={"Location": location})
-
-
-def test_calls_share_a_connection_and_ignore_the_environments_proxy(either, other, monkeypatch):
-    monkeypatch.setenv("http_proxy", other.url)
-    monkeypatch.setenv("https_proxy", other.url)
+def test_calls_share_a_connection(either):
     assert [call(either.url).value() for _ in range(3)] == [{"ok": True}] * 3
     assert len({request.client_port for request in either.requests}) == 1
     assert either.requests[0].headers["Host"] == f"127.0.0.1:{either.port}"
-    assert not other.requests
 
 
 def test_threads_each_get_their_own_answer(remote):
@@ -140,7 +57,7 @@ def test_a_name_is_resolved_once_and_that_address_is_used(remote, monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve_to_loopback)
     call(f"http://crm.test:{remote.port}")
-    assert asked == [b"crm.test", "127.0.0.1"]
+    assert asked == [b"crm.test"]
     assert remote.requests[0].headers["Host"] == f"crm.test:{remote.port}"
 
 
@@ -174,7 +91,6 @@ def test_a_silent_handshake_is_unsent():
 def test_a_certificate_for_another_name_or_from_a_stranger_is_permanent(secure, monkeypatch):
     assert failure(f"https://localhost:{secure.port}") == (PermanentError, "bad_certificate")
     monkeypatch.delenv("SSL_CERT_FILE")
-    channels._tls.cache_clear()
     assert failure(secure.url) == (PermanentError, "bad_certificate")
     assert not secure.requests
 
@@ -216,18 +132,18 @@ def test_early_hints_are_not_taken_for_the_answer(remote):
     assert (response.status, response.content) == (201, b"made")
 
 
-def test_a_malformed_header_puts_nothing_in_the_log(remote, caplog):
+def test_a_malformed_header_puts_nothing_in_the_log_or_the_error(remote, caplog):
     remote.answer("/", Reply(raw=[b"HTTP/1.1 200 OK\r\nyou sent hush\r\n\r\n"]))
-    with caplog.at_level("DEBUG"):
+    with caplog.at_level("DEBUG"), pytest.raises(TemporaryError) as caught:
         call(f"{remote.url}/?key=hush")
-    assert "hush" not in caplog.text
+    assert "hush" not in caplog.text + caught.value.in_full
 
 
-@pytest.mark.parametrize("repeatable", [True, False])
-def test_a_connection_that_the_server_closed_costs_nothing(either, repeatable):
+@pytest.mark.parametrize("resend", Resend)
+def test_a_connection_that_the_server_closed_costs_nothing(either, resend):
     call(either.url)
     either.hang_up()
-    assert call(either.url, "POST", repeatable=repeatable).status == 200
+    assert call(either.url, "POST", resend=resend).status == 200
     assert len(either.requests) == 2
 
 
@@ -240,7 +156,7 @@ def test_a_repeatable_request_is_resent_when_a_reused_connection_drops(either):
 def test_a_request_that_acts_once_gets_a_new_connection_and_is_never_resent(remote):
     remote.answer("/", Reply(), HANG_UP, Reply())
     call(remote.url)
-    assert failure(remote.url, "POST", repeatable=False) == (TemporaryError, "connection_lost")
+    assert failure(remote.url, "POST", resend=Resend.NEVER) == (TemporaryError, "connection_lost")
     first, second = remote.requests
     assert first.client_port != second.client_port
 
@@ -282,3 +198,98 @@ def test_redirects_end_after_five_and_stay_on_http(remote):
 def test_a_line_break_in_a_header_sends_nothing(remote, headers):
     assert failure(remote.url, headers=headers) == (PermanentError, "bad_header")
     assert not remote.requests
+
+
+TEXT = bytes(range(256)) * 8
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body", "content"),
+    [
+        ("x-gzip", gzip.compress(TEXT), TEXT),
+        ("gzip, gzip", gzip.compress(gzip.compress(TEXT)), TEXT),
+        ("deflate", zlib.compress(TEXT), TEXT),
+        ("deflate", zlib.compress(TEXT, wbits=-15), TEXT),
+        ("br", b"\x0b\x02\x80hello\x03", b"hello"),
+        ("identity", TEXT, TEXT),
+        ("gzip", b"", b""),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_compressed_answer_is_read_whole(remote, encoding, body, content):
+    remote.answer("/", Reply(body=body, headers={"Content-Encoding": encoding}))
+    assert call(remote.url).content == content
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body"),
+    [("gzip", gzip.compress(TEXT)[:-20]), ("br", b"\x0b\x02\x80hel"), ("compress", TEXT)],
+    ids=["gzip", "br", "unknown"],
+)
+def test_what_cannot_be_decompressed_never_passes_for_the_answer(remote, encoding, body):
+    remote.answer("/", Reply(body=body, headers={"Content-Encoding": encoding}))
+    with pytest.raises(TemporaryError, match=f"could not be decompressed as '{encoding}'"):
+        call(remote.url)
+
+
+def test_a_large_answer_waits_for_memory_outside_its_deadline(remote):
+    remote.answer("/", Reply(302, body=bytes(2**21), headers={"Location": "/small"}))
+    with reporting_to(listener := Listener(wait=1.1)):
+        call(f"{remote.url}/small")
+        assert not listener.reserved
+        assert call(remote.url, seconds=1).status == 200
+    assert listener.reserved == [2**21, len(b'{"ok":true}')]
+
+
+def test_nothing_of_one_call_is_left_for_the_next_on_its_connection(remote):
+    remote.answer("/", Reply(headers={"Set-Cookie": "session=1"}, body=b"text"))
+    sent = [("POST", b"a\0b"), ("HEAD", None), ("DELETE", None), ("PUT", None), ("GET", b"q")]
+    answers = [call(remote.url, method, body=body).content for method, body in sent]
+    assert answers == [b"text", b"", b"text", b"text", b"text"]
+    assert [(it.method, it.body) for it in remote.requests] == [(m, b or b"") for m, b in sent]
+    assert [it.headers["Content-Length"] for it in remote.requests] == ["3", None, None, "0", "1"]
+    assert not any(it.headers["Cookie"] or it.headers["Content-Type"] for it in remote.requests)
+    assert len({it.client_port for it in remote.requests}) == 1
+
+
+def test_a_large_body_and_an_empty_header_are_sent_as_they_are(remote):
+    call(remote.url, "POST", body=bytes(2**21), headers={"X-Empty": ""})
+    [request] = remote.requests
+    assert len(request.body) == 2**21
+    assert (request.headers["X-Empty"], request.headers["Expect"]) == ("", None)
+
+
+def test_a_cookie_follows_a_redirect_to_its_own_host_and_path_alone(remote):
+    def setting(cookie, location):
+        return Reply(302, headers={"Set-Cookie": cookie, "Location": location})
+
+    remote.answer("/", setting("session=new; HttpOnly", "/a"))
+    remote.answer("/a", setting("narrow=1; Path=/elsewhere", "/b"))
+    remote.answer("/b", redirect(f"http://localhost:{remote.port}/c"))
+    call(remote.url, headers={"Cookie": "session=old; own=1"})
+    assert [request.headers.get_all("Cookie") for request in remote.requests[1:]] == [
+        ["session=new; own=1"],
+        ["session=new; own=1"],
+        None,
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_shares_no_connection_with_its_parent(secure):
+    call(secure.url)
+    if (child := os.fork()) == 0:
+        try:
+            call(secure.url)
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    call(secure.url)
+    before, forked, after = (request.client_port for request in secure.requests)
+    assert forked not in (before, after)
+
+
+def test_idle_connections_are_bounded(remote, other, secure, configure):
+    configure(WORKER_THREADS="1")
+    for server in (remote, other, secure, remote):
+        call(server.url)
+    assert len({request.client_port for request in remote.requests}) == 2

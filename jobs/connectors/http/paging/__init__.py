@@ -1,0 +1,1 @@
+"""Reads a listing whole, page by page: `listing.read_pages`."""
