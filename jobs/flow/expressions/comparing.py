@@ -7,6 +7,7 @@ from typing import Any
 
 from jobs.flow.expressions.faults import wrong
 from jobs.flow.expressions.frame import Frame
+from jobs.flow.expressions.identity import identity
 from jobs.flow.expressions.kinds import is_number, looks_numeric, to_number
 from jobs.flow.expressions.lookup import ABSENT, child
 from jobs.flow.expressions.moments import read_moment
@@ -14,8 +15,16 @@ from jobs.flow.expressions.showing import describe
 
 Comparison = Callable[[Frame, Any, Any], bool]
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]{0,13}(Z|[-+]\d\d:?\d\d)?)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]{0,13}(?:Z|[-+]\d\d:?\d\d)?)?")
 _CONVERT = " Turn the text into a number with `| number`, or the number into text with `| string`."
+# A list this long is indexed once an expression searches it again.
+_INDEXED_FROM = 8
+_LOOKALIKES: dict[Any, tuple[type, type]] = {
+    (int, int): (str, int),
+    (str, int): (int, int),
+    (bool, bool): (str, bool),
+    (str, bool): (bool, bool),
+}
 
 
 def equal(frame: Frame, left: Any, right: Any) -> bool:
@@ -27,10 +36,17 @@ def equal(frame: Frame, left: Any, right: Any) -> bool:
     if kind is str:
         if len(left) > 50:
             frame.spend(len(left) // 200)
-        return bool(left == right) or (left[10:11] == "T" and _same_instant(frame, left, right))
-    if (kind is list or kind is dict) and len(left) == len(right):
+        if left == right or left[13:14] != ":":
+            return bool(left == right)
+    elif kind is list or kind is dict:
+        if len(left) != len(right):
+            return False
         frame.weigh(left)
-    return bool(left == right)
+        if left != right:  # Python's answer is quick, but it takes true for 1
+            return False
+    else:
+        return bool(left == right)
+    return identity(frame, left) == identity(frame, right)
 
 
 def contains(frame: Frame, part: Any, whole: Any) -> bool:
@@ -41,9 +57,15 @@ def contains(frame: Frame, part: Any, whole: Any) -> bool:
         return frame.key(part) in whole
     if type(whole) is not list:
         raise wrong(f"`in` looks in text, a list or a map, not in {describe(whole)}.")
+    if len(whole) >= _INDEXED_FROM:
+        if id(whole) in frame.searched:
+            return _look_up(frame, part, whole)
+        frame.searched[id(whole)] = whole, {}
     if _is_plain_search(part, whole):
         frame.spend(len(whole) // 2)
         return part in whole
+    if len(whole) >= _INDEXED_FROM and type(part) in (list, dict):
+        return _look_up(frame, part, whole)
     for item in whole:
         frame.spend(4)
         if equal(frame, part, item):
@@ -51,9 +73,30 @@ def contains(frame: Frame, part: Any, whole: Any) -> bool:
     return False
 
 
+def _look_up(frame: Frame, part: Any, items: list[Any]) -> bool:
+    """As a search from the front would end: at an equal item, or at one that `equal` refuses."""
+    firsts = frame.searched[id(items)][1]
+    if not firsts:
+        for place, item in enumerate(items):
+            firsts.setdefault(identity(frame, item), place)
+            firsts.setdefault(_disguise(item), place)
+    found = firsts.get(identity(frame, part), len(items))
+    lookalike = firsts.get(_LOOKALIKES.get(_disguise(part), ()), len(items))
+    return equal(frame, part, items[lookalike]) if lookalike < found else found < len(items)
+
+
+def _disguise(value: Any) -> tuple[type, type] | None:
+    """Its kind, and the kind that it looks like."""
+    if type(value) is not str:
+        return (int, int) if is_number(value) else (bool, bool) if type(value) is bool else None
+    if looks_numeric(value):
+        return str, int
+    return (str, bool) if len(value) <= 5 and value.lower() in ("true", "false") else None
+
+
 def _is_plain_search(part: Any, items: list[Any]) -> bool:
     """Whether Python's own `in`, which is ten times quicker, would agree with `equal`."""
-    is_short = type(part) is int or (type(part) is str and len(part) < 200 and part[10:11] != "T")
+    is_short = type(part) is int or (type(part) is str and len(part) < 200 and part[13:14] != ":")
     return is_short and set(map(type, items)) == {type(part)}
 
 
@@ -98,13 +141,6 @@ def _numbers(frame: Frame, holds: Callable[[Any, Any], bool], left: Any, right: 
     if type(left) is not type(right):  # the integer is converted, which is slow if it is long
         frame.spend((left if type(left) is int else right).bit_length() // 3)
     return holds(left, right)
-
-
-def _same_instant(frame: Frame, left: str, right: str) -> bool:
-    frame.spend(20)
-    if not all((found := _ISO_DATE.fullmatch(text)) and found[1] for text in (left, right)):
-        return False
-    return bool(operator.eq(*sort_keys(frame, [left, right])))
 
 
 def _refuse_lookalikes(frame: Frame, text: Any, other: Any) -> None:

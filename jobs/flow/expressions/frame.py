@@ -36,7 +36,7 @@ class Scope:
 class Frame:
     """The state of one evaluation."""
 
-    __slots__ = ("budget", "names", "scope", "zones")
+    __slots__ = ("budget", "names", "scope", "searched", "zones")
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -45,6 +45,8 @@ class Frame:
         # ISO text holds an offset but no zone, so the zone that `in_zone` chose is noted here, by
         # the text's id. The text is held too, so that nothing else can take that id.
         self.zones: dict[int, tuple[str, tzinfo]] = {}
+        # Likewise by id: each list that `in` has searched, and the first places of its values.
+        self.searched: dict[int, tuple[list[Any], dict[Any, int]]] = {}
 
     def spend(self, units: int) -> None:
         self.budget -= units

@@ -1,27 +1,23 @@
 """Reading a date or a time, however it is spelled, as long as it can mean only one thing."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from decimal import Decimal
+from datetime import UTC, date, datetime, time, tzinfo
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from babel.dates import get_day_names, get_month_names
-
+from jobs.flow.expressions.days import read_day
 from jobs.flow.expressions.kinds import is_number
 from jobs.flow.expressions.showing import describe, preview
+from jobs.flow.expressions.unix_time import from_digits, from_unix
 
-_LONGEST_SPELLING = 100
-# As seconds this is the year 5138, and as milliseconds 1973, so the two cannot be confused.
-_MILLISECONDS_FROM = 10**11
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LONGEST_SPELLING = 120
 
-_UNIX = re.compile(r"[0-9]{9,13}(?:\.[0-9]+)?")
-_COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d")
-_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}")
+_UNIX = re.compile(r"-?[0-9]{9,19}(?:\.[0-9]+)?")
+_DOT_NET = re.compile(r"\\?/Date\((-?\d+)(?:[-+]\d{4})?\)\\?/")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}|\d{4}-W\d\d-\d")
 _ISO = re.compile(rf"(?:{_ISO_DAY.pattern})[T ]\d\d:?\d\d[\d:.,]*(?:Z|[-+][\d:]+)?")
 _RFC_2822 = re.compile(
     r"(?:\w{3}, ?)?\d\d? \w{3} \d{2,4} \d\d?:\d\d(?::\d\d)? "
@@ -31,6 +27,25 @@ _CLOCK = re.compile(
     r"(?<![\d:])(\d\d?)(?:[:h](\d\d)(?::(\d\d)(\.\d+)?)?|h|(?= ?[ap]\.?m))(?: ?([ap])\.?m\.?)?"
     r"(?: ?(z|utc|gmt)?([-+]\d\d(?::?\d\d)?)?)$"
 )
+_ZONE_NAME = re.compile(r"(.*[^ ]) ?[ \[]([A-Z][a-z]+/[A-Za-z_/-]+)\]?")
+# Only those with one meaning: CST is also China's, IST Israel's and BST Bangladesh's.
+_OFFSETS = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
+_OFFSETS |= {"EST": -5, "EDT": -4, "MDT": -6, "PDT": -7, "JST": 9, "AEST": 10, "AEDT": 11}
+# In turn, these bring what common programs write to a day, a time and an offset.
+_RESPELLINGS: list[tuple[str, Any]] = [
+    # C, Java, Git and `date` put the year after the time: Wed Mar 13 15:00:00 CET 2024
+    (r" (\d\d?:\d\d:\d\d(?: [AP]M)?(?: [A-Z]+| [-+]\d+)?) (\d{4})\b", r" \2 \1"),
+    (r"(/\d{4}):(?=\d\d:)", r"\1 "),  # a web server's log: 13/Mar/2024:15:00:00 +0100
+    (r"^(\d{4}):(\d\d):(\d\d) ", r"\1-\2-\3 "),  # a photograph's Exif
+    (r"^((?:19|20)\d{6})(\d{6}(?:\.\d+)?(?:Z|[-+]\d{4})?)$", r"\1T\2"),  # LDAP and HL7
+    (r"(?<=GMT|UTC)([-+])(\d)(?=$|[: ])", r"\g<1>0\2"),  # GMT+1
+    # JavaScript, Go and Temporal name the zone after its offset.
+    (r"(:\d\d[\d.]* ?(?:Z|(?:GMT|UTC)?[-+]\d\d(?::?\d\d)?))(?: \(.+\)|\[.+\])$", r"\1"),
+    (r"( [-+]\d{4}) (?:[A-Z]+|[-+]\d+)(?: m=\S+)?$", r"\1"),
+    (rf" ({'|'.join(_OFFSETS)})$", lambda found: f" {_OFFSETS[found[1]]:+03}"),
+    (r"(?<=:\d\d) Uhr\b", ""),
+]
+_REWRITES = [(re.compile(pattern), new) for pattern, new in _RESPELLINGS]
 
 
 def read_moment(value: Any, timezone: str) -> datetime:
@@ -55,13 +70,16 @@ def in_zone(when: date, zone: tzinfo) -> datetime:
         raise ValueError(f"{when.isoformat()} is too near the end of the calendar.") from None
 
 
-def read_date(value: Any) -> date:
-    """A date for a day alone, else a datetime, which is naive if no offset was given."""
+def read_date(value: Any, languages: Collection[str] = ()) -> date:
+    """A date for a day alone, else a datetime, which is naive if no offset was given.
+
+    A month's name is read in `languages`, if they have it.
+    """
     with suppress(OverflowError, _Unreadable):
         if is_number(value):
-            return _from_number(value)
+            return from_digits(value)
         if isinstance(value, str) and len(value) <= _LONGEST_SPELLING:
-            return _from_text(" ".join(value.split()))
+            return _from_text(" ".join(value.split()), languages)
     raise ValueError(
         f"Cannot read {describe(value)} as a date like 2026-03-31 or 2026-03-31T09:00."
     )
@@ -79,28 +97,35 @@ class _Unreadable(Exception):
     pass
 
 
-def _from_number(number: int | Decimal) -> datetime:
-    if _COMPACT.fullmatch(str(number)):
-        raise ValueError(f"{number} may be a day or Unix seconds. For a day, add `| string`.")
-    scale = 1000 if number >= _MILLISECONDS_FROM else 1_000_000
-    return _EPOCH + timedelta(microseconds=int(number * scale))
+def _from_text(text: str, languages: Collection[str]) -> date:
+    if standard := _standard(text):
+        return standard
+    for pattern, new in _REWRITES:
+        text = pattern.sub(new, text)
+    if _UNIX.fullmatch(text):
+        return from_digits(text)
+    if named := _ZONE_NAME.fullmatch(text):
+        return in_zone(_from_text(named[1], languages), zone_named(named[2]))
+    if standard := _standard(text):
+        return standard
+    clock = _CLOCK.search(text := text.replace("İ", "i").lower())
+    if (day := read_day(text[: clock.start()].strip() if clock else text, languages)) is None:
+        raise _Unreadable
+    return datetime.combine(day, _clock(clock)) if clock else day
 
 
-def _from_text(text: str) -> date:
+def _standard(text: str) -> date | None:
     with suppress(ValueError):
         if _ISO_DAY.fullmatch(text):
             return date.fromisoformat(text)
         if _ISO.fullmatch(text.upper()):
             return datetime.fromisoformat(text.upper())
-        if _UNIX.fullmatch(text):
-            return _from_number(Decimal(text))
         if _RFC_2822.fullmatch(text):
             moment = parsedate_to_datetime(text)
             return moment if moment.tzinfo else moment.replace(tzinfo=UTC)  # -0000
-    lowered = text.lower()
-    if clock := _CLOCK.search(lowered):
-        return datetime.combine(_day(lowered[: clock.start()], text), _clock(clock))
-    return _day(lowered, text)
+        if found := _DOT_NET.fullmatch(text):
+            return from_unix(int(found[1]), "milliseconds")
+    return None
 
 
 def _clock(found: re.Match[str]) -> time:
@@ -113,44 +138,3 @@ def _clock(found: re.Match[str]) -> time:
         return time.fromisoformat(f"{hours:02}:{minute or '00'}:{second or '00'}{fraction}{zone}")
     except ValueError:
         raise _Unreadable from None
-
-
-def _day(text: str, typed: str) -> date:
-    months, fillers = _words()
-    words = re.findall(r"\d+|[^\W\d]+|[^\s,./-]", text)
-    named = [months[word] for word in words if word in months]
-    numbers = [word for word in words if word not in months and word not in fillers]
-    if len(named) == 2 and words[0] == "mar":  # French for Tuesday
-        del named[0]
-    lengths = [len(number) for number in numbers]
-    if len(named) + len(numbers) != 3 or lengths.count(4) != 1 or len(named) > 1:
-        raise _Unreadable
-    if not all(number.isdecimal() for number in numbers):
-        raise _Unreadable
-    year = int(numbers.pop(lengths.index(4)))
-    month, day = (*named, *map(int, numbers))
-    if not named and lengths[0] != 4:
-        if month != day and 1 <= min(month, day) <= max(month, day) <= 12:
-            raise ValueError(
-                f"{preview(typed)} may have the day or the month first. "
-                "Say which, like this: `| date('%d/%m/%Y')`."
-            )
-        month, day = sorted((month, day))
-    try:
-        return date(year, month, day)
-    except ValueError:
-        raise _Unreadable from None
-
-
-@cache
-def _words() -> tuple[dict[str, int], set[str]]:
-    """Names of months, and the words around a date that add nothing to it."""
-    months = {"sept": 9, "fevrier": 2, "aout": 8, "decembre": 12}
-    fillers = {"st", "nd", "rd", "th", "er", "of", "at", "le", "à", "t"}
-    for language in ("en", "fr"):
-        for width in ("wide", "abbreviated"):
-            for number, name in get_month_names(width, locale=language).items():
-                months[name.lower().rstrip(".")] = number
-            days = get_day_names(width, locale=language).values()
-            fillers.update(name.lower().rstrip(".") for name in days)
-    return months, fillers

@@ -13,8 +13,9 @@ from jobs.flow.expressions.arithmetic import divide
 from jobs.flow.expressions.faults import wrong
 from jobs.flow.expressions.filters.catalogue import FILTERS
 from jobs.flow.expressions.frame import Frame
-from jobs.flow.expressions.kinds import Number, to_list
+from jobs.flow.expressions.kinds import Number, to_list, to_number
 from jobs.flow.expressions.showing import preview
+from jobs.flow.expressions.unix_time import from_unix
 
 _DAY = timedelta(days=1)
 _STYLES = ("short", "medium", "long", "full")
@@ -34,16 +35,16 @@ def today(frame: Frame) -> str:
 
 
 @FILTERS.add("date")
-def date_(frame: Frame, value: Any, format: str | None = None) -> str:
-    """The day alone. Give a format such as '%d/%m/%Y' to read an ambiguous spelling."""
-    when, zone = _read(frame, value, format)
+def date_(frame: Frame, value: Any, format: str | None = None, unit: str | None = None) -> str:
+    """The day alone. Give a format such as '%d/%m/%Y', or a number's unit, where it is in doubt."""
+    when, zone = _read(frame, value, format, unit)
     return _write(frame, _day(when), zone)
 
 
 @FILTERS.add("datetime")
-def datetime_(frame: Frame, value: Any, format: str | None = None) -> str:
-    """The day and time, with an offset. Takes a format as `date` does."""
-    when, zone = _read(frame, value, format)
+def datetime_(frame: Frame, value: Any, format: str | None = None, unit: str | None = None) -> str:
+    """The day and time, with an offset. Takes a format or a unit as `date` does."""
+    when, zone = _read(frame, value, format, unit)
     return _write(frame, moments.in_zone(when, zone), zone)
 
 
@@ -162,13 +163,20 @@ def difference(frame: Frame, value: Any, other: Any, unit: str = "days") -> Numb
     )
 
 
-def _read(frame: Frame, value: Any, format: str | None = None) -> tuple[date, tzinfo]:
+def _read(
+    frame: Frame, value: Any, format: str | None = None, unit: str | None = None
+) -> tuple[date, tzinfo]:
     """A day, or a local time, with the zone to work in."""
     is_iso = type(value) is str and value[4:5] == "-" and value[10:11] in ("", "T")
     frame.spend(50 if is_iso else 200)
     noted = frame.zones.get(id(value))
     zone = noted[1] if noted else moments.zone_named(frame.scope.timezone)
-    when = moments.read_date(value) if format is None else _read_as(frame, value, format)
+    if unit is None:
+        when = moments.read_date(value) if format is None else _read_as(frame, value, format)
+    elif format is None:
+        when = from_unix(to_number(value), unit)
+    else:
+        raise wrong("Give a format or a unit, not both.")
     return moments.in_zone(when, zone) if isinstance(when, datetime) else when, zone
 
 
@@ -178,9 +186,15 @@ def _read_as(frame: Frame, value: Any, format: str) -> datetime:
     if "%y" not in _with_codes(format).lower() and "%G" not in format:
         raise wrong("The format needs a year, %Y.")
     try:
-        return datetime.strptime(text, format)  # noqa: DTZ007 (the caller gives it a zone)
+        when = datetime.strptime(text, format)  # noqa: DTZ007 (the caller gives it a zone)
     except (ValueError, re.error):
         raise wrong(f"{preview(text)} is not a date in the format {preview(format)}.") from None
+    if "%Z" not in format or when.tzinfo:
+        return when
+    # Python drops the name that it has read, which is UTC, GMT or the machine's own.
+    if not re.search("UTC|GMT", text.upper()):
+        raise wrong("%Z reads only UTC and GMT.")
+    return when.replace(tzinfo=UTC)
 
 
 def _with_codes(format: str) -> str:

@@ -1,10 +1,11 @@
 """Filters for numbers and money. Halves round away from zero."""
 
+from copy import copy
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, localcontext
 from typing import Any
 
 from babel import Locale
-from babel.numbers import format_currency, get_currency_precision, is_currency, parse_pattern
+from babel.numbers import get_currency_precision, is_currency, parse_pattern
 
 from jobs.flow.expressions.arithmetic import DIGITS, multiply, rounded, subtract
 from jobs.flow.expressions.faults import wrong
@@ -67,13 +68,31 @@ def percent(frame: Frame, value: Number, decimals: int = 0) -> str:
 def money(frame: Frame, value: Number, currency: str, minor: bool = False) -> str:
     """An amount in a currency: €1,234.50. With `minor=true` the amount is in cents or the like."""
     code = currency.upper()
-    if not is_currency(code, "en"):
+    shown, places = get_currency_precision(code), _minor_unit(code)
+    if places is None and not is_currency(code, "en"):
         raise wrong(f"{preview(currency)} is not a currency code like EUR or USD.")
-    places = get_currency_precision(code)
+    # Babel never shows more decimals than a currency has, but may show none where it has two.
+    if places is None and minor and not shown:
+        raise wrong(f"ISO 4217 no longer gives {code} a minor unit. Divide the amount instead.")
+    places = shown if places is None else places
     amount = rounded(_WIDE.scaleb(value, -places) if minor else value, places)
     frame.spend(10 * max(amount.adjusted(), 0) // 3)
+    locale = Locale.parse(money_locale(frame.scope.language, code))
+    pattern = copy(locale.currency_formats["standard"])
+    pattern.frac_prec = (shown if amount == rounded(amount, shown) else places,) * 2
     with localcontext(_WIDE):
-        return format_currency(amount, code, locale=money_locale(frame.scope.language, code))
+        return str(pattern.apply(amount, locale, currency=code, currency_digits=False))
+
+
+def _minor_unit(code: str) -> int | None:
+    """How many decimals ISO 4217 gives a currency that is in use."""
+    from iso4217 import Currency  # noqa: PLC0415  It parses its table as it is imported.
+
+    try:
+        exponent: int | None = Currency(code).exponent
+    except ValueError:
+        return None
+    return exponent
 
 
 def money_locale(language: str, currency: str | None) -> str:

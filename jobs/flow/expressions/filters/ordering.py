@@ -6,7 +6,7 @@ from jobs.flow.expressions.comparing import sort_keys
 from jobs.flow.expressions.filters.attributes import NOTHING, pluck
 from jobs.flow.expressions.filters.catalogue import FILTERS
 from jobs.flow.expressions.frame import Frame
-from jobs.flow.expressions.kinds import is_number
+from jobs.flow.expressions.identity import identity
 
 
 @FILTERS.add("min")
@@ -64,9 +64,8 @@ def _order(frame: Frame, items: list[Any], attribute: str | None, cased: bool) -
 
 
 def _identity(frame: Frame, value: Any, cased: bool) -> Any:
-    """Equal for equal values. It is text, as chosen numbers can be made to collide in a dict."""
-    text = frame.text(value)
-    frame.spend(6 + len(text) // 50)
-    if is_number(value):
-        return int, text.rstrip("0").rstrip(".") if "." in text else text
-    return type(value), text if cased else text.casefold()
+    frame.spend(3)
+    found = identity(frame, value)
+    if cased:
+        return found
+    return found.casefold() if isinstance(found, str) else found.decode().casefold().encode()
