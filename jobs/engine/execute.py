@@ -198,6 +198,9 @@ class Attempt:
         error.message, error.hint = self._redact([error.message, error.hint])
         if isinstance(error, RefusedError):
             return replace(result.failed(claim, error), refused_request=digest(self._input))
+        if self._has_left and error.code == "undecodable":  # Retry would send it a second time
+            hint = "Choose 'It arrived' to go on, and give what later steps need of the answer."
+            return result.failed(claim, FatalError(INTERRUPTED, error.message, hint=hint))
         if isinstance(error, PermanentError):
             return result.failed(claim, error)
         if isinstance(error, QuotaError):

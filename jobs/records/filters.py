@@ -21,6 +21,7 @@ from jobs.refusals import Invalid
 from models.columns import MAX_ID, Prose
 from models.record import Record
 from models.settings import settings
+from models.words import folded
 
 Condition = ColumnElement[bool]
 
@@ -70,7 +71,7 @@ def subject_named(kind: Kind, name: str) -> RecordField | str:
 
 def has_words(search: str) -> Condition | None:
     """None if it has no words."""
-    words = dict.fromkeys(index.folded(search).split())
+    words = dict.fromkeys(folded(search).split())
     if len(words) > MAX_WORDS:
         raise Invalid("invalid_input", f"A search has {MAX_WORDS} words at most.", field="search")
     return and_(*(_holds(Record.search, word) for word in words)) if words else None
@@ -81,7 +82,7 @@ def field_condition(kind: Kind, field: RecordField, wanted: Filter, stored: Any)
     if wanted.comparison is Comparison.CONTAINS:
         if field.type in index.NUMERIC:
             raise _refusal(wanted, "is not text, so 'contains' does not apply to it")
-        return _holds(index.whole(stored), index.folded(_text(wanted).replace("\r\n", "\n")))
+        return _holds(index.whole(stored), folded(_text(wanted).replace("\r\n", "\n")))
     value = read_answer(field.model_copy(update={"required": False}), wanted.value)
     if field.target and value is not None:
         value = find_targets(kind, field, [value]).get(value, 0)

@@ -19,7 +19,7 @@ class Decoder:
     """For the text of one email. It notes what does not decode, and reads on."""
 
     def __init__(self) -> None:
-        self.failure: Undecodable | None = None  # the first
+        self.failed_charset: str | None = None  # the first
 
     def text(self, data: bytes, charset: str = "", media_type: str = "") -> str:
         """Mail that declares nothing is UTF-8 if it can be, and otherwise windows-1252."""
@@ -32,7 +32,7 @@ class Decoder:
         try:
             text = decode_text(data, media_type, charset, default=default)
         except Undecodable as error:
-            self.failure = self.failure or error
+            self.failed_charset = self.failed_charset or error.charset
             text = decode_text(data, media_type, charset, default=default, strict=False)
         return text.replace("\0", "")  # which PostgreSQL refuses
 

@@ -69,7 +69,7 @@ def parse_email(raw: bytes, *, unwrap: bool = True) -> ParsedEmail:
         bounce=bounce,
         sent_text=sent.text,
         sent_digests=sent_digests,
-        undecodable=reader.decoder.failure and reader.decoder.failure.charset,  # once all is read
+        undecodable=reader.decoder.failed_charset,  # once all is read
     )
 
 

@@ -39,6 +39,18 @@ def test_a_write_that_arrived_succeeds_and_its_run_goes_on(runwell, admin, remot
     assert audit_entries(admin).items[0].act == "run.write_arrived"
 
 
+def test_a_write_whose_answer_is_not_text_goes_on_without_being_sent_again(runwell, admin, remote):
+    remote.answer("/", Reply(201, body=b"M\xfcller", headers={"Content-Type": "text/plain"}))
+    run_id = runwell.run(chain(node("http", {"url": remote.url, "json": {}}), set_(a=1)))
+    runwell.pass_time(hours=1)
+    assert to_do(admin) == {"n1:interrupted": 1}
+    assert "is not UTF-8 text" in runwell.get(run_id).error["message"]
+
+    it_arrived(admin, run_id, ONE)
+    runwell.work()
+    assert (runwell.get(run_id).status, len(remote.requests)) == ("succeeded", 1)
+
+
 @pytest.mark.parametrize("resend", [retry, lambda member, run_id: send_again(member, run_id, ONE)])
 def test_sending_again_keeps_the_key_and_is_audited(runwell, admin, remote, resend):
     run_id = runwell.run(chain(unanswered(remote), READS_IT))
