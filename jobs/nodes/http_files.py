@@ -12,6 +12,7 @@ from jobs.connectors.http.messages import Response
 from jobs.connectors.http.urls import as_pairs
 from jobs.connectors.redaction import redact_data
 from jobs.flow.declaration import Context
+from jobs.flow.decoding import known_charset
 from jobs.flow.failures import PermanentError
 from jobs.flow.outcomes import ProducedFile
 from jobs.mail.parsing import Attachment
@@ -57,7 +58,8 @@ def described(file: Attachment | ProducedFile) -> dict[str, Any]:
 
 
 def downloaded(response: Response, chosen_name: str | None, context: Context) -> ProducedFile:
-    kind = _plain_type(media_type(response.headers.get("content-type", ""))[0])
+    given, options = media_type(response.headers.get("content-type", ""))
+    kind = _plain_type(given)
     name = (
         as_file_name(redact_data(chosen_name or offered_name(response), context.connection))
         or "download"
@@ -67,7 +69,7 @@ def downloaded(response: Response, chosen_name: str | None, context: Context) ->
     content = response.content
     if context.connection and (kind.startswith("text/") or is_json(kind)):
         content = redact_data(content.decode("latin-1"), context.connection).encode("latin-1")
-    return ProducedFile(name, kind, content)
+    return ProducedFile(name, kind, content, known_charset(options.get("charset", "")))
 
 
 def _plain_type(given: str) -> str:

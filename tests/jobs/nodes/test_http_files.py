@@ -51,6 +51,12 @@ def test_a_download_is_a_produced_file(runwell, remote, path, disposition, more,
     assert [(file.name, file.content) for file in files_of(runwell.get(run_id))] == [(name, BYTES)]
 
 
+def test_a_download_keeps_its_bytes_and_its_charset(runwell, remote):
+    remote.answer("/get", Reply(body=b"\xf1", headers={"Content-Type": "text/csv; charset=koi8-r"}))
+    [file] = files_of(runwell.get(runwell.run(chain(fetch(remote)))))
+    assert (file.content, file.type, file.charset) == (b"\xf1", "text/csv", "koi8-r")
+
+
 def test_a_download_that_is_cut_short_keeps_no_file(runwell, remote):
     cut = Reply(raw=[b"HTTP/1.1 200 OK\r\nContent-Length: 256\r\n\r\n" + BYTES[:9]])
     remote.answer("/get", cut, Reply(body=BYTES))
