@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import Connection, event, exc
+from sqlalchemy import Connection, Engine, event, exc
 from sqlalchemy.orm import Session, SessionTransaction
 
 from models import clock
@@ -19,6 +19,9 @@ from models.turnstile import turnstile
 T = TypeVar("T")
 
 db = SQLAlchemy(model_class=Base)
+
+# Each is told for how many more seconds PostgreSQL has worked on this thread's statement.
+on_slow_statement: list[Callable[[float], None]] = []
 
 # Long enough to queue behind a burst; short enough to answer before a sender gives up at 10 s.
 _PATIENCE_SECONDS = 8
@@ -38,6 +41,19 @@ def connect(app: Flask) -> None:
     db.init_app(app)
     with app.app_context():
         event.listen(db.engine, "connect", _prepare_connection)
+        set_read_deadline(db.engine)
+
+
+def set_read_deadline(engine: Engine) -> None:
+    if engine.dialect.name == "postgresql":
+        from models import read_deadline  # noqa: PLC0415  # SQLite has no use for psycopg
+
+        read_deadline.notice_dead_connections(engine, _tell_of_slow_statement)
+
+
+def _tell_of_slow_statement(seconds: float) -> None:
+    for listener in on_slow_statement:
+        listener(seconds)
 
 
 _SQLITE = {"isolation_level": "IMMEDIATE", "timeout": _PATIENCE_SECONDS}
@@ -57,6 +73,8 @@ def _prepare_connection(connection: Any, record: Any) -> None:
         # A process that freezes inside a transaction must not keep its row locks for good.
         limit = max(int(settings().lease_seconds * 2), 5)
         connection.execute(f"SET idle_in_transaction_session_timeout = '{limit}s'")
+        # Nor must one whose connection dies half-way through an answer.
+        connection.execute(f"SET tcp_user_timeout = '{limit}s'")
         # Compiling a query takes longer than any of ours takes to run.
         connection.execute("SET jit = off")
         connection.commit()

@@ -13,15 +13,20 @@ from jobs.engine.shift import Shift
 from jobs.engine.turns import Turns
 from jobs.runtime.stopping import stopping
 from jobs.runtime.timetable import DUTIES
+from jobs.watchdog import check_in
 from models import clock
 from models.database import db, transaction
 from models.duty import DutyRecord
 from models.hold import automation_may_run
 from models.settings import settings
 
+# One statement of a nightly duty may go through a whole table.
+_NIGHTLY_SECONDS = 600
+
 
 def answer(work: str, rung: bool = True) -> None:
     """The one RQ job. The SQL fallback calls it too, with `rung` false."""
+    check_in(_NIGHTLY_SECONDS if work in DUTIES and DUTIES[work].cron else None)
     try:
         if not ((work in DUTIES and DUTIES[work].always) or automation_may_run()):
             return

@@ -1,14 +1,24 @@
 """A Redis of Runwell's own, for when `REDIS_URL` names none. It stores nothing on disk."""
 
+import logging
 import shutil
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
-from jobs.runtime.stopping import pause, stop_on_signals, stopping
+from redis import RedisError
 
+from jobs import bell
+from jobs.runtime.stopping import pause, stop_on_signals, stopping
+from jobs.watchdog import check_in
+
+log = logging.getLogger(__name__)
+
+_LOOKS_PER_PING = 25
+_ANSWER_SECONDS = 5
 HOW_TO_GET_REDIS = "Install one with 'apt install redis-server' or 'brew install redis'."
 
 
@@ -30,10 +40,24 @@ class PrivateRedis:
         self.folder.mkdir(mode=0o700, exist_ok=True)
         command = [self.program, "--port", "0", "--unixsocket", str(self.socket), "--save", ""]
         with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL) as server:
-            while server.poll() is None and not stopping.is_set():
-                pause(0.2)
-            server.terminate()
+            self._watch(server)
+            server.kill()  # it has nothing to save, and may be frozen
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _watch(self, server: subprocess.Popen[bytes]) -> None:
+        """Until it exits, stops answering, or is no longer wanted."""
+        client = bell.connect(self.url, _ANSWER_SECONDS)
+        for look in count(1):
+            if server.poll() is not None or stopping.is_set():
+                return
+            if look % _LOOKS_PER_PING == 0:
+                check_in()
+                try:
+                    client.ping()
+                except RedisError as error:
+                    log.warning("The private Redis does not answer: %s", error)
+                    return
+            pause(0.2)
 
     def wait_until_up(self) -> None:
         deadline = time.monotonic() + 2

@@ -9,6 +9,7 @@ from rq_scheduler import Scheduler
 from jobs import bell
 from jobs.runtime.stopping import pause, stop_on_signals, stopping
 from jobs.runtime.timetable import DUTIES
+from jobs.watchdog import check_in
 from models.settings import settings
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ def keep_time() -> None:
         log.warning("REDIS_URL is not set, so workers keep the timetable by themselves.")
     scheduler = url and _scheduler(url)
     while not stopping.is_set():
+        check_in()
         try:
             if scheduler:
                 _ring_what_is_due(scheduler)

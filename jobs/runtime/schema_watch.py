@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from models.database import set_read_deadline
 from models.schema import WrongSchema, refuse_newer, require_current, revision_of
 from models.settings import settings
 
@@ -56,5 +57,6 @@ def _revision() -> str | None:
         milliseconds = _PATIENCE_SECONDS * 1000
         patience = {"connect_timeout": _PATIENCE_SECONDS, "tcp_user_timeout": milliseconds}
     engine = create_engine(settings().database, poolclass=NullPool, connect_args=patience)
+    set_read_deadline(engine)
     with engine.connect() as connection:
         return revision_of(connection)

@@ -21,6 +21,7 @@ from jobs.runtime.post_office import post_office, tend_mail
 from jobs.runtime.stopping import pause, stop_on_signals, stopping
 from jobs.runtime.timetable import DUTIES
 from jobs.runtime.watch import keep_watch
+from jobs.watchdog import check_in
 from models.database import carrying_on, db, is_away
 from models.hold import automation_may_run
 from models.settings import settings
@@ -85,6 +86,7 @@ def _work(kinds: Sequence[str], ask_sql: Fallback) -> None:
 
 def _guarded(ask_sql: Fallback) -> Fallback:
     def fallback(hearing: bool) -> None:
+        check_in()  # a worker comes by every second, whether or not it is rung
         if settings().sql_fallback and not stopping.is_set():
             try:
                 ask_sql(hearing)

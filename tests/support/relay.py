@@ -11,6 +11,7 @@ class Relay:
         self._target = ("127.0.0.1", port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
+        self.swallows_closes = False  # of silent connections, even a client's
         self._silent = False
         self._stopping = False
         self._peers = {}
@@ -65,7 +66,8 @@ class Relay:
                 return
         # A client that gives up frees the server, but never hears that the server has left.
         with suppress(OSError):
-            if source in self._mute and source.getsockname()[1] != self.port:
+            is_server = source.getsockname()[1] != self.port
+            if source in self._mute and (is_server or self.swallows_closes):
                 self._selector.unregister(source)
                 return
         for end in (source, target):
