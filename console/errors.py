@@ -24,8 +24,8 @@ def register(app: Flask) -> None:
     app.register_error_handler(Refusal, _refused)
     app.register_error_handler(HTTPException, _turned_away)
     app.register_error_handler(Exception, _failed)
-    # Flask and gunicorn both name the path of a request that fails outside these handlers.
-    for logger in (log, app.logger, logging.getLogger("gunicorn.error")):
+    # Flask names the path of a request that fails outside these handlers.
+    for logger in (log, app.logger):
         logger.addFilter(_hide_secrets)
 
 

@@ -7,10 +7,9 @@ from flask import Flask
 
 from jobs.accounts.first_admin import first_sign_in_link
 from jobs.runtime.logs import start_logging
-from jobs.runtime.processes import run_everything, run_workers
+from jobs.runtime.processes import run_everything, run_web, run_workers
 from jobs.runtime.scheduler import keep_time
 from jobs.runtime.schema_watch import watching_the_schema
-from jobs.runtime.web import serve
 from jobs.workflows.demo import load_demo
 from models.migrations import migrate as migrate_database
 from models.settings import override_settings, settings
@@ -71,7 +70,7 @@ def web(create_app: Callable[..., Flask], port: int | None, host: str) -> None:
     """Serve the console, the API and webhooks."""
     app = _start(create_app, port or settings().port)
     with watching_the_schema():
-        serve(app, host)
+        run_web(app, host)
 
 
 @click.command()

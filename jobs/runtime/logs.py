@@ -32,9 +32,3 @@ def start_logging() -> None:
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("jobs").setLevel(logging.INFO)
-
-
-def adopt_gunicorns_log(arbiter: object) -> None:
-    """Gunicorn gives its logger a handler and a format of its own."""
-    theirs = logging.getLogger("gunicorn.error")
-    theirs.handlers, theirs.propagate = [], True

@@ -1,61 +1,43 @@
-"""The web process: gunicorn, around an app that is already loaded."""
+"""The web processes, which share one listening socket and an app that is already loaded."""
 
-import signal
-from collections.abc import Iterable
-from typing import Any
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+import os
+import resource
+import socket
+import time
+from functools import partial
 
 from flask import Flask
-from gunicorn.app.base import BaseApplication
 
-from jobs.runtime.logs import adopt_gunicorns_log
-from jobs.runtime.watch import keep_watch
+from jobs.refusals import Conflict
+from jobs.runtime.supervisor import Children
 from models.settings import settings
 
-# Far more than there are database connections: webhooks that arrive together share one.
-_THREADS = 32
-# A sender that has been silent this long has gone, and would otherwise keep its thread for good.
-_SILENCE_SECONDS = 60
+# Covers a predecessor that was killed a moment ago and is still letting go of the port.
+_PORT_PATIENCE_SECONDS = 3
+# Each connection is an open file, and the usual allowance of 1,024 is soon used up.
+_OPEN_FILES = 10_000
 
 
-def serve(app: Flask, host: str) -> None:
-    options = {
-        "bind": f"{host}:{settings().port}",
-        "workers": settings().web_processes,
-        "worker_class": "gthread",
-        "threads": _THREADS,
-        "graceful_timeout": 10,
-        "on_starting": adopt_gunicorns_log,
-        "loglevel": "warning",
-        "control_socket_disable": True,
-        "post_worker_init": lambda worker: _begin(app),
-    }
-    _Gunicorn(app, options).run()
+def listen(host: str) -> socket.socket:
+    host = host.strip("[]")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    both = host == "::" and socket.has_dualstack_ipv6()
+    deadline = time.monotonic() + _PORT_PATIENCE_SECONDS
+    while True:
+        try:
+            return socket.create_server((host, settings().port), family=family, dualstack_ipv6=both)
+        except OSError as error:
+            if time.monotonic() > deadline:
+                cause = os.strerror(error.errno or 0).lower()
+                message = f"Cannot use port {settings().port}: {cause}. Pick another with --port."
+                raise Conflict("port_unavailable", message) from None
+            time.sleep(0.1)
 
 
-def _begin(app: Flask) -> None:
-    # Ctrl-C reaches the workers twice, directly and from their parent, and that can hang them.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    keep_watch(app)  # here too, so that someone is told when every worker is dead
+def web_processes(app: Flask, listener: socket.socket) -> Children:
+    # Before the fork, so that they share it, and only here, since a worker has no use for it.
+    from jobs.runtime.http_server import serve  # noqa: PLC0415
 
-
-class _Gunicorn(BaseApplication):  # type: ignore[misc]
-    def __init__(self, app: Flask, options: dict[str, Any]) -> None:
-        self._app = app
-        self._options = options
-        super().__init__()
-
-    def load_config(self) -> None:
-        for name, value in self._options.items():
-            self.cfg.set(name, value)
-
-    def load(self) -> WSGIApplication:
-        return self._answer
-
-    def _answer(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if environ.get("CONTENT_LENGTH"):
-            # Gunicorn passes off a body that was cut short as whole. Without this, Werkzeug counts.
-            del environ["wsgi.input_terminated"]
-        if environ["REQUEST_METHOD"] != "GET":  # for a download it would bound the whole transfer
-            environ["gunicorn.socket"].settimeout(_SILENCE_SECONDS)
-        return self._app(environ, start_response)
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _OPEN_FILES)), most))
+    return {f"web-{n + 1}": partial(serve, app, listener) for n in range(settings().web_processes)}

@@ -1,0 +1,76 @@
+"""Presents a request whose body has arrived to a WSGI app, and collects the whole of its answer."""
+
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+from urllib.parse import unquote_to_bytes
+from wsgiref.types import WSGIApplication, WSGIEnvironment
+
+from aiohttp.web import BaseRequest
+from werkzeug.wsgi import ClosingIterator
+
+from jobs.connectors.inbound import SMALL_BODY_BYTES
+from jobs.watchdog import check_in
+from models.settings import settings
+
+_CONSTANT = {
+    "SCRIPT_NAME": "",
+    "SERVER_NAME": "localhost",
+    "wsgi.version": (1, 0),
+    "wsgi.url_scheme": "http",
+    "wsgi.errors": sys.stderr,
+    "wsgi.multithread": True,
+    "wsgi.multiprocess": True,
+    "wsgi.run_once": False,
+}
+
+
+@dataclass(slots=True)
+class Answer:
+    status: int
+    headers: list[tuple[str, str]]
+    body: IO[bytes]  # on disk if it is large, since its reader may be slow
+
+
+def environ_of(request: BaseRequest, body: IO[bytes], size: int) -> WSGIEnvironment:
+    environ: WSGIEnvironment = _CONSTANT | {
+        "REQUEST_METHOD": request.method,
+        "PATH_INFO": unquote_to_bytes(_bytes(request.rel_url.raw_path)).decode("latin-1"),
+        "QUERY_STRING": _bytes(request.rel_url.raw_query_string).decode("latin-1"),
+        "SERVER_PORT": str(settings().port),
+        "SERVER_PROTOCOL": f"HTTP/{request.version.major}.{request.version.minor}",
+        "REMOTE_ADDR": request.remote or "",
+        "wsgi.input": body,
+    }
+    for name, raw in request.raw_headers:
+        if b"_" in name:  # X_Forwarded_For would pass for the header that a proxy vouches for
+            continue
+        key, value = name.decode("latin-1").upper().replace("-", "_"), raw.decode("latin-1")
+        if key not in ("CONTENT_TYPE", "CONTENT_LENGTH"):
+            key = f"HTTP_{key}"
+        separator = "; " if key == "HTTP_COOKIE" else ","
+        environ[key] = environ[key] + separator + value if key in environ else value
+    if environ.pop("HTTP_TRANSFER_ENCODING", None):
+        environ["CONTENT_LENGTH"] = str(size)
+    return environ
+
+
+def call_app(app: WSGIApplication, environ: WSGIEnvironment) -> Answer:
+    answer = Answer(500, [], SpooledTemporaryFile(SMALL_BODY_BYTES))  # noqa: SIM115
+
+    def start_response(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
+        answer.status, answer.headers = int(status[:3]), headers
+        return answer.body.write
+
+    with closing(ClosingIterator(app(environ, start_response))) as chunks:
+        for chunk in chunks:
+            answer.body.write(chunk)
+    answer.body.seek(0)
+    check_in()  # however long the queue, a process that answers is not stuck
+    return answer
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
