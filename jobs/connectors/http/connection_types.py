@@ -59,8 +59,8 @@ class HostConnection(ConnectionType):
     rate_limit: RateLimit = rate_limit()
     idempotent: bool | None = optional(
         "Idempotent",
-        "Whether the service recognises a repeat by its Idempotency-Key. If so, a POST or PATCH "
-        "that gets no answer is sent again. If not, even one that fails waits for a person.",
+        "Whether the service recognises a repeat by its Idempotency-Key. With Yes, a POST or "
+        "PATCH that gets no answer is sent again. With No, even one that fails waits for a person.",
     )
 
     @classmethod

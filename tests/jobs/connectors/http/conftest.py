@@ -20,12 +20,6 @@ def allow(monkeypatch):
 
 
 @pytest.fixture
-def remote():
-    with Remote() as remote:
-        yield remote
-
-
-@pytest.fixture
 def other():
     with Remote() as remote:
         yield remote
