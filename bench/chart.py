@@ -8,7 +8,9 @@ import click
 
 _DOCS = Path(__file__).parent.parent / "docs"
 # The work, Runwell's figure, and the peer with its own.
-_ROW = re.compile(r"^\| ([^|]+?) \| ([\d,.]+)[^|]* \| (DBOS|n8n) ([\d,.]+)[^|]* \|", re.MULTILINE)
+_ROW = re.compile(
+    r"^\| ([^|]+?) \| ([\d,.]+)[^|]* \| (Restate|DBOS|n8n) ([\d,.]+)[^|]* \|", re.MULTILINE
+)
 _WIDTH, _LONGEST_BAR, _ROW_HEIGHT = 720, 560, 66
 _STYLE = (
     "text{font:13px system-ui,sans-serif;fill:#1f2328}.ours{fill:#4f46e5}.theirs{fill:#9ca3af}"

@@ -12,7 +12,10 @@ BODY = json.dumps({"action": "opened"} | {f"key_{n}": "some ordinary text" for n
 
 
 def post(url: str, count: int, clients: int = 1, body: str = BODY) -> list[bytes]:
-    """Each client keeps its connection, and posts again once it is answered. Gives the answers."""
+    """Each client keeps its connection, and posts again once it is answered. Gives the answers.
+
+    `{n}` in the URL becomes each request's number.
+    """
     return asyncio.run(_post_all(url, body, iter(range(count)), clients))
 
 
@@ -31,8 +34,8 @@ async def _post_all(url: str, body: str, turns: Iterator[int], clients: int) -> 
 
     async def client() -> None:
         reader, writer = await asyncio.open_connection(address.hostname, address.port)
-        for _ in turns:
-            writer.write(request)
+        for turn in turns:
+            writer.write(request.replace(b"{n}", b"%d" % turn, 1))
             head = (await reader.readuntil(b"\r\n\r\n")).lower()
             length = int(head.partition(b"content-length:")[2].split()[0])
             answers.append(await reader.readexactly(length))

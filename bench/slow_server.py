@@ -1,6 +1,7 @@
 """A loopback server that answers after 50 ms, and takes little of the CPU being measured."""
 
 import asyncio
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from tests.support.servers import eventually, free_port, is_listening
 
 DELAY_SECONDS = 0.05
+_LENGTH = re.compile(rb"content-length: *(\d+)", re.I)
 _ANSWER = (
     b'HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 11\r\n\r\n{"ok":true}'
 )
@@ -16,7 +18,7 @@ _ANSWER = (
 
 @contextmanager
 def slow_server() -> Iterator[str]:
-    """Gives its URL. It takes only requests that have no body."""
+    """Gives its URL."""
     port = free_port()
     with subprocess.Popen([sys.executable, "-m", "bench.slow_server", str(port)]) as process:
         try:
@@ -28,7 +30,9 @@ def slow_server() -> Iterator[str]:
 
 async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(asyncio.IncompleteReadError, ConnectionError):
-        while await reader.readuntil(b"\r\n\r\n"):
+        while head := await reader.readuntil(b"\r\n\r\n"):
+            if length := _LENGTH.search(head):
+                await reader.readexactly(int(length[1]))
             await asyncio.sleep(DELAY_SECONDS)
             writer.write(_ANSWER)
     writer.close()

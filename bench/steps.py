@@ -1,7 +1,6 @@
 """Durable steps a second, in Runwell and in DBOS, in turn on the same database server."""
 
 import subprocess
-import sys
 import time
 import uuid
 from contextlib import ExitStack
@@ -14,10 +13,9 @@ from typing import Any
 import click
 
 from bench.instance import end_of, runwell_up
+from bench.peers import environment
 from bench.slow_server import slow_server
 from tests.support.servers import PostgresServer
-
-_DBOS = [str(Path(sys.prefix) / "dbos/bin/python"), str(Path(__file__).with_name("dbos_peer.py"))]
 
 
 @dataclass(frozen=True)
@@ -80,12 +78,14 @@ def time_runwell(work: Work, database_url: str | None, url: str) -> float:
 
 def time_dbos(work: Work, database_url: str | None, url: str) -> float:
     count, threads = work.dbos
+    python = environment("dbos", "dbos==3.9.0", "urllib3") / "bin/python"
+    peer = [str(python), str(Path(__file__).with_name("dbos_peer.py"))]
     with TemporaryDirectory() as home, ExitStack() as stack:
         database_url = database_url or f"sqlite:///{home}/dbos.sqlite"
         share = [database_url, str(work.runs // count), str(work.steps), url]
         pipes = []
         for number in range(count):
-            command = [*_DBOS, *share, f"process-{number}", str(threads)]
+            command = [*peer, *share, f"process-{number}", str(threads)]
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             stack.enter_context(process)
             assert process.stdin and process.stdout and process.stdout.readline() == b"ready\n"
