@@ -49,9 +49,12 @@ class _Side:
 @click.argument("names", nargs=-1, type=click.Choice(list(_RATES)))
 @click.option("--repeats", default=3, show_default=True)
 @click.option("--scale", default=1.0, show_default=True, help="Multiplies every size.")
-def restate(names: tuple[str, ...], repeats: int, scale: float) -> None:
+@click.option("--install-only", is_flag=True, help="For a later run without a network.")
+def restate(names: tuple[str, ...], repeats: int, scale: float, install_only: bool) -> None:
     """Rates, latency and memory, beside Restate. NAMES choose among the rates."""
     install()
+    if install_only:
+        return
     names, singles = names or tuple(_RATES), max(round(_ONE_AT_A_TIME * scale), 1)
     with slow_server() as slow:
         with runwell_up(None) as on_sqlite:

@@ -1,4 +1,7 @@
-"""Restate in its fastest set-up, with its telemetry off and every port on loopback."""
+"""Restate in its fastest set-up, with its telemetry off and every port on loopback.
+
+It still asks GitHub for its latest release on starting, and has no setting against that.
+"""
 
 import os
 import shutil
