@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from time import monotonic
 from typing import Any
 
-from flask import Flask, current_app
+from flask import current_app
+from flask.ctx import AppContext
 from sqlalchemy import select, update
 
 from jobs.backtests.lines import Side
@@ -81,7 +82,6 @@ class _Turn:
             backtest_id=self._id, change=None
         )
         batch = db.session.execute(untried.order_by(BacktestInput.id.desc()).limit(_BATCH)).all()
-        app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
         pool, reading = ThreadPoolExecutor(_READS_AT_ONCE, "backtest"), set[Future[Any]]()
         try:
             for entry in batch:
@@ -90,8 +90,9 @@ class _Turn:
                 try:
                     self._found.append(_tried(self._listeners, entry, self._tester))
                 except NeedsAThread:
+                    context = current_app.app_context()
                     reading.add(
-                        pool.submit(_on_a_thread, app, self._listeners, entry, self._tester)
+                        pool.submit(_on_a_thread, context, self._listeners, entry, self._tester)
                     )
             while reading and self._keep_up():
                 db.session.rollback()
@@ -120,9 +121,9 @@ class _Turn:
 
 
 def _on_a_thread(
-    app: Flask, listeners: Sequence[Listener], entry: Any, tester: Tester
+    context: AppContext, listeners: Sequence[Listener], entry: Any, tester: Tester
 ) -> dict[str, Any]:
-    with app.app_context():
+    with context:
         return _tried(listeners, entry, replace(tester, may_block=True))
 
 

@@ -27,7 +27,7 @@ _MAX_THREADS = 64
 
 class PollThreads:
     def __init__(self, app: Flask) -> None:
-        self._app = app
+        self._app_context = app.app_context  # bound now, as a new thread has no current app
         self._threads: dict[Hold, Thread] = {}
         self._renewed_at = 0.0
 
@@ -48,7 +48,7 @@ class PollThreads:
             pollers.release(self._threads)
 
     def _poll(self, hold: Hold) -> None:
-        with self._app.app_context():
+        with self._app_context():
             try:
                 take_turn(hold, stopping)
             except Exception as error:
@@ -58,7 +58,7 @@ class PollThreads:
 @cache
 def poll_threads() -> PollThreads:
     """This process's."""
-    return PollThreads(current_app._get_current_object())  # type: ignore[attr-defined]
+    return PollThreads(current_app)
 
 
 def tend_polls() -> bool:

@@ -39,7 +39,7 @@ _REFUSED_REST_SECONDS = 300
 
 class PostOffice:
     def __init__(self, app: Flask) -> None:
-        self._app = app
+        self._app_context = app.app_context  # bound now, as a new thread has no current app
         self._token = secrets.randbits(62)
         self._threads: dict[tuple[str, int], Thread] = {}
         self._more_mail: defaultdict[int, Event] = defaultdict(Event)
@@ -84,7 +84,7 @@ class PostOffice:
             thread.start()
 
     def _run(self, job: str, mailbox_id: int, main: Callable[[Account], None]) -> None:
-        with self._app.app_context():
+        with self._app_context():
             try:
                 if account := _account(mailbox_id, job):
                     return main(account)
@@ -151,7 +151,7 @@ class PostOffice:
 @cache
 def post_office() -> PostOffice:
     """This process's."""
-    return PostOffice(current_app._get_current_object())  # type: ignore[attr-defined]
+    return PostOffice(current_app)
 
 
 def tend_mail() -> bool:

@@ -24,7 +24,7 @@ def error_of(*statements, **parameters):
         "SELECT * FROM no_such_table",
         "SELECT json('{')",
         "SELECT abs(-9223372036854775807 - 1)",
-        "SELECT " + " + ".join(["1"] * 2000),
+        "SELECT " + " + ".join(["1"] * 20_000),
     ],
     ids=["long pattern", "no table", "bad JSON", "overflow", "deep expression"],
 )
