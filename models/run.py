@@ -114,7 +114,7 @@ class Run(OwnedInBulk, Base):
     test: Mapped[bool] = mapped_column(default=False)
     trial: Mapped[dict[str, Any] | None] = mapped_column(Json)  # what the tester chose
     goes_first: Mapped[bool | None]  # a person is waiting for it, so it passes any backlog
-    error: Mapped[Failure | None] = mapped_column(Json)  # the first failure that nothing handled
+    error: Mapped[Failure | None] = mapped_column(Json)  # see `Progress.note_failure`
 
     email_id: Mapped[int | None]
     private_to: Mapped[int | None]  # the mailbox whose mail it holds: see `jobs.mail.privacy`

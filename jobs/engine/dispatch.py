@@ -123,7 +123,7 @@ def _judge(connection: Connection, delivery: Delivery) -> tuple[VerdictKind, str
     if delivery.blocked_because:
         return VerdictKind.BLOCKED, delivery.blocked_because
     if delivery.in_doubt:
-        return VerdictKind.PAUSED, "The instance that this one was restored from may have run it."
+        return VerdictKind.PAUSED, "It came before a restore, so the old instance may have run it."
     if listener.paused:
         return VerdictKind.PAUSED, "The workflow was paused."
     if getattr(listener.node.settings.fixed, "overlap", None) == "skip":

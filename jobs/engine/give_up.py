@@ -40,6 +40,8 @@ def cancel(
     for run in unfinished:
         run.status, run.finished_at = RunStatus.CANCELLED, clock.now()
         run.open_steps = run.waiting_steps = 0
+        if run.error and run.has_unknown_outcome:
+            run.put_up_for_review(run.error)
     cancelled = update(runs).where(runs.c.id.in_(run.id for run in unfinished))
     connection.execute(cancelled.values(cancel_cause=cause, cancelled_by=by))
     # A Retry may reopen what its parent gave up, and would not queue a succeeded step's mail again.

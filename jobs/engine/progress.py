@@ -14,7 +14,7 @@ from msgspec import convert, to_builtins
 from sqlalchemy import Connection, select
 
 from jobs.engine import notices, slots
-from jobs.flow.failures import CALL_FAILED, ITERATION_FAILED
+from jobs.flow.failures import CALL_FAILED, INTERRUPTED, ITERATION_FAILED
 from jobs.flow.readiness import Tally
 from models import clock
 from models.bulk import Bulk, bulk_update, matching
@@ -56,6 +56,15 @@ class Progress:
         self.finished_at = clock.now()
         if self.error and self.error["code"] not in (CALL_FAILED, ITERATION_FAILED):
             self.put_up_for_review(self.error)
+
+    @property
+    def has_unknown_outcome(self) -> bool:
+        return self.error is not None and self.error["code"] == INTERRUPTED
+
+    def note_failure(self, failure: Failure) -> None:
+        """The first is the run's error, but an unknown outcome goes before any other."""
+        if not self.error or (failure["code"] == INTERRUPTED and not self.has_unknown_outcome):
+            self.error = failure
 
     def put_up_for_review(self, failure: Failure) -> None:
         self.error = failure

@@ -14,7 +14,7 @@ from jobs.engine.record import record
 from jobs.engine.requests import carry_out
 from jobs.engine.result import Result, given_up
 from jobs.engine.waiting import approvals
-from jobs.engine.waiting.signals import receive_signals
+from jobs.engine.waiting.deadlines import check_deadlines
 from jobs.engine.waiting.wake import close_waits
 from jobs.flow.endings import TimeUp
 from jobs.flow.failures import INTERRUPTED
@@ -31,8 +31,7 @@ def settle(connection: Connection, results: Sequence[Result]) -> list[Claim]:
         results = [each for each in latest.values() if each.claim.run.id in locked]
         cancel_descendants(connection, locked.values())
         timed_out = {each.claim.key for each in results if isinstance(each.claim.ending, TimeUp)}
-        # A signal that has been committed wins over the clock, even if no match has run yet.
-        receive_signals(connection, locked, timed_out)
+        check_deadlines(connection, locked, timed_out)
         # Failures go first, since no wait opens after one.
         ended = [each for each in results if not (each.request or each.local)]
         ended += run_local_steps(connection, locked, [each for each in results if each.local])
@@ -67,8 +66,8 @@ def _apply(connection: Connection, locked: Locked, results: Sequence[Result]) ->
             run.waiting_steps -= 1
         if isinstance(claim.ending, TimeUp):
             timed_out.append(claim.key)
-        if result.fails_run:
-            run.error = run.error or result.error
+        if result.fails_run and result.error:
+            run.note_failure(result.error)
         if result.reason is not StepReason.RUN_FAILED:  # a given-up step schedules nothing
             following = advance(
                 claim.program.graph,

@@ -60,5 +60,6 @@ def refuse_if_redone(other: Run | None, accepted_up_to: int) -> None:
 
 def how_redone(other: Run) -> str:
     how = "replayed" if other.replay_of_id and not other.retries else "retried"
-    state = "succeeded" if other.status is RunStatus.SUCCEEDED else f"is {other.status}"
+    ended = other.status in (RunStatus.SUCCEEDED, RunStatus.FAILED)
+    state = other.status if ended else f"is {other.status}"
     return f"This work has been {how} already, as run {other.id}, which {state}."

@@ -153,7 +153,7 @@ def is_awaited(child: Run) -> bool:
 def _is_still_stopping(connection: Connection, run: Run) -> bool:
     tree = unsuccessful_tree(run.id)
     unfinished = tree.c.status.in_(UNFINISHED)
-    in_flight = exists().where(steps.c.run_id == tree.c.id, steps.c.lease.is_not(None))
+    in_flight = exists().where(steps.c.run_id == tree.c.id, steps.c.finished_at.is_(None))
     return (
         connection.execute(select(tree.c.id).where(unfinished | in_flight).limit(1)).first()
         is not None

@@ -128,6 +128,53 @@ def test_the_next_unknown_write_of_a_run_takes_its_place_in_to_do(runwell, admin
     assert to_do(admin) == {f"{'b' if first == 'a' else 'a'}:interrupted": 1}
 
 
+def test_an_unknown_write_is_not_hidden_by_a_failure_beside_it(runwell, admin, remote):
+    remote.answer("/other", Reply(400), Reply())
+    other = node("http", {"url": remote.url + "/other"})
+    runwell.publish(side_by_side(other=other, pay=unanswered(remote)))
+    run_id, worker = runwell.start(), Hand()
+    for claim in sorted(worker.claim(), key=lambda claim: claim.node.name):
+        worker.finish(claim)
+    assert to_do(admin) == {"pay:interrupted": 1}
+
+    it_arrived(admin, run_id, ONE)
+    runwell.work()
+    assert runwell.get(run_id).status == "succeeded"
+    assert [each.path for each in remote.requests] == ["/other", "/pay", "/other"]
+
+
+def test_an_unknown_write_is_still_asked_about_after_a_cancel(runwell, admin, remote):
+    remote.answer("/busy", Reply(500))
+    busy = node("http", {"url": remote.url + "/busy"})
+    run_id = runwell.run(side_by_side(busy=busy, pay=unanswered(remote)))
+    with pytest.raises(Conflict, match="still finishing"):
+        it_arrived(admin, run_id, ONE)
+    cancel(admin, run_id)
+    assert to_do(admin) == {"pay:interrupted": 1}
+
+
+def test_a_write_in_a_call_that_its_failing_caller_gave_up(runwell, admin, remote):
+    remote.answer("/other", Reply(400), Reply())
+    runwell.publish(chain(unanswered(remote), trigger=node("trigger.called")), "child")
+    other = node("http", {"url": remote.url + "/other"})
+    runwell.publish(side_by_side(call=node("call", {"workflow": "child"}), other=other))
+    root, worker = runwell.start(), Hand()
+    calling, failing = sorted(worker.claim(), key=lambda claim: claim.node.name)
+    (paying,) = worker.finish(calling) or worker.claim()
+    paid = begin(paying)
+    worker.finish(failing)
+    worker.commit([paid])
+    (child,) = runwell.children(root)
+    assert child.status == "cancelled"
+    with pytest.raises(Conflict, match="would send it again"):
+        retry(admin, root)
+
+    assert it_arrived(admin, child.id, ONE) == Answered(root, 0)
+    runwell.work()
+    assert runwell.get(root).status == "succeeded"
+    assert [each.path for each in remote.requests].count("/pay") == 1
+
+
 def test_a_cancelled_run_records_the_answer_and_stays_cancelled(runwell, admin, remote):
     runwell.publish(chain(unanswered(remote), set_(done=True)))
     run_id, worker = runwell.start(), Hand()
