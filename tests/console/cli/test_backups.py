@@ -13,12 +13,14 @@ from jobs.records.templates import save_template, set_logo
 from jobs.recovery.backup import saving
 from jobs.recovery.backup.archive import read_opening, read_rest
 from jobs.recovery.backup.restoring import restore
+from jobs.recovery.hold import release
 from jobs.refusals import Conflict, Unreadable
 from jobs.runtime.answer import answer
 from models import clock, hold
 from models.database import db, transaction
 from models.email import Email
 from models.email_search import has_words
+from models.event import Verdict
 from models.file import File
 from models.migrations import migrate
 from models.run import Run
@@ -26,7 +28,7 @@ from models.tables import metadata
 from tests.support.driver import Driver, chain, node, set_
 from tests.support.elsewhere import empty_database
 from tests.support.pdfs import picture
-from tests.support.post import email, on_email, send
+from tests.support.post import Post, email, on_email, send
 
 only_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
@@ -188,6 +190,22 @@ def test_after_a_restore_nothing_moves_until_an_admin_releases_it(runwell, post,
         restored = Driver(find_member("ada@example.com"))
         restored.work()
         assert db.session.scalars(select(Run.status)).all() == ["succeeded"] * 2
+
+
+@only_sqlite
+def test_a_restore_answers_no_mail_that_the_old_instance_has(runwell, post, imap, smtp, elsewhere):
+    post.connect(imap=imap.settings(), smtp=smtp.settings())
+    runwell.publish(on_email(node("email.reply", {"text": "Thanks"})))
+    backup = taken()
+    imap.deliver(email())
+    post.read()
+    assert post.statuses() == ["queued"]
+    with elsewhere():
+        restore(io.BytesIO(backup))
+        release()
+        restored = Post(Driver(find_member("ada@example.com")))
+        restored.read()
+        assert (restored.runs(), [each.kind for each in restored.all(Verdict)]) == ([], ["paused"])
 
 
 def test_the_commands_back_up_restore_and_release(fresh_command, configure, tmp_path):

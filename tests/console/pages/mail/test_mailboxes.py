@@ -84,3 +84,10 @@ def test_a_refused_consent_quotes_the_provider(ada, post, smtp, provider):
     state = onward.partition("state=")[2].partition("&")[0]
     answer = ada.get(f"/mailboxes/consent?state={state}&error=access_denied")
     assert (answer.path, "gave no consent: access_denied" in answer.words) == (EDIT, True)
+
+
+def test_the_form_sets_how_long_mail_is_kept(ada, post):
+    sandbox = typed() | {"field-sandbox": "y"}
+    assert "for a day at least" in ada.post(NEW, sandbox | {"field-keep_mail": "6m"}).words
+    assert 'value="90d"' in ada.post(NEW, sandbox | {"field-keep_mail": "90d"}).text
+    assert post.mailbox.keep_mail_seconds == 90 * 86_400
