@@ -28,6 +28,9 @@ class ImportOptions(Query):
     )
     ignore_columns: bool = Field(False, description="Leave out the columns that match no field.")
     encoding: Encoding | None = Field(None, description="Of a CSV file that is not Unicode.")
+    doubtful_rows: Literal["leave_out", "keep"] | None = Field(
+        None, description="What to do with rows that may be totals or notes."
+    )
     preview: bool = Field(False, description="Read the file, and save nothing.")
 
 
@@ -39,6 +42,7 @@ class ExportOptions(RecordChoice):
 class Imported:
     count: int
     ids: list[int]
+    left_out: list[importing.LeftOut]
 
 
 @dataclass
@@ -48,6 +52,9 @@ class ImportPreview:
     count: int
     columns: list[importing.Column]
     sample: list[dict[str, Any]]
+    last_rows: list[dict[str, Any]]
+    left_out: list[importing.LeftOut]
+    left_out_count: int
     problems: list[CellProblem]
     problem_count: int
     questions: list[importing.Question]
@@ -58,6 +65,9 @@ class ImportPreview:
             count=preview.count,
             columns=preview.columns,
             sample=preview.sample,
+            last_rows=preview.last_rows,
+            left_out=preview.left_out,
+            left_out_count=preview.left_out_count,
             problems=[CellProblem.of(problem) for problem in preview.problems],
             problem_count=preview.problem_count,
             questions=preview.questions,
@@ -74,13 +84,15 @@ def import_records(
     and `error.questions` the parameters that an ambiguous file needs.
     """
     encoding = query.encoding or request.mimetype_params.get("charset")
-    choices = importing.Choices(query.dates, query.decimal, query.ignore_columns, encoding)
+    choices = importing.Choices(
+        query.dates, query.decimal, query.ignore_columns, encoding, query.doubtful_rows
+    )
     if query.preview:
         return ImportPreview.of(importing.preview_import(member, slug, body, choices))
-    ids = importing.import_records(
+    done = importing.import_records(
         member, slug, body, choices, fire_rules=query.fire_rules, key=key
     )
-    return Imported(len(ids), ids)
+    return Imported(len(done.ids), done.ids, done.left_out)
 
 
 @routes("GET", "/records/<slug>/export")

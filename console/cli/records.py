@@ -28,18 +28,25 @@ _FORMATS: dict[str, Literal["csv", "xlsx"]] = {".csv": "csv", ".xlsx": "xlsx"}
     "--encoding", type=click.Choice(get_args(Encoding)), help="Of a CSV file that is not Unicode."
 )
 @click.option("--ignore-columns", is_flag=True, help="Leave out the columns that match no field.")
+@click.option(
+    "--doubtful-rows",
+    type=click.Choice(["leave_out", "keep"]),
+    help="What to do with rows that may be totals or notes.",
+)
 @as_member
 def import_file(member: Member, slug: str, file: Path, no_rules: bool, **answers: Any) -> None:
     """Import a CSV or xlsx file as new records: all of its rows, or none."""
     check_size(file.stat().st_size)
     try:
-        record_ids = importing.import_records(
+        done = importing.import_records(
             member, slug, file.read_bytes(), importing.Choices(**answers), fire_rules=not no_rules
         )
     except importing.ImportRefused as refused:
         _print_obstacles(refused.preview)
         raise click.ClickException("Nothing was imported.") from None
-    click.echo(f"Imported: {len(record_ids)}")
+    for each in done.left_out:
+        click.echo(plain(f"Left out row {each.row}: {each.reason}"), err=True)
+    click.echo(f"Imported: {len(done.ids)}")
 
 
 @click.command("export")

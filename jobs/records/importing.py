@@ -1,13 +1,16 @@
 """Imports a spreadsheet as new records: all of its rows, or none."""
 
+from dataclasses import dataclass
+
 from sqlalchemy import delete, select
 
 from jobs.accounts.permissions import require
 from jobs.accounts.repeats import Repeatable, made_by, once
 from jobs.records import changing
 from jobs.records.editing import actor_of
+from jobs.records.import_reading import Reading
 from jobs.records.kinds import get_kind
-from jobs.records.previews import Choices, Column, Preview, Problem, Question, Reading
+from jobs.records.previews import Choices, Column, LeftOut, Preview, Problem, Question
 from jobs.records.sheets.csv_files import UnknownEncoding
 from jobs.records.sheets.grid import MAX_BYTES, MAX_ROWS, check_size
 from jobs.refusals import Conflict, Invalid, NotFound
@@ -23,6 +26,8 @@ __all__ = [
     "Choices",
     "Column",
     "ImportRefused",
+    "Imported",
+    "LeftOut",
     "Preview",
     "Problem",
     "Question",
@@ -36,6 +41,12 @@ __all__ = [
 _NO_CHOICES = Choices()
 # The rest are in the preview.
 _PROBLEMS_QUOTED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    ids: list[int]
+    left_out: list[LeftOut]  # empty when a request is repeated, since the file is not read again
 
 
 class ImportRefused(Invalid):
@@ -68,11 +79,12 @@ def import_records(
     *,
     fire_rules: bool,
     key: Repeatable | None = None,
-) -> list[int]:
+) -> Imported:
     if key and (made := made_by(member, key)):
-        return made
+        return Imported(made, [])
     reading = _faultless(member, slug, content, choices)
-    return once(member, key, lambda: _save(member, reading, fire_rules))
+    ids = once(member, key, lambda: _save(member, reading, fire_rules))
+    return Imported(ids, reading.preview.left_out)
 
 
 def keep_upload(member: Member, name: str, content: bytes) -> int:

@@ -17,7 +17,7 @@ _CHUNK = 1000
 
 
 def find_targets(
-    kind: Kind, field: RecordField, references: Collection[str | int]
+    kind: Kind, field: RecordField, references: Collection[str | int], *, by_id: bool = True
 ) -> dict[str | int, int]:
     """The id that each reference stands for. Text is a record's number, or failing that its id."""
     target = kinds_of(kind.organisation_id)[field.target or ""]
@@ -31,7 +31,8 @@ def find_targets(
         # The lock keeps the target from being deleted before this transaction commits.
         for row in db.session.execute(query.with_for_update(read=True, key_share=True)):
             found[row.id] = found[row.number] = row.id
-            found.setdefault(str(row.id), row.id)
+            if by_id:
+                found.setdefault(str(row.id), row.id)
     return found
 
 

@@ -35,10 +35,13 @@ def read_project(organisation_id: int, typed: str | None) -> str | None:
     names = project_names(organisation_id)
     if typed in names:
         return typed
-    for slug, name in names.items():
-        if typed.strip().casefold() in (slug.casefold(), name.casefold()):
-            return slug
+    wanted = typed.strip().casefold()
+    meant = [slug for slug, name in names.items() if wanted in (slug.casefold(), name.casefold())]
+    if len(meant) == 1:
+        return meant[0]
     message = f"There is no project '{typed}'.{did_you_mean(typed, names)}"
+    if meant:
+        message = f"{len(meant)} projects are called '{typed}'. Write {' or '.join(sorted(meant))}."
     raise Invalid("invalid_input", message, field="project")
 
 

@@ -59,7 +59,7 @@ def _convert(
 ) -> None:
     stored_by_record = [(r, v) for r in chunk if (v := fields[r.id].get(field.name)) is not None]
     references = {str(stored) for _, stored in stored_by_record}
-    targets = find_targets(kind, field, references) if field.target else {}
+    targets = find_targets(kind, field, references, by_id=False) if field.target else {}
     for record, stored in stored_by_record:
         value = targets.get(str(stored)) if field.target else _unharmed(field, stored)
         if value is None:

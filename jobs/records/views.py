@@ -14,6 +14,8 @@ from models.tables import records
 
 View = dict[str, Any]
 
+BETWEEN = " · "
+
 _by_id = Bulk(records, ["id"], lambda rows: select(records).where(matching(records, rows, "id")))
 
 
@@ -49,6 +51,11 @@ def fields_of(record: Any) -> dict[str, Any]:
 def title_of(record: Any) -> str:
     title = record.fields.get(kind_of(record).definition.title_field)
     return " ".join(as_text(title)[:200].split()) or str(record.number)
+
+
+def label_of(record: Any) -> str:
+    """Its number and its title, if that differs."""
+    return BETWEEN.join(dict.fromkeys([record.number, title_of(record)]))
 
 
 def url_of(kind: Kind, record_id: int | str) -> str:

@@ -337,7 +337,7 @@ def test_a_spreadsheet(content):
     with suppress(Refusal):
         table = read_table(content, {"name", "amount"}.__contains__)
         for row in table.rows if table else ():
-            assert row.number > table.header.number and table.why_not_data(row) != ""
+            assert row.number > table.header.number and table.fault_of(row) != ""
 
 
 @fuzzed

@@ -37,6 +37,7 @@ _ANSWERS = {
     "dates": {"day_first": "The day comes first", "month_first": "The month comes first"},
     "decimal": {"point": "The decimal sign is a point", "comma": "The decimal sign is a comma"},
     "ignore_columns": {"yes": "Ignore columns that match no field"},
+    "doubtful_rows": {"leave_out": "Leave such rows out", "keep": "Import such rows as records"},
 }
 
 
@@ -102,6 +103,5 @@ def _choices() -> Choices:
     for name, answer in given.items():
         if answer and answer not in _ANSWERS[name]:
             raise bad_argument(name)
-    return Choices(
-        given["dates"], given["decimal"], bool(given["ignore_columns"]), given["encoding"]
-    )
+    given["ignore_columns"] = bool(given["ignore_columns"])
+    return Choices(**given)

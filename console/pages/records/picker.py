@@ -12,13 +12,12 @@ from jobs.records.kinds import get_kind
 from jobs.records.lists import Selection, find_records
 from jobs.records.references import find_named
 from jobs.records.sheets.grid import Broken
-from jobs.records.views import title_of
+from jobs.records.views import BETWEEN, label_of
 from jobs.refusals import Invalid
 from models.role import Permission
 
 page = Blueprint("picker", __name__)
 
-_BETWEEN = " · "
 # They fit under the control without scrolling.
 _OFFERED = 8
 
@@ -36,21 +35,21 @@ def choices() -> ResponseReturnValue:
     require(member, Permission.VIEW_RECORDS)
     found = None
     if slug := arguments.get("type"):
-        typed = arguments.get(arguments.get("control", ""), "").partition(_BETWEEN)[0]
+        typed = arguments.get(arguments.get("control", ""), "").partition(BETWEEN)[0]
         found = find_records(get_kind(member, slug), Selection(typed), limit=_OFFERED)
     return render_template("records/choices.html", found=found)
 
 
 @page.app_template_filter()
 def picked_text(record: Any) -> str:
-    return _BETWEEN.join(dict.fromkeys([record.number, title_of(record)])) if record else ""
+    return label_of(record) if record else ""
 
 
 def picked_id(slug: str, typed: str | None, control: str) -> int | None:
     """Also takes a bare number or a title, from someone who typed it and picked nothing."""
-    if not (name := (typed or "").partition(_BETWEEN)[0].strip()):
+    if not (name := (typed or "").partition(BETWEEN)[0].strip()):
         return None
-    found = find_named(get_kind(current_member(), slug), [name])[name]
+    found = find_named(get_kind(current_member(), slug), [name], numbers_win=True)[name]
     if isinstance(found, Broken):
         raise Invalid("invalid_input", found.reason, field=control)
     return found

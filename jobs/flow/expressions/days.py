@@ -4,10 +4,10 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
 from jobs.flow.expressions.showing import preview
@@ -30,22 +30,32 @@ _LONGEST_NAME = 6  # in words
 _LAST_YEAR_IN_WORDS = 2400
 
 
+class SeveralMonths(ValueError):
+    """A month's name differs between languages, as 'listopad' does."""
+
+
 def read_day(text: str, languages: Collection[str] = ()) -> date | None:
     """None if it is no day. Raises ValueError if it may be several, even within `languages`."""
-    readings = days_by_language(text)
+    readings = _days_by_language(text)
     if not readings:
         return _numbered(text)
     likeliest = min(_rank(language, languages) for language in readings)
     days = sorted({day for each, day in readings.items() if _rank(each, languages) == likeliest})
     if days[1:]:
-        raise ValueError(
+        raise SeveralMonths(
             f"{preview(text)} is {days[0]} in one language and {days[1]} in another. "
             "Write the month as a number."
         )
     return days[0]
 
 
-def days_by_language(text: str) -> dict[str, date]:
+def languages_of(texts: Iterable[str]) -> set[str]:
+    """Those that have every name of a month in these texts."""
+    named = ({each[0] for each in _months_in(words_of(text))} for text in texts)
+    return reduce(set.intersection, filter(None, named), set(_vocabulary()[1]))
+
+
+def _days_by_language(text: str) -> dict[str, date]:
     """What it means in each language that has all of its words, one of them a month."""
     words, readings = words_of(text), defaultdict(set)
     if all(map(str.isdecimal, words)):

@@ -19,6 +19,8 @@ _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 # As a table is pasted from a chat or a wiki.
 _FENCED = re.compile(r"```\w*(\r?\n.*\n)```\s*", re.DOTALL)
+# How programs keep a spreadsheet from taking 02035 for a number.
+_TEXT_FORMULA = re.compile(r'="((?:[^"]|"")*+)"\s*')
 # Where a formula could start: at the front of a cell, or where a spreadsheet that expects another
 # separator would cut it. An apostrophe goes there, even before another, so reading can undo it.
 _STARTS = (("^", r"(?=['\s]*[-+=@])"), (r"(?<=[;\t\r\n])", "(?='*=)"))
@@ -71,11 +73,17 @@ def _lines(text: str, separator: str) -> Iterator[list[str]]:
     try:
         for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
             count += 1
-            yield [_GUARD.sub("", cell) if "'" in cell else cell for cell in cells]
+            yield [_as_shown(cell) if "'" in cell or "=" in cell else cell for cell in cells]
     except csv.Error:
         message = f"Row {count + 1} has a quotation mark that is not closed, or text after one,"
         message += f" or a cell of more than {csv.field_size_limit():,} characters."
         raise Unreadable("unreadable", message) from None
+
+
+def _as_shown(cell: str) -> str:
+    if found := _TEXT_FORMULA.fullmatch(cell):
+        return found[1].replace('""', '"')
+    return _GUARD.sub("", cell)
 
 
 def _written(cell: Cell | None) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
+from jobs.flow.expressions import as_text
 from jobs.refusals import TooLarge
 
 # What one request can check and then save in one transaction.
@@ -26,13 +27,35 @@ class Broken:
     reason: str
 
 
-Cell = str | int | Decimal | bool | date | Broken
+@dataclass(frozen=True, slots=True)
+class Formatted:
+    """A number that its format shows as something more."""
+
+    number: int | Decimal
+    mark: str  # a currency or a unit, if it has one
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | int | Decimal | bool | date | Formatted | Broken
+
+
+@dataclass(frozen=True, slots=True)
+class Aside:
+    """A row that is no record or, if it is doubtful, may not be one."""
+
+    number: int
+    reason: str
+    is_doubtful: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     number: int  # as a spreadsheet shows it
     cells: Sequence[Cell]
+    aggregates: bool = False  # a formula in it sums up its own column
 
     def at(self, place: int) -> Cell:
         return self.cells[place] if place < len(self.cells) else ""
@@ -48,6 +71,12 @@ def column_letters(place: int) -> str:
 
 def is_blank(cell: Cell) -> bool:
     return type(cell) is str and not cell.strip()
+
+
+def text_of(cell: Cell) -> str:
+    if isinstance(cell, Broken):
+        return "#"
+    return (as_text(cell) if isinstance(cell, Decimal) else str(cell)).strip()
 
 
 def filled_rows(lines: Iterable[Sequence[Cell]]) -> Iterator[Row]:

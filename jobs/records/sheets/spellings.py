@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from functools import cache
 
-from babel.numbers import get_currency_symbol, list_currencies
-
+from jobs.flow.expressions.days import SeveralMonths
 from jobs.flow.expressions.moments import read_date
+from jobs.records.sheets.currencies import is_currency
 
 # No number or date is longer, and the patterns below stay quick within it.
 _LONGEST = 250
@@ -20,10 +20,11 @@ _DECORATED = re.compile(r"([^\d.,]*?(?:(?<=[^\W\d])\.[- ]*)?)([.,]?\d(?:[\d.,' ]
 _SCIENTIFIC = re.compile(r"[-+]?\d(?:([.,])(\d+))?e([-+]?\d\d?)", re.IGNORECASE)
 # From here a spreadsheet shortens a number to the likes of 1.23457E+11, and digits are lost.
 _SHORTENED_FROM = 11
-_LOCAL_CURRENCIES = {"rs", "kr", "zł", "kč", "ft", "fr", "r", "lei"}
 
 _NUMERIC_DAY = re.compile(r"(\d\d?) ?([-./ ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)((?:[ ,T].*)?)")
-_SHORT_YEAR = re.compile(r"(\d\d?[-. /]*[^\W\d]{3,}[-., /]*|[^\W\d]{3,}\.? \d\d?, ?)(\d\d)")
+# The centuries that the Persian, Islamic and Thai calendars are in.
+_OTHER_CALENDARS = (13, 14, 25)
+_SHORT_YEAR = re.compile(r"(\d\d?[-. /]*[^\d\s.,/-]{3,}[-., /]*|[^\W\d]{3,}\.? \d\d?, ?)(\d\d)")
 
 
 def _plain_number(point: str, grouping: str) -> re.Pattern[str]:
@@ -38,7 +39,7 @@ def _plain_number(point: str, grouping: str) -> re.Pattern[str]:
 _NUMBERS = {"point": _plain_number(r"\.", ","), "comma": _plain_number(",", r"\.")}
 
 
-def read_number(typed: str) -> tuple[dict[str, Decimal], str]:
+def read_number(typed: str, expected: str | None = None) -> tuple[dict[str, Decimal], str]:
     """Its value by decimal sign, and the currency that is written beside it, if any."""
     text = " ".join(_visible(typed).translate(_SIGNS).split())
     if scientific := _SCIENTIFIC.fullmatch(text):
@@ -46,14 +47,16 @@ def read_number(typed: str) -> tuple[dict[str, Decimal], str]:
         if exponent >= _SHORTENED_FROM and exponent > decimals:
             raise ValueError("was shortened by a spreadsheet, which lost some of its digits")
         return dict.fromkeys(_NUMBERS, Decimal(text.replace(",", "."))), ""
-    if text.count("-") == 1 and text != "-" and _is_currency(text.strip("- ")):
+    if text.count("-") == 1 and text != "-" and is_currency(text.strip("- "), expected):
         return dict.fromkeys(_NUMBERS, Decimal(0)), text.strip("- ")  # an accountant's zero
     readings, currency = {}, ""
     if found := _DECORATED.fullmatch(re.sub(r"[/.,]-$", "", text)):  # as in 500/- and 500.-
         around = f"{found[1]}#{found[3]}".replace(" ", "")
         signs = re.sub(r"[^-+()#]", "", around)
         currency = re.sub(r"[-+()#]", "", around).rstrip(".")
-        if signs in ("#", "+#", "-#", "#-", "(#)") and (not currency or _is_currency(currency)):
+        if signs in ("#", "+#", "-#", "#-", "(#)") and (
+            not currency or is_currency(currency, expected)
+        ):
             minus = "" if signs in ("#", "+#") else "-"
             for sign, pattern in _NUMBERS.items():
                 if parts := pattern.fullmatch(found[2]):
@@ -64,17 +67,7 @@ def read_number(typed: str) -> tuple[dict[str, Decimal], str]:
     return readings, currency
 
 
-def currencies_differ(one: str, other: str) -> bool:
-    """Each is a code or a sign. `$` may be any dollar, and a local abbreviation anything."""
-    if one == other or {one.lower(), other.lower()} & _LOCAL_CURRENCIES:
-        return False
-    if one.isalpha() and other.isalpha():
-        return one.upper() != other.upper()
-    signs = {get_currency_symbol(each.upper(), "en")[-1] for each in (one, other)}
-    return len(signs) > 1 and not any(sign.isalpha() for sign in signs)
-
-
-def read_day(typed: str) -> dict[str, date]:
+def read_day(typed: str, languages: Collection[str] = ()) -> dict[str, date]:
     """The day by the order of its parts. A time of day is dropped."""
     text = " ".join(_visible(typed).split())
     readings = {}
@@ -93,15 +86,22 @@ def read_day(typed: str) -> dict[str, date]:
     elif len(text) == len("20270331") or not re.fullmatch(r"[\d.]+(?<!\.\d)(?<!\.\d\d)", text):
         if short := _SHORT_YEAR.fullmatch(text):
             text = short[1] + _full_year(short[2])
-        with suppress(ValueError):
-            readings = dict.fromkeys(("day_first", "month_first", "year_first"), _day_of(text))
+        try:
+            day = _day_of(text, languages)
+            readings = dict.fromkeys(("day_first", "month_first", "year_first"), day)
+        except SeveralMonths:
+            raise ValueError("is another month in another language; write it as a number") from None
+        except ValueError:
+            pass
     if not readings.keys() - {"year_first"}:
         raise ValueError("is not a date such as 2027-03-31")
+    if "/" in text and any(day.year // 100 in _OTHER_CALENDARS for day in readings.values()):
+        raise ValueError("may be in another calendar; write it like 2027-03-31")
     return readings
 
 
-def _day_of(text: str) -> date:
-    read = read_date(text)
+def _day_of(text: str, languages: Collection[str] = ()) -> date:
+    read = read_date(text, languages)
     return date(read.year, read.month, read.day)
 
 
@@ -120,14 +120,3 @@ def _visible(typed: str) -> str:
     if not typed.isascii():
         typed = "".join(each for each in typed if unicodedata.category(each) != "Cf")
     return typed.translate(_FULL_WIDTH).strip().removeprefix("'")
-
-
-def _is_currency(mark: str) -> bool:
-    if re.fullmatch("[A-Z]{0,3}.", mark) and unicodedata.category(mark[-1]) == "Sc":
-        return True
-    return mark.lower() in _LOCAL_CURRENCIES or mark.upper() in _codes()
-
-
-@cache
-def _codes() -> set[str]:
-    return list_currencies()

@@ -1,6 +1,5 @@
 """Finds the table in a file: its separator or its sheet, its header, and the rows below."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -15,7 +14,6 @@ Knows = Callable[[str], bool]
 
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_TOTAL = re.compile(r"(?i)(?:(?P<surely>grand |sub[- ]?|sous-)?totals?|summe|gesamt) ?:?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,25 +21,19 @@ class Table:
     header: Row
     rows: list[Row]
     separator: str | None  # None for a workbook
+    passed_over: list[tuple[Row, str]]  # each with the reason
 
-    def why_not_data(self, row: Row) -> str | None:
+    def fault_of(self, row: Row) -> str | None:
         if self.separator and not all(map(grid.is_blank, row.cells[len(self.header.cells) :])):
             advice = f"Put quotes around any value that holds {self.separator!r}."
             return f"It has more cells than the header. {advice}"
-        first, *others = row.filled()
-        is_last = row is self.rows[-1]
-        total = isinstance(first, str) and _TOTAL.fullmatch(first.strip())
-        if total and others and (is_last or total["surely"]):  # Total is also a company
-            return "It looks like a row of totals. Delete it."
-        set_apart = is_last and len(self.rows) > 1 and row.number > self.rows[-2].number + 1
-        if set_apart and not others and len(self.rows[-2].filled()) > 1:
-            return "It looks like a note below the table. Delete it, or the empty row above it."
         return None
 
 
 @dataclass(frozen=True, slots=True)
 class _Candidate:
     name: str
+    titles: list[Row]
     header: Row
     known: int  # how many of its headings
     overlong: int  # how many of the first rows are wider than it
@@ -64,12 +56,15 @@ def read_table(content: bytes, knows: Knows, encoding: str | None = None) -> Tab
     if is_workbook and len(rivals) > 1:
         message = f"The sheets '{rivals[0]}' and '{rivals[1]}' both fit, and an import reads one."
         raise Unreadable("several_sheets", f"{message} Hide or delete the others.")
-    # Printed reports repeat their header.
-    below = (row for row in best.rows if row.cells != best.header.cells or best.known == 1)
-    rows = list(islice(below, grid.MAX_ROWS + 1))
-    if len(rows) > grid.MAX_ROWS:
-        raise grid.too_many_rows()
-    return Table(best.header, rows, None if is_workbook else best.name)
+    rows, passed_over = [], [(row, "It stands above the header.") for row in best.titles]
+    for row in best.rows:
+        if row.cells == best.header.cells and best.known > 1:  # as on each page of a report
+            passed_over.append((row, "It repeats the header."))
+        else:
+            rows.append(row)
+        if max(len(rows), len(passed_over)) > grid.MAX_ROWS:
+            raise grid.too_many_rows()
+    return Table(best.header, rows, None if is_workbook else best.name, passed_over)
 
 
 def _candidate(name: str, rows: Iterator[Row], knows: Knows) -> _Candidate | None:
@@ -84,7 +79,7 @@ def _candidate(name: str, rows: Iterator[Row], knows: Knows) -> _Candidate | Non
     place = scores.index(max(scores))
     header, below = top[place], top[place + 1 :]
     overlong = sum(len(row.cells) > len(header.cells) for row in below)
-    return _Candidate(name, header, scores[place][0], overlong, chain(below, rows))
+    return _Candidate(name, top[:place], header, scores[place][0], overlong, chain(below, rows))
 
 
 def _known(row: Row, knows: Knows) -> int:

@@ -2,25 +2,35 @@
 
 import io
 import re
+import shutil
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date, datetime, time
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from jobs.flow.expressions import as_text
 from jobs.records.sheets import grid
 from jobs.records.sheets.grid import Broken, Cell, Row
-from jobs.refusals import Refusal, Unreadable
+from jobs.records.sheets.number_formats import as_shown
+from jobs.refusals import Refusal, TooLarge, Unreadable
 
 DIGITS = 15  # as many as Excel keeps
+# A workbook has a few for each sheet, and one for each picture.
+_MAX_PARTS = 10_000
 
 # A program that writes a formula leaves its result to the first spreadsheet that opens the file.
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
+# A formula that is nothing but a sum or the like, of its own column or of a column of a table.
+_AGGREGATE = re.compile(
+    rb'<c r="([A-Z]+)(?P<row>\d+)"[^<>]*><f[^<>]*>[=+]?(?:ROUND\()?'
+    rb"(?:SUM|AVERAGE|COUNTA?|MIN|MAX|SUBTOTAL)\((?:\d+,)?"
+    rb"(?:\$?\1\$?\d+:\$?\1\$?\d+|\w*\[[^][@<]+\])\)(?:,\d\))?</f>"
 )
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 # The format spells a character that XML cannot hold as _x001F_, and a literal `_x` as _x005F_x.
@@ -35,16 +45,32 @@ def read_xlsx(content: bytes) -> dict[str, Iterator[Row]]:
     from openpyxl.reader.excel import ExcelReader  # noqa: PLC0415  6 MiB, which few processes need
 
     with _or_unreadable():
-        archive = ZipFile(io.BytesIO(content))
-        grid.check_size(sum(part.file_size for part in archive.infolist()), "Unzipped, the file")
-        reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        archive = ZipFile(unzipped := _unzipped(content))
+        reader = ExcelReader(unzipped, read_only=True, data_only=True, keep_links=False)
         reader.read()
         paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
         return {
-            sheet.title: grid.filled_rows(_lines(archive, paths[sheet.title], sheet))
+            sheet.title: _rows(archive, paths[sheet.title], sheet)
             for sheet in reader.wb.worksheets
             if sheet.sheet_state == "visible"
         }
+
+
+def _unzipped(content: bytes) -> io.BytesIO:
+    """A copy with nothing compressed, each part no larger than it claims.
+
+    Asked for a whole part at once, as by openpyxl, zipfile inflates it all before it checks that.
+    """
+    with ZipFile(io.BytesIO(content)) as archive, ZipFile(copy := io.BytesIO(), "w") as stored:
+        if len(parts := archive.infolist()) > _MAX_PARTS:
+            raise TooLarge("too_large", f"The workbook has more than {_MAX_PARTS:,} parts.")
+        grid.check_size(sum(part.file_size for part in parts), "Unzipped, the file")
+        for name, part in {part.filename: part for part in parts}.items():
+            if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise BadZipFile("A workbook's parts are stored or deflated.")
+            with archive.open(part) as source, stored.open(name, "w") as target:
+                shutil.copyfileobj(source, target)
+    return copy
 
 
 @contextmanager
@@ -58,9 +84,16 @@ def _or_unreadable() -> Iterator[None]:
         raise Unreadable("unreadable", message) from error
 
 
-def _lines(archive: ZipFile, path: str, sheet: Any) -> Iterator[list[Cell]]:
+def _rows(archive: ZipFile, path: str, sheet: Any) -> Iterator[Row]:
     with _or_unreadable():
         xml = archive.read(path)
+        totals = {int(found["row"]) for found in _AGGREGATE.finditer(xml)}
+    for row in grid.filled_rows(_lines(xml, sheet)):
+        yield replace(row, aggregates=True) if row.number in totals else row
+
+
+def _lines(xml: bytes, sheet: Any) -> Iterator[list[Cell]]:
+    with _or_unreadable():
         uncalculated = {name.decode() for name in _UNCALCULATED.findall(xml)}
         # Counting rows takes a hundredth of the time that reading them does.
         count = sum(b"</v>" in row or b"</is>" in row for row in xml.split(b"</row>"))
@@ -106,15 +139,16 @@ def _read(cell: Any, uncalculated: set[str]) -> Cell:
         return value
     if isinstance(value, int | float):
         return _number(value, cell.number_format)
-    return str(value)  # a time of day, or a duration
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(value)  # a time of day
 
 
-def _number(value: float, shown_as: str) -> Cell:
+def _number(value: float, number_format: str) -> Cell:
     number = Decimal(value if isinstance(value, int) else f"{value:.{DIGITS}g}")
-    if shown_as.endswith("%") and not shown_as.endswith("\\%"):
-        return f"{as_text(number.scaleb(2))}%"
     if number != number.to_integral_value():
-        return number
-    if len(shown_as) > 1 and not shown_as.strip("0"):  # a code with leading zeros
-        return f"{int(number):0{len(shown_as)}}"
-    return int(number)
+        return as_shown(number, number_format)
+    if (lost := str(abs(int(number)))[DIGITS:]) and not lost.strip("0"):
+        return Broken(f"A spreadsheet keeps only {DIGITS} digits of a number. Store it as text.")
+    return as_shown(int(number), number_format)

@@ -22,7 +22,7 @@ def exported(estate, format, slug="booking", **selection):
 
 def assert_comes_back(estate, format, slug, ids):
     content = exported(estate, format, slug)
-    copies = import_records(estate.member, slug, content, fire_rules=False)
+    copies = import_records(estate.member, slug, content, fire_rules=False).ids
     for original, copy in zip(map(estate.get, ids), map(estate.get, copies[::-1]), strict=True):
         assert (copy.fields, copy.project) == (original.fields, original.project)
 

@@ -20,6 +20,7 @@ from jobs.records.importing import (
 )
 from jobs.records.kinds import get_kind
 from jobs.records.lists import Selection, count_records
+from jobs.records.projects import save_project
 from jobs.refusals import Conflict, Forbidden, NotFound, TooLarge, Unreadable
 from tests.support.estate import BOOKING, TELL
 
@@ -28,8 +29,8 @@ on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
 def imported(estate, text, slug="booking", fire_rules=False, **choices):
     content = text.encode() if isinstance(text, str) else text
-    ids = import_records(estate.member, slug, content, Choices(**choices), fire_rules=fire_rules)
-    return [estate.get(each) for each in ids]
+    done = import_records(estate.member, slug, content, Choices(**choices), fire_rules=fire_rules)
+    return [estate.get(each) for each in done.ids]
 
 
 def previewed(estate, text, slug="booking", **choices):
@@ -128,9 +129,8 @@ def test_a_column_that_matches_no_field_is_a_question(estate):
         ("contact", "name,email\n,a@example.com\n", [(2, "name")]),
         ("booking", "unit,Unit\nA,B\n", [(1, "Unit")]),
         ("booking", "unit,amount\n", [(1, "")]),
-        ("booking", "unit,amount\nA,5\nTotal,5\n", [(3, "")]),
-        ("booking", "unit,amount\nTotal,5\nSubtotal,5\nB,1\n", [(3, "")]),
-        ("booking", "unit,amount\nA,5\n\nPrinted on Monday\n", [(4, "")]),
+        ("booking", "unit,amount\n#N/A,5\n4.00638E+12,7\n", [(2, "unit"), (3, "unit")]),
+        ("booking", "due\n1 listopada 2027\n15/03/2570\n", [(2, "due"), (3, "due")]),
         ("booking", "unit,amount\nA,€5\nB,$5\n", [(3, "amount")]),
     ],
 )
@@ -152,20 +152,62 @@ def test_headings_match_labels_and_words_stand_for_yes_and_no(estate):
     ]
 
 
-def test_a_link_is_a_number_an_id_or_a_title_that_only_one_record_has(estate):
+def test_a_link_is_a_number_or_a_title_that_only_one_record_has(estate):
     lea, *_ = (create_record(estate.member, "contact", {"name": n}) for n in ("Léa", "Jo", "Jo"))
-    linked = imported(estate, f"contact\ncon-00001\n{lea}\nLÉA\n")
-    assert [record.fields["contact"] for record in linked] == [lea] * 3
+    linked = imported(estate, "contact\ncon-00001\nLÉA\n")
+    assert [record.fields["contact"] for record in linked] == [lea] * 2
+    assert previewed(estate, "contact\nlea\n").sample == [{"contact": "CON-00001 · Léa"}]
     twice, nobody = previewed(estate, "contact\nJo\nZed\n").problems
     assert "2 records are called" in twice.message
     assert nobody.message == 'There is no contact "Zed".'
 
 
 @on_sqlite
-def test_digits_are_not_taken_for_ids_in_a_column_of_titles(estate):
+def test_digits_are_never_taken_for_an_id(estate):
     other = create_record(estate.member, "contact", {"name": "Jo"})
+    assert places(previewed(estate, f"contact\n{other}\n")) == [(2, "contact")]
     create_record(estate.member, "contact", {"name": "9101"})
     assert places(previewed(estate, f"contact\n9101\n{other}\n")) == [(3, "contact")]
+
+
+@on_sqlite
+def test_a_title_that_is_a_number_field_names_its_record(estate):
+    fields = [{"name": "name", "type": "number"}]
+    estate.define("contact", {"name": "Contact", "title": "name", "fields": fields})
+    _, second = (create_record(estate.member, "contact", {"name": code}) for code in (2, 1))
+    assert imported(estate, "contact\n1\n")[0].fields["contact"] == second
+
+
+@on_sqlite
+def test_a_name_that_fits_two_things_is_a_problem(estate):
+    for name in ("Jo", "CON-00001"):
+        create_record(estate.member, "contact", {"name": name})
+    save_project(estate.member, "other", "the heights")
+    link, project = previewed(estate, "contact,project\nCON-00001,The Heights\n").problems
+    assert "2 records are called" in link.message
+    assert project.message == "2 projects are called 'The Heights'. Write heights or other."
+
+
+@on_sqlite
+def test_text_that_was_kept_from_becoming_a_number_is_saved_as_it_shows(estate):
+    text = 'unit,amount\n="02035",="5"\n"=""0,""""7""""""",7\n\'007,1\n\'="1",2\n'
+    found = [(record.fields["unit"], record.fields["amount"]) for record in imported(estate, text)]
+    assert found == [("02035", 5), ('0,"7"', 7), ("007", 1), ('="1"', 2)]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["1. März 2027"], "2027-03-01"),
+        (["1-Mrz-27"], "2027-03-01"),
+        (["1 मार्च 27"], "2027-03-01"),
+        (["1 listopada 2027", "2 marca 2027"], "2027-11-01"),
+        (["1. listopada 2027.", "2. ožujka 2027."], "2027-10-01"),
+    ],
+)
+def test_a_month_is_read_in_the_language_of_its_column(estate, cells, first):
+    assert imported(estate, "\n".join(["due", *cells]))[0].fields["due"] == first
 
 
 @pytest.mark.parametrize("fire_rules", [True, False])
@@ -185,8 +227,8 @@ def test_a_file_that_is_no_table_of_this_type_is_unreadable(estate, content):
 
 
 def test_a_nul_troubles_neither_database(estate):
-    assert imported(estate, "unit\nA\0\n")[0].fields["unit"].startswith("A")
-    assert places(previewed(estate, "contact,project\nA\0,B\0\n")) == [
+    assert imported(estate, "unit\nA\0B\0\n")[0].fields["unit"] == "A\0B"
+    assert places(previewed(estate, "contact,project\nA\0A,B\0B\n")) == [
         (2, "contact"),
         (2, "project"),
     ]

@@ -120,3 +120,11 @@ def test_rules_that_read_through_a_link_write_an_option_or_hear_an_event_are_nam
         redefine(estate, status={"type": "choice", "options": ["open"]})
 
     assert [each.workflow.slug for each in refusal.value.broken] == ["hears", "writes"]
+
+
+def test_a_code_does_not_become_a_link_to_the_record_with_that_id(estate):
+    contact = create_record(estate.member, "contact", {"name": "Jo"})
+    estate.book(unit=str(contact))
+    fields = [{"name": "unit", "type": "link", "to": "contact"}, *BOOKING["fields"][1:]]
+    with pytest.raises(Conflict, match="which is no link"):
+        estate.define("booking", BOOKING | {"fields": fields})

@@ -31,3 +31,16 @@ def test_a_problem_names_its_row_and_column_and_nothing_is_saved(estate, ada):
     assert "No records yet" in ada.get("/records/booking").words
     unreadable = upload(ada, b"no header here")
     assert (unreadable.status_code, "bookings.csv: The file" in unreadable.words) == (422, True)
+
+
+def test_the_preview_shows_the_last_rows_and_asks_about_one_that_may_be_a_total(estate, ada):
+    rows = "".join(f"A-{n},{n},2027-03-01\n" for n in range(1, 21))
+    asked = upload(ada, f"March\nUnit,Amount,Due\n{rows}Cyfanswm,210,\n".encode())
+    assert "Is it a record?" in asked.words
+    assert ada.post(asked.path, {"rules": "skip"}).status_code == 422
+    answered = f"{asked.path}?doubtful_rows=leave_out"
+    shown = ada.get(answered).words
+    assert "23 Cyfanswm · 210 It holds the sum of other rows' Amount." in shown
+    assert "1 March It stands above the header." in shown
+    assert ("A-20" in shown, "A-12" in shown) == (True, False)
+    assert "20 records imported" in ada.post(answered, {"rules": "skip"}).words

@@ -1,5 +1,7 @@
 import csv
 import io
+import tracemalloc
+from datetime import timedelta
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
@@ -83,7 +85,7 @@ def test_the_table_is_on_the_visible_sheet_with_the_header():
 def test_a_workbooks_cells_are_read_as_they_are_shown():
     content = workbook([("A2", "00000"), ("B2", "0%")], a=[HEADER, [42, 0.15], ["#N/A", "=1+1"]])
     shown, broken = (cells for _, cells in rows_of(content))
-    assert shown == ["00042", "15%"]
+    assert list(map(str, shown)) == ["00042", "15%"]
     assert [type(cell) for cell in broken] == [Broken, Broken]
 
 
@@ -113,6 +115,27 @@ def test_a_workbook_is_measured_unzipped():
         archive.writestr("xl/media/large.bmp", bytes(grid.MAX_BYTES))
     with pytest.raises(TooLarge, match="Unzipped"):
         rows_of(file.getvalue())
+
+
+def test_a_part_that_understates_its_size_is_not_inflated():
+    file = io.BytesIO(workbook(a=[HEADER]))
+    with ZipFile(file, "a", ZIP_DEFLATED) as archive:
+        del archive.filelist[archive.namelist().index("xl/styles.xml")]
+        del archive.NameToInfo["xl/styles.xml"]
+        archive.writestr("xl/styles.xml", bytes(2 * grid.MAX_BYTES))
+        archive.getinfo("xl/styles.xml").file_size = 100
+    tracemalloc.start()
+    try:
+        with pytest.raises(Unreadable, match="damaged"):
+            rows_of(file.getvalue())
+        assert tracemalloc.get_traced_memory()[1] < grid.MAX_BYTES / 5
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_long_number_that_lost_digits_is_broken_and_a_duration_keeps_its_hours():
+    [(_, cells)] = rows_of(workbook(a=[HEADER, [4111111111111110, timedelta(hours=26)]]))
+    assert (type(cells[0]), cells[1]) == (Broken, "26:00:00")
 
 
 @pytest.mark.parametrize("write", [write_csv, write_xlsx])
