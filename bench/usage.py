@@ -19,6 +19,12 @@ def memory_mib(pids: Iterable[int]) -> float:
     return sum(int(text.split("\nPss:")[1].split()[0]) for text in rollups) / 1024
 
 
+def highest_peak_mib(pids: Iterable[int]) -> float:
+    """The most that any one of them has ever had resident."""
+    statuses = _read_all(pids, "status")
+    return max(int(text.split("\nVmHWM:")[1].split()[0]) for text in statuses) / 1024
+
+
 @contextmanager
 def peak_memory(pids: list[int]) -> Iterator[list[float]]:
     """Gives a list that fills with readings. Each costs a little, so they are a second apart."""

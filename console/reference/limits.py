@@ -58,6 +58,7 @@ _LIMITS: dict[str, dict[str, int | str]] = {
         "Characters of computed text": frame.MAX_TEXT,
         "Nesting of a result": frame.MAX_RESULT_DEPTH,
         "Units of [work](expressions.md#work)": frame.BUDGET,
+        "Units of work in all the expressions of a step": frame.STEP_BUDGET,
     },
     "Runs": {
         "A step's data": _size(record.MAX_DATA_BYTES),

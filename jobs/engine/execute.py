@@ -39,7 +39,7 @@ from jobs.flow.failures import (
 from jobs.flow.outcomes import Done, Outcome
 from jobs.refusals import Refusal
 from models import clock
-from models.database import is_away
+from models.database import db, is_away
 from models.step import StepReason, StepStatus
 
 log = logging.getLogger(__name__)
@@ -125,6 +125,7 @@ class Attempt:
     def reserve_memory(self, size: int) -> None:
         self._reserved += size
         if self._memory and self._reserved > LARGE_BYTES:
+            db.session.rollback()  # it may wait long, and must hold no connection meanwhile
             self._memory.reserve(self.claim, {self: self._reserved})
 
     def _plan(self) -> Result | Callable[[], Outcome]:

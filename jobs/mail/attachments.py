@@ -5,12 +5,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, false, select, tuple_
+from sqlalchemy import ColumnElement, false, func, select, tuple_
 
+from jobs.connectors.attempt import reserve_memory
 from jobs.flow.declaration import Actor
 from jobs.flow.failures import PermanentError
 from jobs.mail.parsing import Attachment
-from models.columns import MAX_ID
+from models.columns import MAX_ID, byte_length
 from models.database import db
 from models.email import Email
 from models.file import File
@@ -53,6 +54,8 @@ def files_of_run(run_id: int | None, named: Sequence[Any]) -> list[Attachment]:
                 "no_attachment", f"This run has no file '{str(name)[:80]}'.", hint=hint
             )
         found |= dict.fromkeys(files)
+    stored = select(func.sum(byte_length(File.content))).where(File.id.in_(f.id for f in found))
+    reserve_memory(db.session.scalar(stored) or 0)
     return as_attachments(list(found))
 
 

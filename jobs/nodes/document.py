@@ -3,6 +3,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from jobs.connectors.attempt import reserve_memory
 from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import PermanentError
@@ -11,6 +12,9 @@ from jobs.flow.outcomes import Done, Effect, ProducedFile
 from jobs.nodes.run_files import as_file_name
 from jobs.records.pdf import render_pdf
 from models.role import Permission
+
+# It also keeps a workflow to two documents at a time, as more would only slow the worker's others.
+_TYPESETTING_BYTES = 4 * 1024 * 1024
 
 
 class DocumentSettings(Settings):
@@ -25,6 +29,7 @@ def produce(settings: DocumentSettings, context: Context) -> Done:
         message = f"The template '{settings.template}' is not published."
         raise PermanentError("template_not_published", message, hint="Publish it, and retry.")
     title = _stem(settings.name or "") or _stem(template.name) or template.slug
+    reserve_memory(_TYPESETTING_BYTES)
     pdf = render_pdf(template.text, context.scope, title, logo=template.logo)
     name = f"{title}.pdf"
     data = {
