@@ -100,15 +100,15 @@ Mail:
   refused: The SMTP server took an alert's email for nobody.
 
 Language models:
-  bad_answer: The answer broke the schema.
+  bad_answer: The answer broke the schema, or the server broke it off.
   billing: The credit or the spending limit is used up; or Airtable's monthly cap on calls.
   model_refused: The model or its filter declined.
   answer_cut_short: The model ran out of tokens.
   no_model: The server knows no such model or path.
-  text_too_long: The text is over the model's context or, for `extract`, over `max_characters`.
+  text_too_long: The text is over the model's context, whether its server refused or cut it; over the account's tokens for a minute; or, for `extract`, over `max_characters`.
   field_not_found: A required field is absent.
   no_text: There is nothing to read; or a Slack message is empty.
-  unreadable_file: A PDF is a scan, is damaged or needs a password.
+  unreadable_file: A PDF has a page that is a scan, is a portfolio or a dynamic XFA form, is past a limit, is damaged or needs a password.
 
 Google Sheets:
   not_shared: [Permanent, The service account has no access to the spreadsheet.]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from console.reference.markdown import table
 from jobs.accounts import tokens
 from jobs.backtests import rerun, starting
-from jobs.connectors import form_data
+from jobs.connectors import form_data, pdf
 from jobs.connectors.http import client
 from jobs.connectors.postgresql import outbox
 from jobs.connectors.services import slack
@@ -98,6 +98,9 @@ _LIMITS: dict[str, dict[str, int | str]] = {
     "Other services": {
         "An answer to `http`, all its pages together; or the rows of `sql`": _BODY,
         "Redirects": client.MAX_REDIRECTS,
+        "Pages in a PDF that `extract` reads": pdf.MAX_PAGES,
+        "Such a PDF unpacked, without its pictures": _size(pdf.MAX_BYTES),
+        "One stream of it": _size(pdf.MAX_STREAM_BYTES),
         "Rows that `sql` gives": sql.MAX_ROWS,
         "`details` in a row of an outbox table": _size(outbox.MAX_DETAILS_BYTES),
         "Characters in a Slack message": slack.MAX_CHARACTERS,

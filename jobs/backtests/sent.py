@@ -47,7 +47,8 @@ def _contents(node: Node, files: Sequence[File | ProducedFile]) -> list[dict[str
 
 def _text_of(pdf: File | ProducedFile, timeout: timedelta) -> str:
     with suppress(StepError):  # a blank one
-        return "\n".join(text_in(pdf.name, pdf.type, pdf.content, timeout))
+        pages = text_in(pdf.name, pdf.type, pdf.content, timeout)
+        return "\n".join(page for page in pages if isinstance(page, str))
     return ""
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from jobs.connectors.file_text import text_in
 from jobs.connectors.http.session import Session
+from jobs.connectors.pdf import Unread
 from jobs.connectors.services.language_model import LanguageModel
 from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.expressions import as_text
@@ -34,7 +35,12 @@ class ExtractSettings(ModelSettings):
     files: FileList = Field(
         default_factory=list,
         description="Files to read too, named as an email's `attachments` are. "
-        "PDFs and text files are read, and the rest left out.",
+        "PDFs and text files are read, and the rest left out and named in `unread`.",
+    )
+    skip_scans: Annotated[bool, VERBATIM] = Field(
+        False,
+        description="Go on without the pages of a PDF that have no text to read, such as scans. "
+        "By default they fail the step.",
     )
     fields: Annotated[Form, VERBATIM] = Field(
         min_length=1,
@@ -44,8 +50,9 @@ class ExtractSettings(ModelSettings):
 
     as_written: Annotated[bool, VERBATIM] = Field(
         True,
-        description="An amount, date or email address that is not written in the text counts as "
-        "not found. Set to false to let the model work one out, such as from “in 30 days”.",
+        description="A number, amount, date, email address or identifier that is not written in "
+        "the text counts as not found. Set to false to let the model work one out, such as from "
+        "“in 30 days”.",
     )
 
     @model_validator(mode="after")
@@ -57,7 +64,7 @@ class ExtractSettings(ModelSettings):
 
 def extract(settings: ExtractSettings, context: Context) -> Done:
     session = Session.of(context)
-    text = _whole_text(settings, context, session)
+    text, unread = _whole_text(settings, context, session)
     # The model may always say that a field is absent. Forced to answer, it would make one up.
     form = [field.model_copy(update={"required": False}) for field in settings.fields]
     answer = ask(settings, session, _task(form), form, text)
@@ -66,7 +73,7 @@ def extract(settings: ExtractSettings, context: Context) -> Done:
     fields = {
         it.name: found[it.name] if it.name in found else read_answer(it, it.default) for it in form
     }
-    data = {"fields": fields, "unwritten": unwritten}
+    data = {"fields": fields, "unwritten": unwritten, "unread": unread}
     if lacking := [it.name for it in settings.fields if it.required and fields[it.name] is None]:
         message = f"{answer.completion.model} found no {', '.join(lacking)} in the text."
         hint = "Describe the field more closely, or give the step an error branch for such text."
@@ -84,6 +91,11 @@ def extract(settings: ExtractSettings, context: Context) -> Done:
             en=f" Left out, as not written in the text: {names}.",
             fr=f" Écartés, car absents du texte : {names}.",
         )
+    if unread:
+        summary += context.say(
+            en=f" Not read: {'; '.join(unread[:3])}{'; and more' * (len(unread) > 3)}.",
+            fr=f" Fichiers ou pages non lus : {len(unread)}.",
+        )
     return answer.done("out", data | {"summary": summary})
 
 
@@ -98,27 +110,39 @@ def _unwritten(
     }
 
 
-def _whole_text(settings: ExtractSettings, context: Context, session: Session) -> str:
-    """A field may be anywhere in it, so it is never cut."""
-    text = ""
+def _whole_text(
+    settings: ExtractSettings, context: Context, session: Session
+) -> tuple[str, list[str]]:
+    """With what was left out. A field may be anywhere in the text, so it is never cut."""
+    text, unread = "", []
     for piece in _pieces(settings, context, session):
-        if len(text := text + piece) > settings.max_characters:
+        if isinstance(piece, Unread):
+            if piece.is_page and not settings.skip_scans:
+                message = f"No text can be read from {piece.description}."
+                hint = "Put the file through OCR, or set 'skip_scans' to go on without such pages."
+                raise PermanentError("unreadable_file", message, hint=hint)
+            unread.append(piece.description)
+        elif len(text := text + piece) > settings.max_characters:
             message = f"There are more than {settings.max_characters:,} characters to read."
             hint = "Raise 'max_characters' if the model can take it, or send less."
             raise PermanentError("text_too_long", message, hint=hint)
     if not text.strip():
         hint = "Give the step some text, a PDF or a text file."
-        raise PermanentError("no_text", "There is no text to read.", hint=hint)
-    return text.strip()
+        left_out = f" Left out: {unread[0]}." if unread else ""
+        raise PermanentError("no_text", f"There is no text to read.{left_out}", hint=hint)
+    return text.strip(), unread
 
 
-def _pieces(settings: ExtractSettings, context: Context, session: Session) -> Iterator[str]:
+def _pieces(
+    settings: ExtractSettings, context: Context, session: Session
+) -> Iterator[str | Unread]:
     yield settings.text
     for file in files_named(context, settings.files):
-        for number, page in enumerate(
-            text_in(file.name, file.type, file.content, session.time_left, file.charset)
-        ):
-            yield f"\n\n{page}" if number else f"\n\nFile: {file.name}\n\n{page}"
+        heading = f"\n\nFile: {file.name}"
+        for page in text_in(file.name, file.type, file.content, session.time_left, file.charset):
+            if isinstance(page, str):
+                page, heading = f"{heading}\n\n{page}", ""
+            yield page
 
 
 def _task(form: list[FormField]) -> str:
@@ -154,6 +178,7 @@ node = NodeType(
     outputs={
         "fields": "Each field's value by its name, or null if it was not found.",
         "unwritten": "The model's values that `as_written` left out, by name.",
+        "unread": "The files, and the pages of files, that were left out, each with the reason.",
         **OUTPUTS,
     },
     gist=_gist,

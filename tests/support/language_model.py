@@ -1,6 +1,7 @@
 """A stand-in for OpenAI's chat completions, which refuses what its strict mode refuses."""
 
 import re
+from dataclasses import replace
 
 from jsonschema import Draft202012Validator
 
@@ -31,6 +32,8 @@ def completion(content, finish_reason="stop", refusal=None):
 class LanguageModel(Remote):
     """The model `mini` takes everything, `thinker` no temperature, and `plain` no schema."""
 
+    usage = None  # a function from the prompt's true count of tokens to what the server reports
+
     def connection(self, **more):
         return {
             "type": "openai",
@@ -48,7 +51,15 @@ class LanguageModel(Remote):
     def _reply_to(self, request):
         if refusal := _refusal(request):
             self.requests.append(request)
-        return refusal or super()._reply_to(request)
+        reply = refusal or super()._reply_to(request)
+        if self.usage and not refusal:
+            whole = sum(_tokens_in(message["content"]) for message in request.json["messages"])
+            return replace(reply, json=reply.json | {"usage": self.usage(whole)})
+        return reply
+
+
+def _tokens_in(text):
+    return len(re.findall(r"[A-Za-z]+|\S", text))
 
 
 def _refusal(request):

@@ -1,15 +1,31 @@
-"""Reads PDFs with Poppler, as a viewer would, and makes pictures for them."""
+"""Reads PDFs with Poppler, as a viewer would, and makes PDFs and pictures."""
 
 import io
 import re
 import subprocess
 
 from PIL import Image
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
 
 
 def picture(colour="red", size=(300, 100), format="PNG", mode="RGB", **options):
     Image.new(mode, size, colour).save(file := io.BytesIO(), format, **options)
     return file.getvalue()
+
+
+def pdf(*pages, **options):
+    """Each page is a line of text, or a function that draws on ReportLab's canvas."""
+    canvas = Canvas(file := io.BytesIO(), **options)
+    for page in pages:
+        page(canvas) if callable(page) else canvas.drawString(50, 700, page)
+        canvas.showPage()
+    canvas.save()
+    return file.getvalue()
+
+
+def scan(canvas):
+    canvas.drawImage(ImageReader(io.BytesIO(picture())), 0, 0, 595, 842)
 
 
 def _poppler(*command, pdf):

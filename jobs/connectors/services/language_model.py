@@ -1,6 +1,7 @@
 """Any OpenAI-compatible endpoint, hosted or local: the connection, and one chat completion."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import Field
@@ -18,6 +19,7 @@ from jobs.connectors.http.messages import Response
 from jobs.connectors.http.session import Session, json_in, json_request, unexpected
 from jobs.connectors.http.statuses import QUOTED_CHARACTERS, describe, raise_for_status
 from jobs.connectors.redaction import redact
+from jobs.connectors.services.prompt_size import fills_a_context, is_too_few
 from jobs.flow.failures import PermanentError, RefusedError, TemporaryError
 
 _BILLING = {
@@ -28,6 +30,17 @@ _BILLING = {
     "organization_usage_limit_exceeded",
 }
 _TOO_LONG = {"context_length_exceeded", "exceed_context_size_error"}
+# Other servers have no code for it. OpenAI's and Groq's "Request too large" comes as a rate limit,
+# but is about one request that is over the allowance for a whole minute, and so can never pass.
+_SAYS_TOO_LONG = re.compile(
+    "request too large|maximum context length|prompt is too long|exceeds the maximum number of tok",
+    re.IGNORECASE,
+)
+# As OpenAI, Mistral, and the gateways to Anthropic and Google give it.
+_OUT_OF_TOKENS = {"length", "model_length", "max_tokens", "model_context_window_exceeded"}
+_BROKEN_OFF = {"error", "abort", "insufficient_system_resource"}
+# Some sixty tokens, which a server that has room for them will count.
+_PADDING, _PADDING_COUNTED = " a" * 60, 15
 # Reasoning models refuse the first, and some servers the second. The answer is checked anyway.
 _DISPENSABLE = ("temperature", "response_format")
 _SHORTEN = "Send less text, or choose a model with a longer context."
@@ -67,9 +80,50 @@ class LanguageModel(ConnectionType):
 
 
 def complete(session: Session, model: str | None, asked: dict[str, Any]) -> Completion:
+    """The answer to the whole prompt, and the whole answer, or else an error."""
+    model = model or str(session.connection.settings["model"])
+    response = _send(session, model, asked)
+    prompt = "\n".join(str(message["content"]) for message in asked["messages"])
+    read, recount = _tokens_read(response), 0
+    signs = is_too_few(read, prompt) + fills_a_context(read, prompt)
+    if signs == 1:  # either alone may be chance, but a full context cannot take in more
+        recount = _tokens_read_with_padding(session, model, asked)
+    if signs == 2 or (recount and abs(recount - read) < _PADDING_COUNTED):
+        message = (
+            f"{model} read only {read:,} tokens of a prompt of {len(prompt):,} characters. "
+            "Its server dropped the rest."
+        )
+        hint = "Give the server a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or send less."
+        raise PermanentError("text_too_long", message, hint=hint)
+    completion = _completion(response, session, model)
+    return replace(completion, input_tokens=read + recount) if recount else completion
+
+
+def _tokens_read_with_padding(session: Session, model: str, asked: dict[str, Any]) -> int:
+    *earlier, last = asked["messages"]
+    padded = [*earlier, last | {"content": last["content"] + _PADDING}]
+    try:
+        return _tokens_read(_send(session, model, asked | {"messages": padded}))
+    except RefusedError as error:
+        if error.code == "text_too_long":  # a server that refuses does not cut
+            return 0
+        raise
+
+
+def _tokens_read(response: Response) -> int:
+    """0 if it does not say. Some gateways count cached tokens apart, where OpenAI includes them."""
+    match json_in(response):
+        case {"usage": {"prompt_tokens": int(counted)} as usage}:
+            details = given if isinstance(given := usage.get("prompt_tokens_details"), dict) else {}
+            named = ("cached_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+            apart = [n for key in named if type(n := (usage | details).get(key)) is int]
+            return counted + (cached if (cached := max(apart, default=0)) > counted else 0)
+    return 0
+
+
+def _send(session: Session, model: str, asked: dict[str, Any]) -> Response:
     connection = session.connection
     base = connection.settings["api_url"].rstrip("/").removesuffix("/chat/completions")
-    model = model or str(connection.settings["model"])
     body = {"model": model, **asked}
     if (base, model) not in _fixed_temperature:
         body["temperature"] = 0
@@ -87,7 +141,7 @@ def complete(session: Session, model: str | None, asked: dict[str, Any]) -> Comp
     # An error may merely quote the request, so only a success shows what was at fault.
     if last_dropped == "temperature":
         _fixed_temperature.add((base, model))
-    return _completion(response, session, model)
+    return response
 
 
 def _check(response: Response, session: Session) -> None:
@@ -99,7 +153,7 @@ def _check(response: Response, session: Session) -> None:
     if names & _BILLING:
         hint = "Add credit or raise the spending limit with the provider, and retry."
         raise RefusedError("billing", message, hint=hint)
-    if names & _TOO_LONG:
+    if names & _TOO_LONG or response.status == 413 or _SAYS_TOO_LONG.search(response.text()):
         raise RefusedError("text_too_long", message, hint=_SHORTEN)
     if response.status == 404:
         hint = "Check the model's name, and the API address, which usually ends in /v1."
@@ -115,7 +169,7 @@ def _completion(response: Response, session: Session, model: str) -> Completion:
     answer = json_in(response)
     match answer:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
-            ending = choice.get("finish_reason")
+            ending = str(choice.get("finish_reason")).lower()
         case _:
             raise unexpected(response)
     if message.get("refusal") or ending == "content_filter":
@@ -124,9 +178,11 @@ def _completion(response: Response, session: Session, model: str) -> Completion:
         raise PermanentError(
             "model_refused", f"{model} refused: {said[:QUOTED_CHARACTERS]}", hint=hint
         )
-    if ending == "length":
+    if ending in _OUT_OF_TOKENS:
         cause = f"{model} ran out of tokens before the end of its answer."
         raise PermanentError("answer_cut_short", cause, hint=_SHORTEN)
+    if ending in _BROKEN_OFF:
+        raise TemporaryError("bad_answer", f"{model} broke its answer off ({ending}).")
     usage = given if isinstance(given := answer.get("usage"), dict) else {}
     used = [
         n if type(n := usage.get(k)) is int else None

@@ -1,18 +1,17 @@
 """`categorize` and `extract`."""
 
-from datetime import timedelta
 from decimal import Decimal
-from io import BytesIO
 
 import pytest
-from reportlab.pdfgen.canvas import Canvas
+from sqlalchemy import select
 
-from jobs.connectors.file_text import text_in
 from jobs.connectors.trying import try_connection
-from jobs.flow.failures import PermanentError
 from jobs.refusals import Invalid
+from models.database import db
+from models.step import Step
 from tests.support.driver import chain, node, set_
 from tests.support.language_model import KEY, LanguageModel, completion, error
+from tests.support.pdfs import pdf, scan
 from tests.support.post import email, on_email
 from tests.support.remote import Reply
 from tests.support.wrapped_mail import part, sent
@@ -49,15 +48,6 @@ def extract(**more):
 
 def step(runwell, written, given="Please pay"):
     return runwell.steps(runwell.run(chain(written), given))["n1"]
-
-
-def pdf(*pages, **options):
-    canvas = Canvas(file := BytesIO(), **options)
-    for text in pages:
-        canvas.drawString(50, 700, text)
-        canvas.showPage()
-    canvas.save()
-    return file.getvalue()
 
 
 def test_the_chosen_category_is_the_port_and_the_effect_counts_the_tokens(runwell, model):
@@ -112,6 +102,11 @@ def test_an_answer_outside_the_schema_chooses_nothing_and_is_asked_again(runwell
         (completion(None, refusal="I cannot help."), "failed", "model_refused"),
         (completion("", "content_filter"), "failed", "model_refused"),
         (completion('{"category": "inv', "length"), "failed", "answer_cut_short"),
+        (completion({"category": "invoice"}, "MAX_TOKENS"), "failed", "answer_cut_short"),
+        (completion({"category": "invoice"}, "model_length"), "failed", "answer_cut_short"),
+        (completion({"category": "invoice"}, "error"), "running", "bad_answer"),
+        (error(400, None, "prompt is too long: 9 > 8 maximum"), "failed", "text_too_long"),
+        (error(413, "rate_limit_exceeded"), "failed", "text_too_long"),
         (error(429, "insufficient_quota"), "failed", "billing"),
         (error(400, "context_length_exceeded"), "failed", "text_too_long"),
         (error(404, "model_not_found"), "failed", "no_model"),
@@ -220,21 +215,91 @@ def test_a_text_file_is_read_in_the_charset_that_it_came_with(runwell, post, mod
     assert model.requests[0].json["messages"][1]["content"].endswith("Итого 12")
 
 
+@pytest.mark.parametrize("skip_scans", [False, True])
+def test_part_of_a_file_never_passes_for_the_whole(runwell, post, model, skip_scans):
+    model.says({"total": 12, "due": None, "currency": None})
+    post.connect()
+    runwell.publish(
+        on_email(extract(files="{{ trigger.email.attachments }}", skip_scans=skip_scans))
+    )
+    post.push(email("Bill", files=[("a.pdf", pdf("Total 12", scan)), ("b.docx", b"PK")]))
+    [ended] = db.session.scalars(select(Step).filter_by(node="n1"))
+    page = "page 2 of 'a.pdf', which is a scan or a picture"
+    if skip_scans:
+        assert ended.data["unread"] == [page, "'b.docx', which is neither a PDF nor text"]
+        assert f"Not read: {page}; 'b.docx'" in ended.data["summary"]
+    else:
+        assert (ended.error["code"], model.requests) == ("unreadable_file", [])
+        assert page in ended.error["message"]
+
+
+def test_an_invented_invoice_number_is_not_found(runwell, model):
+    model.says({"number": "INV-2041", "count": 5})
+    fields = [{"name": "number"}, {"name": "count", "type": "number"}]
+    data = step(runwell, extract(text="Invoice INV-2014 for five chairs", fields=fields)).data
+    assert data["fields"] == {"number": None, "count": 5}
+
+
+PROSE = "Please pay the enclosed invoice within the usual thirty days. "  # 11 tokens
+
+
+@pytest.mark.parametrize("written", [categorize(), extract(text="{{ trigger.input }}")])
 @pytest.mark.parametrize(
-    ("name", "content", "seconds", "cause"),
+    ("text", "context", "kept", "requests"),
     [
-        ("a.pdf", pdf(""), 9, "holds no text"),
-        ("a.pdf", pdf("Total", encrypt="password"), 9, "needs a password"),
-        ("a.pdf", pdf("Total")[:300], 9, "is damaged"),
-        ("a.PDF", b"", 9, "is damaged"),
-        ("a.pdf", pdf("Total"), -1, "takes too long"),
-        ("a.txt", b"caf\xe9", 9, "is not UTF-8"),
+        (PROSE * 800, 4096, 4096, 1),
+        (PROSE * 800, 4096, 2050, 1),  # newer releases of Ollama keep half
+        (PROSE * 375, 4096, 4096, 2),
+        (PROSE * 800, 5500, 5500, 2),
+        ("請求書を送付いたします。" * 500, 4096, 4096, 2),
     ],
-    ids=range(6),
+    ids=range(5),
 )
-def test_a_file_that_cannot_be_read_says_why(name, content, seconds, cause):
-    with pytest.raises(PermanentError, match=f"'{name}' {cause}"):
-        list(text_in(name, "application/octet-stream", content, timedelta(seconds=seconds)))
+def test_a_prompt_that_the_server_cuts_fails_the_step(
+    runwell, model, written, text, context, kept, requests
+):
+    model.usage = lambda whole: {"prompt_tokens": kept if whole > context else whole}
+    model.says({"category": "invoice"})
+    ended = step(runwell, written, text)
+    assert (ended.status, ended.error["code"]) == ("failed", "text_too_long")
+    assert f"only {kept:,} tokens" in ended.error["message"]
+    assert ("OLLAMA_CONTEXT_LENGTH" in ended.error["hint"], len(model.requests)) == (True, requests)
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        lambda whole: {"prompt_tokens": whole},
+        lambda whole: {},
+        lambda whole: {"prompt_tokens": 0},
+        lambda whole: {"prompt_tokens": 9},
+        lambda whole: {"prompt_tokens": 1024, "cache_read_input_tokens": whole - 1024},
+        lambda whole: {"prompt_tokens": whole, "prompt_tokens_details": {"cached_tokens": 2048}},
+    ],
+)
+@pytest.mark.parametrize(
+    "text", [PROSE * 700, "यह एक लंबा वाक्य है। " * 1500, "a" + " -" * 20_000], ids=range(3)
+)
+def test_a_prompt_that_is_read_whole_is_asked_once_whatever_is_cached(runwell, model, usage, text):
+    model.usage = usage
+    model.says({"category": "invoice"})
+    assert (step(runwell, categorize(), text).port, len(model.requests)) == ("invoice", 1)
+
+
+@pytest.mark.parametrize("counts", [(4096, 4156), (4094, 2050), (700, 64)])
+def test_a_count_that_only_looks_cut_is_cleared_by_a_second_call(runwell, model, counts):
+    said = iter(counts)
+    model.usage = lambda whole: {"prompt_tokens": next(said)}
+    model.says({"category": "invoice"}, {"category": "complaint"})
+    done = step(runwell, categorize(), PROSE * 360)
+    assert (done.port, done.data["tokens"]["input"]) == ("invoice", sum(counts))
+
+
+def test_a_request_over_the_allowance_for_a_minute_fails_alone_and_pauses_nothing(runwell, model):
+    said = "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 36278."
+    model.says(error(429, "rate_limit_exceeded", said), {"category": "invoice"})
+    assert step(runwell, categorize()).error["code"] == "text_too_long"
+    assert step(runwell, categorize()).port == "invoice"
 
 
 def test_the_test_button_asks_the_model(runwell, admin, model):
