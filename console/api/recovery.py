@@ -97,14 +97,12 @@ def get_replay_preview(member: Member, run_id: int) -> ReplayPreview:
 
 
 @routes("POST", "/runs/<id:run_id>/replay")
-def replay_run(member: Member, run_id: int, body: Redoing, key: Repeatable | None) -> RunId:
+def replay_run(member: Member, run_id: int, key: Repeatable | None) -> RunId:
     """Start a new run on the same input
 
     It has new idempotency keys, so everything is sent again. Gives the new run.
     """
-    return RunId(
-        *once(member, key, lambda: [replay(member, run_id, redone_up_to=body.redone_up_to)])
-    )
+    return RunId(*once(member, key, lambda: [replay(member, run_id)]))
 
 
 @routes("POST", "/runs/<id:run_id>/cancel")

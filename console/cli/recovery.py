@@ -7,7 +7,7 @@ from console.cli.lists import plain
 from jobs.accounts.permissions import require
 from jobs.recovery.cancel import cancel
 from jobs.recovery.outcomes import Which, it_arrived, read_data
-from jobs.recovery.redone import ANY_RUN, refuse_if_redone
+from jobs.recovery.redone import ANY_RUN, how_redone
 from jobs.recovery.replay import ReplayPreview, preview_replay, replay
 from jobs.recovery.retry import retry
 from models import clock
@@ -63,19 +63,18 @@ def arrived(
 @click.command("replay")
 @_run_argument
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-@_even_if_replayed
 @as_member
-def replay_run(member: Member, run_id: int, yes: bool, even_if_replayed: bool) -> None:
+def replay_run(member: Member, run_id: int, yes: bool) -> None:
     """Start a new run on the same input, which sends everything again."""
     require(member, Permission.MANAGE_RUNS)
     preview = preview_replay(member, run_id)
-    if preview.redone_by and not even_if_replayed:
-        refuse_if_redone(db.session.get(Run, preview.redone_by), 0)
     _print_preview(preview)
+    if preview.redone_by:
+        click.echo(how_redone(db.session.get_one(Run, preview.redone_by)), err=True)
     db.session.rollback()  # no transaction stays open while a person thinks
     if not yes:
         click.confirm(f"Replay run {run_id}?", abort=True, err=True)
-    click.echo(replay(member, run_id, redone_up_to=preview.redone_by or 0))
+    click.echo(replay(member, run_id))
 
 
 @click.command("cancel")

@@ -11,7 +11,7 @@ from jobs.engine.give_up import tree_of
 from jobs.engine.history import get_run
 from jobs.engine.listeners import Listener, listeners_of, require_running
 from jobs.engine.reopen import IS_UNKNOWN
-from jobs.recovery.redone import lock_lineage, redone_by, refuse_if_redone
+from jobs.recovery.redone import ANY_RUN, lock_lineage, redone_by, refuse_if_redone
 from jobs.recovery.retry import refuse_a_test
 from jobs.recovery.review import mark_tree_reviewed
 from jobs.refusals import Conflict
@@ -59,8 +59,8 @@ def preview_replay(member: Member, run_id: int) -> ReplayPreview:
     return ReplayPreview(version, repeats, other.id if other else None)
 
 
-def replay(member: Member, run_id: int, *, redone_up_to: int = 0) -> int:
-    """Returns the new run's id."""
+def replay(member: Member, run_id: int, *, redone_up_to: int = ANY_RUN) -> int:
+    """Returns the new run's id. A page, which may be stale, names the replay that it showed."""
     require(member, Permission.MANAGE_RUNS)
     run = get_run(member, run_id)
     with transaction():

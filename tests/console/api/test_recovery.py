@@ -58,7 +58,7 @@ def test_several_unknown_writes_must_be_named(api, runwell, remote):
 
 
 def test_a_replayed_run_goes_on_only_if_that_is_meant(api, runwell, remote):
-    for action in ("retry", "arrived", "replay"):
+    for action in ("retry", "arrived"):
         path = f"/runs/{runwell.run(chain(unanswered(remote)))}"
         replay_id = api("POST", f"{path}/replay")[1]["id"]
         runwell.work()

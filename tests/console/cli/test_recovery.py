@@ -18,8 +18,8 @@ def test_replay_shows_what_it_would_repeat_and_asks(command, runwell, remote):
         declined = command("replay", run_id, typed=answer)
         assert declined.exit_code == 1 and "n1, once: POST" in declined.stderr
     assert command("replay", run_id, typed="y\n").exit_code == 0
-    assert "replayed already" in command("replay", run_id, "--yes").stderr
-    again = command("replay", run_id, "--yes", "--even-if-replayed")
+    again = command("replay", run_id, "--yes")
+    assert "replayed already" in again.stderr
     assert runwell.get(int(again.stdout)).replay_of_id == run_id
     runwell.work()
     assert len(remote.requests) == 3

@@ -86,5 +86,5 @@ def test_a_run_that_a_retry_has_mended_is_not_replayed_unasked(runwell, admin, r
     retry(admin, run_id)
     runwell.work()
     with pytest.raises(Conflict, match="retried already"):
-        replay(admin, run_id)
+        replay(admin, run_id, redone_up_to=0)
     assert replay(admin, run_id, redone_up_to=preview_replay(admin, run_id).redone_by) > run_id
