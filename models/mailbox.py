@@ -33,7 +33,7 @@ class Mailbox(Owned, Base):
     moved_at: Mapped[datetime | None]
     uidvalidity: Mapped[int | None]
     last_uid: Mapped[int] = mapped_column(default=0)
-    # While the cursor is being rebuilt, older mail is passed over: connecting starts from now.
+    # Older mail is passed over: connecting starts from now.
     connected_at: Mapped[CreatedAt]
     # The fingerprints of older mail that its time of arrival would not tell from newer.
     already_there: Mapped[list[str] | None] = mapped_column(Json)

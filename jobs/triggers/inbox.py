@@ -30,6 +30,8 @@ _BATCH_BYTES = 5 * 1024 * 1024
 _PATIENCE = timedelta(minutes=10)
 # An email's Date can be this much older than its arrival, after days in another server's queue.
 _OLDEST_IN_TRANSIT = timedelta(days=5)
+# A server's clock may be this far behind ours.
+_CLOCK_SKEW = timedelta(minutes=15)
 
 
 class NotOurs(Exception):
@@ -63,14 +65,16 @@ def release_mailboxes(token: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class _Past:
-    """Tells, while the cursor is being rebuilt, the mail that was there before connecting."""
+    """Tells the mail from before connecting, which renumbering or a move puts past the cursor."""
 
-    up_to_uid: int
+    up_to_uid: int  # the last that was there when the cursor was rebuilt
     connected_at: datetime
     fingerprints: list[str] | None  # None if the server was out of reach at the time
 
     def holds_listed(self, listed: Listed) -> bool:
-        return listed.uid <= self.up_to_uid and listed.received_at < self.connected_at
+        """A message that is moved gets a new UID, but keeps its time of arrival."""
+        doubt = timedelta() if listed.uid <= self.up_to_uid else _CLOCK_SKEW
+        return listed.received_at < self.connected_at - doubt
 
     def holds_message(self, message: Message) -> bool:
         if self.fingerprints is None:
@@ -78,9 +82,8 @@ class _Past:
         # A mailbox that was moved may give old mail a new time of arrival.
         written_at = message.parsed.date or self.connected_at
         is_old = written_at < self.connected_at - _OLDEST_IN_TRANSIT
-        return (message.uid or 0) <= self.up_to_uid and (
-            is_old or message.fingerprint in self.fingerprints
-        )
+        was_there = (message.uid or 0) <= self.up_to_uid
+        return (was_there and is_old) or message.fingerprint in self.fingerprints
 
 
 class Reader:

@@ -195,3 +195,19 @@ def test_another_folder_is_read_from_the_moment_that_it_is_chosen(post, runwell,
     post.read()
 
     assert titles(post) == ["New"]
+
+
+def test_mail_that_is_moved_away_and_back_starts_nothing(post, runwell, imap):
+    imap.deliver(email("Old"), received_at=clock.now() - timedelta(days=30))
+    post.connect(imap=imap.settings())
+    runwell.publish(on_email())
+    imap.deliver(email("New, by a slow clock"), received_at=clock.now() - timedelta(minutes=5))
+    post.read()
+    with imap.client() as client:
+        client.create_folder("Archive")
+        client.move([1, 2], "Archive")
+        client.select_folder("Archive")
+        client.move([1, 2], "INBOX")
+    post.read()
+
+    assert (titles(post), list(imap.flags())) == (["New, by a slow clock"], [3, 4])
