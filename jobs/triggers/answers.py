@@ -10,12 +10,13 @@ from jobs import bell
 from jobs.engine.waiting.signals import emit
 from jobs.flow.outcomes import reply_key
 from jobs.mail.arrivals import TOO_LARGE
+from jobs.mail.parsing.automatic import MAILING_LIST
 from jobs.mail.views import email_views
 from models.run import UNFINISHED, RunStatus
 from models.tables import emails, runs, sendings
 
 # A person's answer may come by way of a group address. It is not answered, but it counts.
-_BY_A_PERSON = emails.c.automatic.is_(None) | (emails.c.automatic == "mailing list")
+_BY_A_PERSON = emails.c.automatic.is_(None) | (emails.c.automatic == MAILING_LIST)
 # One that is too large counts, with no text. One whose text is garbled is left to a person.
 _LEGIBLE = emails.c.problem.is_(None) | (emails.c.problem == TOO_LARGE)
 _IS_ANSWER = _BY_A_PERSON & _LEGIBLE & ~emails.c.outgoing

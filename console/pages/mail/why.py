@@ -7,6 +7,7 @@ from wtforms import SelectChoice, SelectField
 from console.pages.access import current_member
 from console.pages.forms import form_of, marking, render_forms, submitted
 from console.pages.showing.sendings import sendings_behind
+from jobs.mail.parsing.automatic import MAILING_LIST
 from jobs.mail.webmail import events_of, get_email, runs_resumed_by
 from jobs.triggers.history import runs_of
 from jobs.triggers.manual import start_on_email, workflows_for_email
@@ -32,6 +33,7 @@ def show(email_id: int) -> ResponseReturnValue:
         events=events,
         started={run.id: run for event in events for run in runs_of(event).values()},
         resumed=runs_resumed_by(member, email),
+        may_be_a_persons=email.automatic == MAILING_LIST,
         told=sendings_behind([email]).get(email.id),
         form=form,
     )

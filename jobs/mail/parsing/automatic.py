@@ -6,12 +6,15 @@ An `Auto:` subject proves nothing, and `X-Auto-Response-Suppress` is only a requ
 import re
 
 from jobs.mail.parsing.headers import Headers
+from jobs.mail.parsing.subjects import has_unusual_prefix, says_absent, says_automatic
 
+MAILING_LIST = "mailing list"
 NO_REPLY_SENDER = "no-reply sender"
 
 _DAEMON = re.compile(r"(?i)(?:^|[<\s\"])(?:mailer[-_]?daemon|post_?master)(?:[@>]|$)")
 _NO_REPLY = re.compile(r"(?i)(?:^|[-_.+])(?:no|do[-_.]?not|ne[-_.]?pas)[-_.]?(?:reply|repondre)")
-_LIST_ROBOT = re.compile(r"(?i)^owner-|-(?:request|bounces)(?:\+|$)")
+# Not `owner-…` or `…-request`, which people use too. A list that does marks its mail.
+_LIST_ROBOT = re.compile(r"(?i)-bounces(?:\+|$)")
 _LIST_HEADERS = ("list-id", "list-post", "list-unsubscribe", "list-help", "mailing-list")
 _AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from")
 _AUTO_REPLY_VALUES = {
@@ -29,7 +32,7 @@ def why_automatic(headers: Headers) -> str | None:
         return "marked Auto-Submitted"
     if has_null_return_path(headers):
         return "null return path"
-    if _is_auto_reply(headers):
+    if _is_marked_auto_reply(headers) or _is_titled_auto_reply(headers):
         return "automatic reply"
     if headers.keyword("content-type") == "multipart/report":
         return "delivery or read report"
@@ -39,7 +42,7 @@ def why_automatic(headers: Headers) -> str | None:
     precedence = headers.keyword("precedence")
     listed = any(name in headers for name in _LIST_HEADERS)
     if listed or precedence == "list" or _LIST_ROBOT.search(sender):
-        return "mailing list"
+        return MAILING_LIST
     if precedence in ("bulk", "junk"):
         return "bulk mail"
     return NO_REPLY_SENDER if _NO_REPLY.search(sender) else None
@@ -60,7 +63,23 @@ def is_from_daemon(headers: Headers) -> bool:
     return bool(_DAEMON.search(senders[0]))
 
 
-def _is_auto_reply(headers: Headers) -> bool:
+def _is_titled_auto_reply(headers: Headers) -> bool:
+    """A person may begin a new message with "Out of office", but hardly an answer."""
+    subject = headers.text("subject")
+    if says_automatic(subject):
+        return True
+    # Exchange's rules also pass people's mail on, but then add no prefix of their own.
+    by_exchange_rule = (
+        "x-ms-exchange-inbox-rules-loop" in headers
+        and headers.keyword("x-auto-response-suppress") == "all"
+    )
+    is_answer = "in-reply-to" in headers or "references" in headers
+    return is_answer and (
+        says_absent(subject) or (by_exchange_rule and has_unusual_prefix(subject))
+    )
+
+
+def _is_marked_auto_reply(headers: Headers) -> bool:
     return any(
         name in headers and headers.keyword(name) not in ("no", "false")
         for name in _AUTO_REPLY_HEADERS

@@ -127,3 +127,12 @@ def test_the_rule_form_draws_each_email_action(ada, action):
     form = ada.post("/workflows/rule/rule", {"source": source, "revision": 1})
     assert (form.status_code, "rule.actions.0.with." in form.text) == (200, True)
     assert action == "file" or '<option value="inbox">' in form.text
+
+
+@pytest.mark.parametrize(
+    ("headers", "counts"), [({"List_Id": "<g.example>"}, True), ({"Precedence": "bulk"}, False)]
+)
+def test_why_says_rightly_whether_automatic_mail_can_end_a_wait(ada, post, headers, counts):
+    post.connect()
+    words = ada.get(f"/mail/emails/{post.push(email(**headers)).email_id}/why").words
+    assert "never answered" in words and ("never counts" not in words) == counts
