@@ -29,7 +29,7 @@ class ImportOptions(Query):
     ignore_columns: bool = Field(False, description="Leave out the columns that match no field.")
     encoding: Encoding | None = Field(None, description="Of a CSV file that is not Unicode.")
     doubtful_rows: Literal["leave_out", "keep"] | None = Field(
-        None, description="What to do with rows that may be totals or notes."
+        None, description="What to do with hidden rows, and those that may be totals or notes."
     )
     preview: bool = Field(False, description="Read the file, and save nothing.")
 

@@ -31,7 +31,7 @@ _FORMATS: dict[str, Literal["csv", "xlsx"]] = {".csv": "csv", ".xlsx": "xlsx"}
 @click.option(
     "--doubtful-rows",
     type=click.Choice(["leave_out", "keep"]),
-    help="What to do with rows that may be totals or notes.",
+    help="What to do with hidden rows, and those that may be totals or notes.",
 )
 @as_member
 def import_file(member: Member, slug: str, file: Path, no_rules: bool, **answers: Any) -> None:

@@ -94,7 +94,7 @@ def field_condition(kind: Kind, field: RecordField, wanted: Filter, stored: Any)
         raise _needs_value(wanted)
     if text := index.long_text(field, value):
         condition = compare(index.whole(stored), text)
-    return condition & (stored.key > "")
+    return and_(condition, stored.key > "")
 
 
 def built_in_condition(kind: Kind, name: str, wanted: Filter, timezone: str) -> Condition:

@@ -13,6 +13,7 @@ from jobs.records.sheets.table import Table
 from jobs.records.sheets.totals import Numbers, find_totals
 
 _QUOTED = 5
+_HIDDEN = Aside("It is hidden, or filtered out.", is_doubtful=True)
 
 
 def sort_rows(
@@ -23,7 +24,7 @@ def sort_rows(
     kept, doubtful = [], []
     left_out = [_left_out(row, reason) for row, reason in table.passed_over]
     for index, row in enumerate(table.rows):
-        aside = asides.get(index)
+        aside = asides.get(index, _HIDDEN if row.is_hidden else None)
         if aside and (not aside.is_doubtful or choices.doubtful_rows == "leave_out"):
             left_out.append(_left_out(row, aside.reason))
             continue

@@ -26,7 +26,7 @@ def find_named(
     """Unless `numbers_win`, one record's number that is another's title names neither."""
     own = select(records.c.id).where(records.c.type_id == target.id)
     numbers = _ids_by(own, records.c.number, {*names, *map(str.upper, names)})
-    found = {name: {*(numbers.get(name) or numbers.get(name.upper(), ()))} for name in names}
+    found = {name: {*(numbers.get(name) or numbers.get(name.upper(), []))} for name in names}
     others = [name for name in names if not (numbers_win and found[name])]
     for name, ids in _by_title(target, others).items():
         found[name].update(ids)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Executable, Select, func, literal, select, tuple_
 
 from jobs.records.index import KEY_LENGTH, keys_around, whole
 from jobs.refusals import Invalid
@@ -46,7 +46,7 @@ def page_by_field(
         if len(key) > KEY_LENGTH:
             query = query.where(_after(exact, [text or key, record_id], falling))
     keyed = _ordered(query.add_columns(value.key), indexed, falling)
-    rows = db.session.execute(keyed.limit(limit + 1)).all()
+    rows: Sequence[Any] = db.session.execute(keyed.limit(limit + 1)).all()
     found = [record for record, _ in rows]
     if all(len(key) <= KEY_LENGTH for _, key in rows):
         return Page(found[:limit], found[limit - 1].id if found[limit:] else None)
@@ -65,7 +65,7 @@ def _stretch(key: str, record_id: int, falling: bool) -> list[tuple[str, int]]:
     return [(each, record_id) for each in sorted(keys_around(key), reverse=falling)]
 
 
-def _place(query: Select[Any]) -> Any:
+def _place(query: Executable) -> Any:
     if (found := db.session.execute(query).first()) is None:
         raise Invalid("bad_cursor", "The record that this page follows is gone. Start again.")
     return found

@@ -68,7 +68,7 @@ def numbers_in(cells: Sequence[Cell], chosen: str | None, currency: str | None) 
     settled = _settled({text: _tried(read, text) for text in typed}, chosen)
 
     def number(cell: Cell) -> Decimal | None:
-        value = settled[cell] if isinstance(cell, str) else getattr(cell, "number", cell)
+        value: Any = settled[cell] if isinstance(cell, str) else getattr(cell, "number", cell)
         value = next(iter(value.readings.values())) if isinstance(value, Doubt) else value
         return Decimal(value) if is_number(value) else None
 

@@ -34,14 +34,14 @@ def find_notes(shapes: Shapes, totals: Mapping[int, Aside]) -> Iterator[tuple[in
             # Where records too have only one cell, this may be one that was added later.
             is_sure = bool(sure) and end <= sure[-1] < index and min(lone) >= end
             reason = "It is a note below the total." if is_sure else "It looks like a note."
-            yield index, Aside(rows[index].number, reason, is_doubtful=not is_sure)
+            yield index, Aside(reason, is_doubtful=not is_sure)
     for index in lone:
         if index < end and ({index, index + 1} & apart or _heads_a_group(index, totals)):
-            yield index, Aside(rows[index].number, "It looks like a heading.", is_doubtful=True)
+            yield index, Aside("It looks like a heading.", is_doubtful=True)
     for index in _after_the_sum(shapes, sure, apart):
         if index not in lone and index not in totals:
             reason = "It follows the table's rows, and is unlike them."
-            yield index, Aside(rows[index].number, reason, is_doubtful=True)
+            yield index, Aside(reason, is_doubtful=True)
 
 
 def _heads_a_group(index: int, totals: Mapping[int, Aside]) -> bool:

@@ -46,7 +46,6 @@ Cell = str | int | Decimal | bool | date | Formatted | Broken
 class Aside:
     """A row that is no record or, if it is doubtful, may not be one."""
 
-    number: int
     reason: str
     is_doubtful: bool = False
 
@@ -56,6 +55,7 @@ class Row:
     number: int  # as a spreadsheet shows it
     cells: Sequence[Cell]
     aggregates: bool = False  # a formula in it sums up its own column
+    is_hidden: bool = False
 
     def at(self, place: int) -> Cell:
         return self.cells[place] if place < len(self.cells) else ""

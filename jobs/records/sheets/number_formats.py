@@ -44,7 +44,7 @@ def as_shown(number: int | Decimal, number_format: str) -> Cell:
             for side in (parts[: places[0]], parts[places[-1] + 1 :])
         )
         decimals = codes.partition(".")[2].count("0")
-        digits = max(as_text(abs(number)), f"{Decimal(abs(number)):.{decimals}f}", key=len)
+        digits = max(as_text(abs(number)), f"{abs(Decimal(number)):.{decimals}f}", key=len)
         text = f"{'-' * (number < 0)}{before}{digits}{after}".strip()
     else:
         return number

@@ -77,7 +77,7 @@ def find_totals(
     # A formula that most rows have is a running count.
     by_formula = 2 * sum(row.aggregates for row in rows) <= len(rows) + 1
     found = {
-        index: Aside(row.number, "Its formula totals the column.", shapes.is_record(index))
+        index: Aside("Its formula totals the column.", shapes.is_record(index))
         for index, row in enumerate(rows)
         if row.aggregates and by_formula
     }
@@ -139,15 +139,15 @@ def _judged(
         is_telling = found.addends > (1 if found.place in amounts else 2)
         if shapes.is_record(index):  # which can equal two others by chance, but seldom more
             is_odd = label or (is_telling and found.addends > 2)
-            return Aside(row.number, reason, is_doubtful=True) if is_odd else None
+            return Aside(reason, is_doubtful=True) if is_odd else None
         if (label and (index or is_telling)) or (is_bare and is_telling):
-            return Aside(row.number, reason)
+            return Aside(reason)
         if is_bare or is_telling or (found.addends > 1 and _label(row, _HAS_LABEL)):
-            return Aside(row.number, reason, is_doubtful=True)
+            return Aside(reason, is_doubtful=True)
     # With no sum to confirm it, the first row that is called Total is taken for the company.
     label = label or (_label(row, _HAS_LABEL) if is_sparse else None)
     if label and (index or is_sparse) and not shapes.is_record(index):
-        return Aside(row.number, f"It is labelled {preview(label)}.", is_doubtful=True)
+        return Aside(f"It is labelled {preview(label)}.", is_doubtful=True)
     return None
 
 

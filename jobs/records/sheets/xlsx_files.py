@@ -7,7 +7,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -32,6 +31,7 @@ _AGGREGATE = re.compile(
     rb"(?:SUM|AVERAGE|COUNTA?|MIN|MAX|SUBTOTAL)\((?:\d+,)?"
     rb"(?:\$?\1\$?\d+:\$?\1\$?\d+|\w*\[[^][@<]+\])\)(?:,\d\))?</f>"
 )
+_HIDDEN = re.compile(rb'<row r="(\d+)"[^<>]* hidden="(?:1|true)"')
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 # The format spells a character that XML cannot hold as _x001F_, and a literal `_x` as _x005F_x.
 _SPELLED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
@@ -88,8 +88,9 @@ def _rows(archive: ZipFile, path: str, sheet: Any) -> Iterator[Row]:
     with _or_unreadable():
         xml = archive.read(path)
         totals = {int(found["row"]) for found in _AGGREGATE.finditer(xml)}
+        hidden = set(map(int, _HIDDEN.findall(xml)))
     for row in grid.filled_rows(_lines(xml, sheet)):
-        yield replace(row, aggregates=True) if row.number in totals else row
+        yield Row(row.number, row.cells, row.number in totals, row.number in hidden)
 
 
 def _lines(xml: bytes, sheet: Any) -> Iterator[list[Cell]]:

@@ -1,6 +1,9 @@
 """Which rows of a sheet are records, and which are totals or notes."""
 
+import io
+
 import pytest
+from openpyxl import Workbook
 
 from jobs.flow.record_types import Definition
 from jobs.records.import_reading import Reading
@@ -114,3 +117,18 @@ def test_the_preview_has_the_last_rows_and_says_what_is_left_out():
     [total] = preview.left_out
     assert (total.row, total.text) == (32, "Total · 465")
     assert total.reason == "It holds the sum of other rows' Amount."
+
+
+@pytest.mark.parametrize(
+    ("answer", "guests"), [("keep", ["Ann", "Bob", "Cy"]), ("leave_out", ["Ann", "Cy"])]
+)
+def test_a_hidden_row_is_asked_about_and_a_sum_needs_no_saved_result(answer, guests):
+    book, file = Workbook(), io.BytesIO()
+    for row in (["Guest", "Amount"], ["Ann", 1], ["Bob", 5], ["Cy", 9], ["All", "=SUM(B2:B4)"]):
+        book.active.append(row)
+    book.active.row_dimensions[3].hidden = True
+    book.save(file)
+    [question] = Reading(STAY, file.getvalue(), Choices()).preview.questions
+    assert 'Row 3, "Bob · 5": It is hidden' in question.message
+    entries = Reading(STAY, file.getvalue(), Choices(doubtful_rows=answer)).entries
+    assert [entry.fields["guest"] for entry in entries] == guests

@@ -59,3 +59,12 @@ def test_an_export_holds_the_selection(estate, ada):
     assert ("A-1" in exported.text, "B-1" in exported.text) == (True, False)
     assert exported.headers["Content-Disposition"].startswith("attachment; filename=booking-")
     assert ada.client.get(xlsx).data.startswith(b"PK")
+
+
+def test_a_list_sorts_and_filters_by_its_built_in_times(estate, ada):
+    first, _ = estate.book(unit="A-1"), estate.book(unit="A-2")
+    estate.change(first, amount=5)
+    shown = ada.get("/records/booking?sort=-updated_at&created_at.gte=2020-01-01")
+    assert shown.words.index("A-1") < shown.words.index("A-2")
+    assert 'value="-updated_at" selected' in shown.text
+    assert "No record matches" in ada.get("/records/booking?created_at.lt=2020-01-01").words
