@@ -176,8 +176,13 @@ def claim(
 def _unless_cancelled(connection: Connection, claims: list[Claim], now: datetime) -> list[Claim]:
     """Last in the transaction, since a cancel waits for the locks that this takes."""
     cancelled = reached_by_cancel(connection, (each.run.parent_id for each in claims), lock=True)
-    # One whose write was on its way still has to be reported as interrupted.
-    stopped = {each for each in claims if each.run.parent_id in cancelled and not each.has_left}
+    # One whose write was on its way still has to be reported as interrupted. One whose run has
+    # been closed already, while a worker that then died held it, has yet to be given up.
+    stopped = {
+        each
+        for each in claims
+        if each.run.parent_id in cancelled and not (each.has_left or each.run.status.is_final)
+    }
     unclaim(connection, stopped, now)
     return [each for each in claims if each not in stopped]
 

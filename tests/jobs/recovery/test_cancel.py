@@ -73,3 +73,14 @@ def test_an_interrupted_call_in_a_cancelled_run_is_put_up_for_review(runwell, re
         "n1:interrupted",
         [],
     )
+
+
+def test_a_childs_step_whose_worker_died_is_given_up_after_the_cancel(runwell, admin):
+    runwell.publish(loop(set_()))
+    run_id, worker = runwell.start([1]), Hand()
+    [held] = worker.finish(*worker.claim()) or worker.claim()
+    cancel(admin, run_id)
+    runwell.work()
+    runwell.pass_time(minutes=5)
+
+    assert runwell.steps(held.run.id)["n1"].reason == "run_cancelled"
