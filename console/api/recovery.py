@@ -97,7 +97,7 @@ def get_replay_preview(member: Member, run_id: int) -> ReplayPreview:
 
 
 @routes("POST", "/runs/<id:run_id>/replay")
-def replay_run(member: Member, run_id: int, key: Repeatable | None) -> RunId:
+def replay_run(member: Member, run_id: int, body: Nothing, key: Repeatable | None) -> RunId:
     """Start a new run on the same input
 
     It has new idempotency keys, so everything is sent again. Gives the new run.
