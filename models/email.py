@@ -38,6 +38,7 @@ class Email(OwnedInBulk, Base):
     problem: Mapped[str | None]  # why it was set aside unread
     uid: Mapped[int | None]
     uidvalidity: Mapped[int | None]
+    folder: Mapped[str | None]  # where a step last filed it, as the server names it
     sent_at: Mapped[datetime | None]  # by its Date header
     created_at: Mapped[CreatedAt]
     # to, cc, reply_to and references

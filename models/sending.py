@@ -3,7 +3,7 @@ from enum import StrEnum
 from typing import TypedDict
 
 from sqlalchemy import ForeignKey, Index, LargeBinary, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from models.base import Base, CreatedAt, Id, OwnedInBulk, partial_index, table_args
 from models.columns import Json
@@ -20,6 +20,7 @@ class SendingStatus(StrEnum):
     UNKNOWN = "unknown"
     DISCARDED = "discarded"
     WITHDRAWN = "withdrawn"
+    PARTLY_SENT = "partly_sent"  # never stored: how those two show once somebody has it
 
 
 UNSENT = (SendingStatus.QUEUED, SendingStatus.HELD, SendingStatus.SENDING)
@@ -56,6 +57,8 @@ class Sending(OwnedInBulk, Base):
     )
     message_id: Mapped[str] = mapped_column(unique=True)
     subject: Mapped[str]
+    # Written for a sandbox, which holds whatever its mailbox becomes: true or null.
+    sandbox: Mapped[bool | None]
     status: Mapped[SendingStatus]
     recipients: Mapped[dict[str, Fate]] = mapped_column(Json)
     reason: Mapped[str | None]  # why it is held, or who discarded it
@@ -70,9 +73,22 @@ class Sending(OwnedInBulk, Base):
     sent_at: Mapped[datetime | None]
     # Encrypted for Runwell's own mail, and dropped once there is nobody left to send it to.
     raw: Mapped[bytes | None] = mapped_column(LargeBinary, deferred=True)
+    can_be_sent: Mapped[bool] = column_property(raw.is_not(None))
 
     mailbox: Mapped[Mailbox] = relationship(viewonly=True)
     email: Mapped[Email | None] = relationship(viewonly=True)
+
+
+class MessageAlias(Base):
+    """A Message-ID that a server put in place of ours. Each delivery may get another."""
+
+    __tablename__ = "message_aliases"
+    __table_args__ = ()
+
+    alias: Mapped[str] = mapped_column(primary_key=True)
+    sending_id: Mapped[int] = mapped_column(
+        ForeignKey("sendings.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
 
 
 class Exchange(OwnedInBulk, Base):

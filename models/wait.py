@@ -45,6 +45,7 @@ class Wait(OwnedInBulk, Base):
 
     signal_key: Mapped[str | None]
     reply_key: Mapped[str | None]  # an answer to an email arrives as a signal with this key
+    reply_seconds: Mapped[int | None]  # how long it gives for an answer, once its mail has left
     signals_since: Mapped[datetime | None]  # a signal from before the wait counts from this time
 
     item_count: Mapped[int | None]

@@ -87,6 +87,7 @@ Mail:
   no_smtp: The mailbox has no server for sending.
   no_imap: The mailbox has no server for reading.
   sign_in_refused: The mail server refused the password or the token.
+  account_refused: The SMTP server takes no mail from this account for now, as at its daily limit.
   no_consent: Nobody has [signed in](mail.md#oauth) to the mailbox's provider yet.
   tls_unavailable: The mail server would not start TLS, so nothing was sent to it.
   server_unavailable: The SMTP server turned the session away for now.

@@ -11,18 +11,32 @@ import idna
 from jobs.connectors.mail_wire import Wire
 from jobs.connectors.mailbox_type import Login, Server
 from jobs.connectors.smtp_session import Reply, Session
-from jobs.flow.failures import TemporaryError, UnsentError
+from jobs.flow.failures import StepError, TemporaryError, UnsentError
 
 # Nothing in it can end the command or add a parameter. The server judges the rest.
 _ONE_ADDRESS = re.compile(r'([^\s<>"]+|"[^"\\<>]+")@[^\s<>"@]+')
 # What older servers answer to one recipient too many, in place of 452.
 _TOO_MANY_RECIPIENTS = 552
+# Refusals that any message from this account would get, with what to do about each.
+_OF_THE_ACCOUNT = {
+    r"5\.4\.5 .*(limit|quota)|SubmissionQuotaExceeded|Daily message quota exceeded": (
+        "The provider's daily limit clears within 24 hours, and sending then goes on."
+    ),
+    r"SendAsDenied|^5\d\d 5\.7\.60 ": (
+        "Give the account that signs in the right to send as this address."
+    ),
+    r"^530 ": "Check that the mailbox signs in, and that its security suits the server.",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
     kind: Literal["sent", "temporary", "permanent"]
     detail: str
+
+
+class AccountRefused(StepError):
+    """Nothing was sent, and the fault is not this message's."""
 
 
 class OutcomeUnknown(TemporaryError):
@@ -162,8 +176,13 @@ class Courier:
         return Answer("permanent", detail)
 
     def _refusal(self, reply: Reply, but: int | None = None) -> Answer:
+        said = self._wire.quote(reply.line)
+        for pattern, hint in _OF_THE_ACCOUNT.items():
+            if re.search(pattern, said):
+                message = f"{self._wire.name} answered: {said}"
+                raise AccountRefused("account_refused", message, hint=hint)
         permanent = reply.code >= 500 and reply.code != but
-        return Answer("permanent" if permanent else "temporary", self._wire.quote(reply.line))
+        return Answer("permanent" if permanent else "temporary", said)
 
 
 @contextmanager

@@ -60,7 +60,8 @@ def compose(draft: Draft) -> bytes:
         "Date": [format_datetime(draft.date)],
         "Message-ID": [draft.message_id],
         "In-Reply-To": references[-1:],
-        "References": references,
+        # Ours too, so that answers name it even if a server replaces the Message-ID.
+        "References": [*references, draft.message_id],
         "Auto-Submitted": ["auto-replied" if draft.answers else "auto-generated"],
         "X-Auto-Response-Suppress": ["OOF, AutoReply"],  # not All, which would silence bounces
         "MIME-Version": ["1.0"],

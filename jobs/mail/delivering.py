@@ -15,8 +15,9 @@ from sqlalchemy import Select, or_, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from jobs.accounts.sealing import unseal
-from jobs.connectors.smtp import Answer, Courier, OutcomeUnknown
+from jobs.connectors.smtp import AccountRefused, Answer, Courier, OutcomeUnknown
 from jobs.flow.failures import StepError, UnsentError
+from jobs.mail.aliases import note_alias
 from jobs.mail.mailboxes import Account, lock_mailbox
 from jobs.mail.switch import is_stopped
 from models import clock
@@ -33,6 +34,8 @@ MAX_ATTEMPTS = 200
 _MINUTE = timedelta(minutes=1)
 _AWAY_PAUSE_SECONDS = 0.5  # well within the time that others leave a lease alone after an outage
 _FATES = {"sent": "sent", "temporary": "queued", "permanent": "failed"}
+# Real mail waits while its mailbox is a sandbox.
+_MAY_GO = (Sending.mailbox_id == Mailbox.id) & (Sending.sandbox.is_not(None) | ~Mailbox.sandbox)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,15 +44,15 @@ class Parcel:
     lease: int
     recipients: list[str]
     raw: bytes
+    sandbox: bool
+    after_an_error: bool  # of its mailbox, which shows until a message gets through
 
 
 def mailboxes_with_due_mail() -> Sequence[int]:
     if not settings().send_enabled:
         return []
     now = clock.now()
-    has_due = (
-        select(Sending.id).where(Sending.mailbox_id == Mailbox.id, Sending.due_at <= now).exists()
-    )
+    has_due = select(Sending.id).where(_MAY_GO, Sending.due_at <= now).exists()
     rested = or_(Mailbox.sends_again_at.is_(None), Mailbox.sends_again_at <= now)
     open_ = select(Mailbox.id).join(Organisation).where(Organisation.sending_stopped_at.is_(None))
     return db.session.scalars(open_.where(rested, has_due)).all()
@@ -65,8 +68,8 @@ def take_next(account: Account) -> Parcel | None:
             or is_stopped(account.organisation_id)
         ):
             return None
-        due = select(Sending).where(Sending.mailbox_id == account.id, Sending.due_at <= now)
-        due = due.order_by(Sending.due_at).limit(1).with_for_update(skip_locked=True)
+        due = select(Sending).where(_MAY_GO, Mailbox.id == account.id, Sending.due_at <= now)
+        due = due.order_by(Sending.due_at).limit(1).with_for_update(skip_locked=True, of=Sending)
         sending = db.session.scalar(due)
         if sending is None or not _within_rate(mailbox, account.settings.per_minute):
             return None
@@ -80,15 +83,17 @@ def take_next(account: Account) -> Parcel | None:
                 sending, dict.fromkeys(sending.recipients, Answer("permanent", error.message)), None
             )
             return None
-        return Parcel(sending.id, sending.lease, _those(sending, "queued"), raw)
+        to, sandbox = _those(sending, "queued"), bool(sending.sandbox)
+        return Parcel(sending.id, sending.lease, to, raw, sandbox, bool(mailbox.send_error))
 
 
 def deliver(account: Account, courier: Courier | None, parcel: Parcel) -> None:
-    """With no courier it is a sandbox. Raises `StepError` when the connection is of no more use."""
-    if courier is None:
+    """A sandbox has no courier. Raises `StepError` when the connection is of no more use."""
+    if parcel.sandbox:
         return _settle(
             parcel, dict.fromkeys(parcel.recipients, Answer("sent", "Kept in the sandbox."))
         )
+    assert courier
     try:
         answers = courier.send(
             account.settings.address,
@@ -104,8 +109,11 @@ def deliver(account: Account, courier: Courier | None, parcel: Parcel) -> None:
         raise
     except StepError as error:
         _settle(parcel, dict.fromkeys(parcel.recipients, Answer("temporary", error.message)))
+        if isinstance(error, AccountRefused):
+            note_connection(account, error, failures=MAX_ATTEMPTS)  # for the longest rest
         raise
-    return _settle(parcel, answers)
+    _settle(parcel, answers)
+    return note_connection(account, None) if parcel.after_an_error else None
 
 
 def renew(leases: Sequence[int]) -> None:
@@ -123,7 +131,7 @@ def recover_lapsed() -> None:
 
 
 def note_connection(account: Account, error: StepError | None, failures: int = 0) -> None:
-    """A mailbox that cannot connect keeps its mail, shows why on Health, and rests a while."""
+    """A mailbox that cannot send keeps its mail, shows why on Health, and rests a while."""
     with transaction():
         if (mailbox := lock_mailbox(account.id)) and mailbox.revision == account.revision:
             mailbox.send_error = error.in_full if error else None
@@ -132,7 +140,8 @@ def note_connection(account: Account, error: StepError | None, failures: int = 0
 
 def conclude(sending: Sending) -> None:
     """Works the status out from what has become of each recipient."""
-    sending.due_at = sending.to_review_since = None
+    sending.due_at = None
+    flag_for_review(sending)
     if _those(sending, "queued"):
         sending.status = SendingStatus.QUEUED
         sending.due_at = clock.now() + (
@@ -142,9 +151,14 @@ def conclude(sending: Sending) -> None:
         sending.status = (
             SendingStatus.UNKNOWN if _those(sending, "unknown") else SendingStatus.FAILED
         )
-        sending.to_review_since = clock.now()
     else:
         sending.status, sending.raw = SendingStatus.SENT, None
+
+
+def flag_for_review(sending: Sending) -> None:
+    """As soon as one recipient needs a person, though the others may still be tried for days."""
+    in_question = _those(sending, "unknown") or _those(sending, "failed")
+    sending.to_review_since = (sending.to_review_since or clock.now()) if in_question else None
 
 
 class _CalledOff(UnsentError):
@@ -187,8 +201,9 @@ def _apply(sending: Sending, answers: Mapping[str, Answer], doubt: str | None) -
         fates[address] = Fate(
             status="failed" if gives_up else _FATES[answer.kind], detail=answer.detail
         )
-    if any(answer.kind == "sent" for answer in answers.values()):
+    if accepted := next((each for each in answers.values() if each.kind == "sent"), None):
         sending.sent_at = clock.now()
+        note_alias(sending, accepted.detail)
     sending.recipients = fates
     sending.lease = sending.lease_until = sending.in_doubt = None
     if sending.status is SendingStatus.SENDING:  # or it was withdrawn meanwhile

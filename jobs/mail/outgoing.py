@@ -63,6 +63,7 @@ def enqueue(
         "email_id": copy.id or None,
         "message_id": message_id,
         "subject": copy.parsed.subject[:1000],
+        "sandbox": mailbox.sandbox or None,
         "status": SendingStatus.HELD if held_because else SendingStatus.QUEUED,
         "recipients": dict.fromkeys(letter.addresses, Fate(status="queued", detail="")),
         "reason": held_because,

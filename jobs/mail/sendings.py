@@ -10,7 +10,7 @@ from jobs.accounts.audit import audit
 from jobs.accounts.members import find_member
 from jobs.accounts.permissions import require
 from jobs.accounts.tokens import withdraw_links
-from jobs.mail.delivering import conclude
+from jobs.mail.delivering import conclude, flag_for_review
 from jobs.mail.parsing import Bounce
 from jobs.refusals import Conflict, NotFound
 from models.audit import Act
@@ -23,13 +23,23 @@ from models.run import Run
 from models.sending import UNSENT, Fate, Sending, SendingStatus
 
 _IN_QUESTION = (SendingStatus.UNKNOWN, SendingStatus.FAILED)
+_CALLED_OFF = (SendingStatus.DISCARDED, SendingStatus.WITHDRAWN)
 
 
 def shown_status(sending: Sending, stopped: bool) -> SendingStatus:
     """`stopped` is from `is_stopped`."""
-    return (
-        SendingStatus.HELD if stopped and sending.status is SendingStatus.QUEUED else sending.status
-    )
+    if sending.status is SendingStatus.QUEUED and (stopped or awaits_a_server(sending)):
+        return SendingStatus.HELD
+    if sending.status in _CALLED_OFF and any(
+        fate["status"] == "sent" for fate in sending.recipients.values()
+    ):
+        return SendingStatus.PARTLY_SENT
+    return sending.status
+
+
+def awaits_a_server(sending: Sending) -> bool:
+    """Whether it is real mail in a mailbox that has since become a sandbox."""
+    return not sending.sandbox and sending.mailbox.sandbox
 
 
 def sendings_of(run: Run) -> dict[str | None, Sending]:
@@ -103,7 +113,7 @@ def send_again(member: Member, sending_id: int) -> Sending:
     """The same message, to those who may not have it. This also releases a held one."""
     with transaction():
         sending = _in_status(member, sending_id, *_IN_QUESTION, SendingStatus.HELD)
-        if sending.raw is None:
+        if not sending.can_be_sent:
             raise Conflict(
                 "already_accepted",
                 "The server took this message and it bounced later. Replay its run instead.",
@@ -176,6 +186,8 @@ def note_bounce(organisation_id: int, bounce: Bounce) -> None:
         sending.recipients = sending.recipients | bounced
         if sending.status in (SendingStatus.SENT, *_IN_QUESTION):
             conclude(sending)
+        else:
+            flag_for_review(sending)
 
 
 def _managed_by(member: Member) -> Select[Sending]:

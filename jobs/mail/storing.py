@@ -124,6 +124,7 @@ def _row(mailbox: Mailbox, fingerprint: str, message: Message, is_latest: bool) 
         "problem": message.problem,
         "uid": message.uid,
         "uidvalidity": message.uid and mailbox.uidvalidity,
+        "folder": None,
         "sent_at": mail.date if mail.date and 1 < mail.date.year < 9999 else None,
         "created_at": clock.now(),
         "headers": {

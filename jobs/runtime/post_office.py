@@ -123,7 +123,6 @@ class PostOffice:
         try:
             connecting = nullcontext() if account.settings.sandbox else open_courier(account)
             with connecting as courier:
-                delivering.note_connection(account, None)
                 self._failures[account.id] = 0
                 with suppress(
                     StepError

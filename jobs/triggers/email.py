@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from jobs import bell
 from jobs.accounts.permissions import require
+from jobs.mail.aliases import resolve_aliases
 from jobs.mail.arrivals import TOO_LARGE, read_message
 from jobs.mail.guards import OUR_OWN
 from jobs.mail.mailboxes import get_mailbox, mailbox_named
@@ -60,6 +61,7 @@ def receive(
 ) -> list[int]:
     """The mailbox is locked. Returns the events."""
     messages, now = without_deleted(connection, mailbox, messages), clock.now()
+    resolve_aliases(connection, mailbox.organisation_id, messages)
     _mark_our_own(connection, mailbox, messages)
     store(connection, mailbox, messages)
     heard = [each for each in messages if not each.problem and (each.is_new or duplicates_too)]

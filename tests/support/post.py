@@ -21,6 +21,32 @@ from tests.support.driver import chain, node
 
 ADDRESS = "billing@example.com"
 
+_BOUNCE = """\
+From: MAILER-DAEMON@mx.example
+Subject: Undelivered
+Content-Type: multipart/report; report-type=delivery-status; boundary=b
+
+--b
+Content-Type: text/plain
+
+Sorry.
+--b
+Content-Type: message/delivery-status
+
+Reporting-MTA: dns; mx.example
+
+Final-Recipient: rfc822; {address}
+Action: failed
+Status: 5.1.1
+
+--b
+Content-Type: text/rfc822-headers
+
+Message-ID: {message_id}
+
+--b--
+"""
+
 
 def email(
     subject="Invoice 12", text="Hello", sender="Ann <ann@customer.example>", files=(), **headers
@@ -40,6 +66,10 @@ def email(
     for name, content in files:
         message.add_attachment(content, "application", "octet-stream", filename=name)
     return message.as_bytes()
+
+
+def bounce(address, message_id):
+    return _BOUNCE.format(address=address, message_id=message_id).encode()
 
 
 def on_email(*steps, **settings):

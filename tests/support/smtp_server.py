@@ -5,17 +5,41 @@ before the answer). Each script applies to the next sending that gets there, and
 """
 
 import asyncio
+import re
 import ssl
 import threading
 from base64 import b64decode
 from collections import defaultdict
 from dataclasses import dataclass
 from email import message_from_bytes, policy
+from uuid import uuid4
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
 from tests.support.certificates import ca_file, loopback_certificate
 from tests.support.oauth_server import live_tokens
+
+GMAIL_DAILY_LIMIT = (
+    "550-5.4.5 Daily user sending limit exceeded.\r\n550 5.4.5 For more, see - gsmtp"
+)
+EXCHANGE_DAILY_LIMIT = "554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceededException"
+SES_DAILY_LIMIT = "454 Throttling failure: Daily message quota exceeded."
+EXCHANGE_SEND_AS = "554 5.2.252 SendAsDenied; ann@example.com not allowed to send as billing"
+EXCHANGE_WRONG_USER = "535 5.7.3 Authentication unsuccessful"
+EXCHANGE_SMTP_OFF = (
+    "535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled for the Tenant."
+)
+
+
+def as_outlook():
+    """For `renames`: the answer to the final dot, and the Message-ID that recipients see."""
+    message_id = f"<{uuid4().hex.upper()}@PN3PR01MB9597.INDPRD01.PROD.OUTLOOK.COM>"
+    return f"250 2.0.0 OK {message_id} [Hostname=PN3PR01MB9597.PROD.OUTLOOK.COM]", message_id
+
+
+def as_ses():
+    token = f"0108017f71202927-{uuid4()}-000000"
+    return f"250 Ok {token}", f"<{token}@eu-west-1.amazonses.com>"
 
 
 @dataclass(frozen=True)
@@ -53,6 +77,8 @@ class SmtpServer:
         self.connections = 0  # ever made
         self.sign_ins = []  # the mechanism of each that succeeded
         self.ports = {}
+        self.renames = None  # `as_outlook` or `as_ses`
+        self.sign_in_refusal = None  # its words, in place of the usual
         self._options = {
             "enable_SMTPUTF8": smtputf8,
             "data_size_limit": size,
@@ -168,7 +194,9 @@ class _Conversation(SMTP):
     def signed_in(self, mechanism, good):
         if good:
             self.owner.sign_ins.append(mechanism)
-        return AuthResult(success=good, handled=False)
+        return AuthResult(
+            success=good, handled=False, message=None if good else self.owner.sign_in_refusal
+        )
 
     async def smtp_MAIL(self, argument):
         await self.unless_scripted("MAIL", super().smtp_MAIL, argument)
@@ -211,10 +239,15 @@ class _Handler:
         return reply
 
     async def handle_DATA(self, conversation, _session, envelope):
+        accepted = "250 Queued"
+        if self.owner.renames:
+            accepted, message_id = self.owner.renames()
+            header = f"Message-ID: {message_id}".encode()
+            envelope.content = re.sub(rb"(?m)^Message-ID: \S+", header, envelope.content, count=1)
         if not isinstance(script := conversation.next_script("DOT"), str):
             self.owner.messages.append(
                 Received(
                     envelope.mail_from, envelope.rcpt_tos, envelope.content, envelope.mail_options
                 )
             )
-        return await conversation.follow(script) or "250 Queued"
+        return await conversation.follow(script) or accepted

@@ -1,14 +1,16 @@
 """Admin → Sending: the switch, the messages that wait, and what a person decides about one."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from console.pages.access import current_member
 from console.pages.addresses import cursor, next_or
 from console.pages.forms import reporting
 from console.pages.showing.sendings import tell_sendings
-from jobs.mail import sendings, switch
+from jobs.mail import overtaken, sendings, switch
 from jobs.mail.mailboxes import mailboxes_of, use_for_system_mail
+from models.columns import MAX_ID
+from models.paging import DEFAULT_LIMIT
 from models.settings import settings
 
 page = Blueprint("sending", __name__, url_prefix="/admin/sending")
@@ -29,6 +31,7 @@ def index() -> ResponseReturnValue:
         found=found,
         waiting=tell_sendings(found.items),
         queued=sendings.count_queued(member.organisation_id),
+        overtaken=overtaken.count_overtaken(member),
         send_enabled=settings().send_enabled,
         mailboxes=[m for m in mailboxes_of(member.organisation_id) if m.sends and not m.sandbox],
     )
@@ -38,6 +41,22 @@ def index() -> ResponseReturnValue:
 def review() -> ResponseReturnValue:
     found = sendings.sendings_to_review(current_member(), cursor())
     return render_template("mail/review.html", found=found, in_question=tell_sendings(found.items))
+
+
+@page.get("/overtaken")
+def list_overtaken() -> ResponseReturnValue:
+    found = tell_sendings(overtaken.oldest_overtaken(current_member()))
+    count = overtaken.count_overtaken(current_member())
+    return render_template("mail/overtaken.html", found=found, count=count)
+
+
+@page.post("/overtaken/discard")
+def discard_overtaken() -> ResponseReturnValue:
+    shown = [each for each in request.args.getlist("id", int) if 0 < each <= MAX_ID][:DEFAULT_LIMIT]
+    count = overtaken.discard_overtaken(current_member(), shown)
+    rest = " The others were no longer waiting." if count < len(shown) else ""
+    flash(f"Discarded {count} of {len(shown)}.{rest}")
+    return redirect(url_for(".index"))
 
 
 @page.post("/stop")

@@ -112,6 +112,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         ),
         SendingStatus.DISCARDED: Look("Discarded", "ban"),
         SendingStatus.WITHDRAWN: Look("Withdrawn", "ban"),
+        SendingStatus.PARTLY_SENT: Look("Partly sent", "circle-minus", "warn"),
     },
     Condition: {
         Condition.OK: Look("Up", "circle-check", "good"),

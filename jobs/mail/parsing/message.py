@@ -51,9 +51,10 @@ def parse_email(raw: bytes, *, unwrap: bool = True) -> ParsedEmail:
         attachments = attachments_of(root) + files_in_text(root, reader)
         body, attachments = unwrapper.unwrap(body_of(root), attachments)
     references = headers.message_ids("references") + headers.message_ids("in-reply-to")
+    message_id = next(iter(headers.message_ids("message-id")), None)
     return ParsedEmail(
-        message_id=next(iter(headers.message_ids("message-id")), None),
-        references=list(dict.fromkeys(references)),
+        message_id=message_id,
+        references=[each for each in dict.fromkeys(references) if each != message_id],
         from_address=sender.address if sender else None,
         from_name=headers.decoded(sender.name) if sender else "",
         to=headers.addresses("to"),

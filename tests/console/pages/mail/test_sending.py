@@ -1,10 +1,11 @@
 import re
+from html import unescape
 
 import pytest
 
 from jobs.mail.parsing import parse_email
 from tests.support.driver import chain, node
-from tests.support.post import email, on_email, send
+from tests.support.post import bounce, email, on_email, send
 
 
 @pytest.fixture
@@ -111,3 +112,53 @@ def test_a_role_can_be_given_one_mailbox_or_only_the_switch(ada, post, visitor):
     )
     sidebar = visitor("desk").get("/activity").text
     assert 'href="/mail"' in sidebar and 'href="/admin/sending"' in sidebar
+
+
+def test_discarding_the_rest_of_a_message_says_who_has_it(ada, post, smtp, queued):
+    smtp.answer("busy@x.example", "451 Later")
+    run = queued(to="bob@x.example, busy@x.example")
+    post.send_due()
+    words = ada.get("/admin/sending").words
+    assert "“Hi” will never be sent to busy@x.example." in words
+    assert "already gone to bob@x.example" in words
+    decide(ada, post, "discard")
+    words = ada.get(run).words
+    assert "Partly sent" in words and "Sent bob@x.example" in words
+    assert "Discarded busy@x.example" in words
+
+
+def test_a_bounced_message_is_not_offered_to_be_sent_again(ada, post, queued):
+    queued()
+    post.send_due()
+    post.push(bounce("bob@customer.example", post.sendings()[0].message_id))
+    words = ada.get("/activity").words
+    assert "replay its run" in words and "Send again" not in words
+
+
+def test_a_mailbox_that_becomes_a_sandbox_says_what_it_no_longer_sends(ada, post, queued):
+    queued()
+    ada.post("/admin/sending/own-mail", {"mailbox": "inbox"})
+    post.connect()
+    assert "waits while its mailbox is a sandbox" in ada.get("/admin/sending").words
+    words = ada.get("/mailboxes/inbox/edit").words
+    assert "own mail is not sent" in words and "approval requests" not in words
+
+
+def test_resuming_offers_to_discard_what_events_have_overtaken(ada, post, runwell, smtp, queued):
+    ada.post("/admin/sending/stop")
+    queued(subject="Still wanted")
+    for key in ("paid", "later"):
+        runwell.run(chain(send(subject="Reminder"), node("wait", {"signal": key})))
+    runwell.run(chain(send(subject="First"), node("wait", {"for": "1h"}), send(subject="Second")))
+    runwell.signal("paid")
+    runwell.pass_time(hours=2)
+    assert "Events have overtaken 2 messages" in ada.get("/admin/sending").words
+    shown = ada.get("/admin/sending/overtaken")
+    assert "has had the signal" in shown.words and "finished a wait" in shown.words
+
+    runwell.signal("later")
+    runwell.work()
+    action = unescape(re.search(r'action="([^"]+/overtaken/discard[^"]+)"', shown.text)[1])
+    assert "Discarded 2 of 2" in ada.post(action).words
+    assert "Discarded 0 of 2" in ada.post(action).words
+    assert post.statuses() == ["queued", "discarded", "queued", "discarded", "queued"]
