@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from jobs.connectors.attempt import reserve_memory
 
-# Even with every slot of a worker in use, answers of this size come to little.
-SMALL_BYTES = 2**20
+# Parsed JSON can take twenty times its size, and every slot of a worker may hold an answer.
+SMALL_BYTES = 64 * 1024
 
 
 class Budget:
