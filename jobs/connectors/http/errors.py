@@ -77,7 +77,7 @@ def _unanswered(transfer: Transfer, code: int) -> StepError:
         return TemporaryError("timeout", f"{host} did not finish answering in time.", hint=hint)
     if code in _HUNG_UP and not transfer.status:
         return TemporaryError("connection_lost", f"{host} closed the connection without answering.")
-    if code in (pycurl.E_BAD_CONTENT_ENCODING, pycurl.E_WRITE_ERROR):
+    if code == pycurl.E_BAD_CONTENT_ENCODING:
         label = transfer.headers().get("content-encoding", "")
         named = f" as '{label}'" if re.fullmatch(r"[\w, -]{1,20}", label) else ""
         message = f"The answer of {host} could not be decompressed{named}."

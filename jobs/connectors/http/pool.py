@@ -7,6 +7,7 @@ from weakref import WeakSet
 
 import pycurl
 
+from jobs.connectors.http.compression import ACCEPTED
 from jobs.connectors.http.routes import authorities, route_to
 from jobs.connectors.http.urls import Origin
 from models.settings import Settings, settings
@@ -22,7 +23,8 @@ _FIXED_OPTIONS = {
     pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
     # With one call at a time on a connection, HTTP/2 would only cost more.
     pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
-    pycurl.ACCEPT_ENCODING: "",  # all that it can decompress
+    pycurl.ACCEPT_ENCODING: ACCEPTED,
+    pycurl.HTTP_CONTENT_DECODING: 0,
     pycurl.COOKIEFILE: "",  # no file, but it turns cookies on
     pycurl.USERAGENT: "Runwell",
     pycurl.MAXCONNECTS: 1,

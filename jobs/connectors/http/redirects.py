@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from jobs.connectors.http.cookies import with_cookies
 from jobs.connectors.http.messages import Request, Resend, Response
+from jobs.connectors.http.statuses import after_effect
 from jobs.connectors.http.urls import origin_of, resolve, shown
 from jobs.flow.failures import PermanentError
 
@@ -19,9 +20,10 @@ def next_request(response: Response) -> Request | None:
     try:
         url = resolve(request.url, response.headers["location"], from_header=True)
     except ValueError:
-        raise PermanentError(
+        error = PermanentError(
             "bad_redirect", f"{shown(request.url)} redirects to something that is not an HTTP URL."
-        ) from None
+        )
+        raise (after_effect(request, error) if _points_to_a_result(response) else error) from None
     if origin_of(url) != origin_of(request.url):
         request = replace(_without(request, _FOR_ONE_ORIGIN), secret_headers={})
     if _points_to_a_result(response):

@@ -2,13 +2,15 @@
 
 import math
 import time
+from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import IO, Any
 
 import pycurl
 
 from jobs.connectors.attempt import mark_leaving
-from jobs.connectors.http.budget import SMALL_BYTES, Budget
+from jobs.connectors.http.budget import Budget
+from jobs.connectors.http.compression import CannotUnpack, unpackers
 from jobs.connectors.http.messages import Request, Resend, Response
 from jobs.connectors.http.pool import Handle
 from models.settings import MAX_BODY_BYTES
@@ -16,6 +18,8 @@ from models.settings import MAX_BODY_BYTES
 # A server may close a quiet connection just as it is used, and nobody can then tell whether it
 # read the request. Common servers wait two seconds at least before they do.
 RECENT_SECONDS = 0.8
+# A larger answer waits on disk until the worker has memory for it.
+_SPOOL_BYTES = 2**20
 
 _NEED_A_LENGTH = frozenset({"POST", "PUT", "PATCH"})
 # libcurl adds each of these, unless it is given with no value.
@@ -36,7 +40,8 @@ class Transfer:
     def perform(self) -> Response:
         """Raises pycurl.error."""
         curl = self.handle.curl
-        with SpooledTemporaryFile(SMALL_BYTES) as self._spool:
+        with ExitStack() as self._spools:
+            self._start_spool()
             try:
                 for option, value in self._options().items():
                     curl.setopt(option, value)
@@ -51,6 +56,7 @@ class Transfer:
                     curl.unsetopt(option)
             curl.setopt(pycurl.POSTFIELDS, b"")
             self.handle.used_at = time.monotonic()
+            self._unpack()
             self._budget.make_room(self.size)
             self._spool.seek(0)
             content = self._spool.read()
@@ -61,6 +67,9 @@ class Transfer:
         return int(self.handle.curl.getinfo(pycurl.RESPONSE_CODE))
 
     def headers(self) -> dict[str, str]:
+        return {name: ", ".join(dict.fromkeys(values)) for name, values in self._fields().items()}
+
+    def _fields(self) -> dict[str, list[str]]:
         """Those of the last head. A proxy's, and Early Hints, come before it."""
         found: dict[str, list[str]] = {}
         for line in self._lines:
@@ -69,7 +78,7 @@ class Transfer:
                 found = {}
             elif colon:
                 found.setdefault(name.strip().lower(), []).append(value.strip(" \t\r\n"))
-        return {name: ", ".join(dict.fromkeys(values)) for name, values in found.items()}
+        return found
 
     def _options(self) -> dict[int, Any]:
         request, url = self.request, self.request.url
@@ -136,8 +145,28 @@ class Transfer:
         self.has_left = True
         return pycurl.PREREQFUNC_OK
 
+    def _start_spool(self) -> None:
+        self._spool: IO[bytes] = self._spools.enter_context(SpooledTemporaryFile(_SPOOL_BYTES))  # noqa: SIM115
+        self.size = 0
+
+    def _unpack(self) -> None:
+        encoding = ",".join(self._fields().get("content-encoding", ()))
+        try:
+            for unpack in unpackers(encoding) if encoding and self.size else ():
+                with self._spool as packed:
+                    packed.seek(0)
+                    self._start_spool()
+                    for piece in unpack(packed):
+                        self.size += self._spool.write(piece)
+                        if self.size > MAX_BODY_BYTES:
+                            raise CannotUnpack
+        except CannotUnpack:
+            if self.status < 300:
+                raise pycurl.error(pycurl.E_BAD_CONTENT_ENCODING, "") from None
+            self._start_spool()  # the status of an error or a redirect stands without its body
+
     def _receive(self, piece: bytes) -> int:
-        """Takes a piece that has been decompressed. Any other length than its own stops libcurl."""
+        """Returning any other length than the piece's own stops libcurl."""
         self.size += len(piece)
         try:
             return self._spool.write(piece) if self.size <= MAX_BODY_BYTES else 0

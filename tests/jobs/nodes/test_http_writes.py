@@ -38,8 +38,9 @@ def outcome(runwell, remote):
         ([Reply(status) for status in (408, 409, 500, 503)], [AGAIN, AGAIN, UNKNOWN]),
         ([HANG_UP, Reply(502), Reply(504), Reply(524)], [UNKNOWN, AGAIN, UNKNOWN]),
         ([CUT_SHORT, GARBLED, redirect("/receipt", 303)], [UNKNOWN, AGAIN, UNKNOWN]),
+        ([redirect("shop://paid", 303)], [UNKNOWN, ("bad_redirect", 1), UNKNOWN]),
     ],
-    ids=["asked to wait", "said that it failed", "no word", "accepted but unread"],
+    ids=["asked to wait", "said that it failed", "no word", "accepted but unread", "no result"],
 )
 def test_a_post_is_sent_again_only_with_a_reason(outcome, remote, replies, expected):
     remote.answer("/receipt", Reply(500))

@@ -14,6 +14,9 @@ from jobs.connectors.http.urls import origin_of, resolve
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import PermanentError
 
+# What services take for the cursor of a first page.
+_FROM_THE_START = ("", "0", "1", "-1", "*")
+
 
 class Pager:
     def __init__(self, first: Request, paging: Paging) -> None:
@@ -51,6 +54,8 @@ class ByCursor(Pager):
         self._asked = {(first.url, first.body)}
 
     def _following(self, page: Page, signs: Signs) -> Request | None:
+        if page.number == 1 and self._starts_midway(signs):
+            self._skipped = math.inf  # so no total says how many are left
         path = self.paging.cursor
         cursor = value_at(page.body, path) if path else signs.links.get("next")
         if cursor is None or cursor is False or cursor == "":
@@ -63,6 +68,10 @@ class ByCursor(Pager):
             raise PermanentError("endless_paging", message, hint="Check 'cursor' and 'parameter'.")
         self._asked.add((request.url, request.body))
         return request
+
+    def _starts_midway(self, signs: Signs) -> bool:
+        given = as_text(self._sent.get(self.paging.parameter or ""))
+        return given not in _FROM_THE_START or bool(signs.earlier_page())
 
     def _at(self, page: Page, address: Any) -> Request:
         path = self.paging.cursor
@@ -80,7 +89,7 @@ class ByCursor(Pager):
         return replace(self.first, url=url)
 
     def _require_no_more(self, page: Page, signs: Signs) -> None:
-        path, pages = self.paging.cursor, signs.pages()
+        path, pages = self.paging.cursor, None if self._skipped else signs.pages()
         sign = (
             # A second page has shown that the cursor is looked for in the right place.
             (signs.likely_cursor(path) if page.number == 1 else None)

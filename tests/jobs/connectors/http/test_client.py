@@ -7,6 +7,7 @@ import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import brotli
 import pytest
 
 from jobs.connectors.attempt import reporting_to
@@ -212,6 +213,11 @@ TEXT = bytes(range(256)) * 8
         ("deflate", zlib.compress(TEXT, wbits=-15), TEXT),
         ("br", b"\x0b\x02\x80hello\x03", b"hello"),
         ("identity", TEXT, TEXT),
+        ("UTF-8", TEXT, TEXT),
+        ("GZIP, binary", gzip.compress(TEXT), TEXT),
+        ("gzip", gzip.compress(TEXT * 500) + gzip.compress(b"more"), TEXT * 500 + b"more"),
+        ("gzip", gzip.compress(TEXT) + b"\r\n", TEXT),
+        ("deflate, br", brotli.compress(zlib.compress(TEXT * 500, 0), quality=1), TEXT * 500),
         ("gzip", b"", b""),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -223,13 +229,34 @@ def test_a_compressed_answer_is_read_whole(remote, encoding, body, content):
 
 @pytest.mark.parametrize(
     ("encoding", "body"),
-    [("gzip", gzip.compress(TEXT)[:-20]), ("br", b"\x0b\x02\x80hel"), ("compress", TEXT)],
-    ids=["gzip", "br", "unknown"],
+    [
+        ("gzip", gzip.compress(TEXT)[:-20]),
+        ("gzip", gzip.compress(TEXT) + gzip.compress(TEXT)[:-20]),
+        ("deflate", zlib.compress(TEXT)[:-20]),
+        ("br", b"\x0b\x02\x80hel"),
+        ("compress", TEXT),
+    ],
+    ids=["gzip", "second member", "deflate", "br", "unknown"],
 )
 def test_what_cannot_be_decompressed_never_passes_for_the_answer(remote, encoding, body):
     remote.answer("/", Reply(body=body, headers={"Content-Encoding": encoding}))
     with pytest.raises(TemporaryError, match=f"could not be decompressed as '{encoding}'"):
         call(remote.url)
+
+
+def test_an_error_keeps_its_status_though_its_body_cannot_be_decompressed(remote):
+    remote.answer("/", Reply(429, body=b"plain", headers={"Content-Encoding": "gzip"}))
+    response = call(remote.url)
+    assert (response.status, response.content) == (429, b"")
+
+
+def test_an_answer_that_would_be_large_in_every_slot_reserves_memory(remote):
+    remote.answer(
+        "/", Reply(body=gzip.compress(bytes(100_000)), headers={"Content-Encoding": "gzip"})
+    )
+    with reporting_to(listener := Listener()):
+        call(remote.url)
+    assert listener.reserved == [100_000]
 
 
 def test_a_large_answer_waits_for_memory_outside_its_deadline(remote):

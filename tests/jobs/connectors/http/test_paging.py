@@ -63,6 +63,16 @@ def test_a_cursor_takes_the_place_of_the_first_one(read, remote):
     ]
 
 
+def test_a_listing_that_starts_part_way_is_not_held_to_the_total(read):
+    totals = {"total": 40, "total_pages": 20}
+    pages = page([1], "y") | totals, page([2]) | totals
+    assert read(CURSOR, *pages, query={"after": "x"})["items"] == [1, 2]
+    last = Reply(json=[1], headers={"Link": '<?p=2>; rel="prev"', "X-Total-Count": "40"})
+    assert read({}, last, query={"p": 3})["items"] == [1]
+    with pytest.raises(StepError, match="says that more follow"):
+        read(CURSOR, *pages, query={"after": 0})
+
+
 def test_a_cursor_may_be_the_last_items_id_or_a_url(read, remote):
     by_id = {"items": "data", "cursor": "data.-1.id", "parameter": "after"}
     assert read(by_id, page([{"id": 1}, {"id": 2}]), page([]))["pages"] == 2
@@ -319,10 +329,10 @@ def test_a_posted_listing_counts_in_its_body_or_query_and_only_reads(
 
 
 def test_pages_share_their_cookies_and_reserve_memory_as_they_add_up(read, remote):
-    pages = [with_headers([letter * 400_000], Set_Cookie="s=1") for letter in "abcd"]
+    pages = [with_headers([letter * 25_000], Set_Cookie="s=1") for letter in "abcd"]
     with reporting_to(listener := Listener()):
         read({"page": "p"}, *pages, Reply(204))
-    assert listener.reserved == [3 * 400_004, 400_004]
+    assert listener.reserved == [3 * 25_004, 25_004]
     assert remote.requests[-1].headers["Cookie"] == "s=1"
 
 
