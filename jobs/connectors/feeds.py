@@ -1,7 +1,7 @@
 """What a polled service hands over: pages of items, each with the cursor that follows it."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -11,11 +11,12 @@ from models.values import dumps
 
 
 class Stage(StrEnum):
-    """What a listing holds. A new trigger goes through these in turn, and stays in the last."""
+    """What a listing holds. A new trigger goes through the first three, and then follows."""
 
     SURVEY = "survey"  # what has not changed since it began, for later edits to be compared with
     CATCH_UP = "catch_up"  # what has; the survey may have read some of it after the change
     FOLLOW = "follow"  # what has changed since the listing before
+    RECHECK = "recheck"  # all that has changed since it began, for edits that showed very late
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Page:
     items: Sequence[Item] = ()
     # The name of each field that counts, by an id that outlasts a renaming.
     fields: Mapping[str, str] = field(default_factory=dict)
+    # The ids of those whose values may differ with no edit, as after an option is renamed.
+    redefined: Collection[str] = ()
 
 
 class Rewound(StepError):

@@ -50,6 +50,7 @@ class Airtable(Remote):
         self.rows = {}
         self.table = "Open orders"
         self.fields = {name: (f"fld{name:0<14}", kind) for name, kind in FIELDS.items()}
+        self.options = {}  # by a field's name, what its description has besides
         self.listings = {}  # clear it to make their offsets expire
         self.refused = 0  # calls that came too fast
         self.skew = timedelta()
@@ -106,7 +107,10 @@ class Airtable(Remote):
         if request.path == "/v0/meta/bases":
             return Reply(json={"bases": [{"id": BASE, "name": "Shop"}]})
         if request.path == f"/v0/meta/bases/{BASE}/tables":
-            fields = [{"id": i, "name": n, "type": t} for n, (i, t) in self.fields.items()]
+            fields = [
+                {"id": i, "name": n, "type": t, **self.options.get(n, {})}
+                for n, (i, t) in self.fields.items()
+            ]
             return Reply(
                 json={"tables": [{"id": "tblOrders", "name": self.table, "fields": fields}]}
             )

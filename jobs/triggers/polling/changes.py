@@ -1,6 +1,7 @@
 """Turns a page of items into one event for each that has changed since it was last seen."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -42,6 +43,8 @@ def follow(turn: Turn, pages: Iterable[Page]) -> timedelta:
         with turn.advancing(cursor=page.cursor, in_doubt=in_doubt or None) as connection:
             if page.stage is Stage.SURVEY:
                 _survey(connection, turn, page)
+            elif page.stage is Stage.RECHECK:
+                _deliver(connection, turn, _with_edits_only(connection, turn, page), fetched_at)
             else:
                 _deliver(connection, turn, page, fetched_at)
         turn.in_doubt = in_doubt
@@ -56,9 +59,34 @@ def _survey(connection: Connection, turn: Turn, page: Page) -> None:
     _insert_seen(connection, (_row(turn, page, item) for item in new.values()))
 
 
+def _with_edits_only(connection: Connection, turn: Turn, page: Page) -> Page:
+    """Renaming an option changes thousands of records that nobody edited, and starts no run.
+
+    The value in a redefined field is noted for later rechecks. Its digest stays, in case it was a
+    fresh edit after all, which the next ordinary listing will hold.
+    """
+    seen, edited, noted = _last_seen(connection, turn, page), [], []
+    for item in page.items:
+        row = _row(turn, page, item)
+        before = seen[item.id].digests if item.id in seen else {}
+        differing = {
+            key: digest
+            for key in page.fields
+            if (digest := row["digests"].get(key, ""))
+            not in (before.get(key, ""), before.get(f"{key} rechecked"))
+        }
+        if item.id not in seen or differing.keys() - set(page.redefined):
+            edited.append(item)
+        elif differing:
+            notes = {f"{key} rechecked": digest for key, digest in differing.items()}
+            noted.append(row | {"digests": before | notes})
+    _update_seen(connection, noted)
+    return replace(page, items=edited)
+
+
 def _deliver(connection: Connection, turn: Turn, page: Page, fetched_at: datetime) -> None:
     listener, seen = listener_of(turn), _last_seen(connection, turn, page)
-    trusts_survey = page.stage is Stage.FOLLOW
+    trusts_survey = page.stage is not Stage.CATCH_UP
     known = {key: row.digests for key, row in seen.items() if trusts_survey or not row.surveyed}
     items = {item.id: item for item in page.items}
     echoes = Echoes(connection, turn.poller.id, items)

@@ -6,6 +6,7 @@ from itertools import repeat
 from threading import Event as Flag
 
 import pytest
+from sqlalchemy import update
 
 from jobs.connectors.services import airtable_changes
 from jobs.health.report import health
@@ -16,6 +17,7 @@ from jobs.triggers.polling.sources import take_turn
 from jobs.workflows.pausing import pause, resume, start_held
 from jobs.workflows.removal import delete_workflow
 from models.connection import StoredConnection
+from models.database import transaction
 from models.event import Event, Verdict
 from models.poller import OwnWrite, Poller
 from models.run import Run
@@ -172,6 +174,51 @@ def test_an_edit_that_shows_most_of_an_hour_late_is_found_once(runwell, airtable
         poll()
         late += [airtable.add(airtable.now() - timedelta(minutes=55))] if len(late) < 3 else []
     assert sorted(started()) == sorted(late)
+
+
+def days_pass(runwell, count):
+    for _ in range(count * 2):
+        runwell.travel(hours=12, minutes=1)
+        poll()
+
+
+def test_an_edit_that_shows_days_late_is_found_once(runwell, unpolled):
+    rows = add_old(unpolled, 120)
+    poll()
+    days_pass(runwell, 3)
+    then = unpolled.now() - timedelta(days=2)
+    for row in rows[:110]:
+        unpolled.edit(row, Status="Late")
+        unpolled.rows[row].edited_at = then
+    added = unpolled.add(then, Number="new")
+    days_pass(runwell, 2)
+    assert sorted(started()) == [*rows[:110], added]
+    assert {tuple(event.payload["changed"]) for event in stored(Event)} == {
+        ("Status",),
+        ("Number",),
+    }
+
+
+@on_sqlite
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_renaming_an_option_starts_no_run_and_hides_no_edit(runwell, airtable, is_upgraded):
+    renamed, edited = (airtable.add(Status="New") for _ in range(2))
+    poll()
+    runwell.travel(hours=5)
+    for _ in range(2):
+        poll()
+    airtable.options["Status"] = {"options": {"choices": [{"id": "sel1", "name": "Open"}]}}
+    airtable.rows[renamed].fields["Status"] = "Open"
+    if is_upgraded:  # from a release whose cursor had only these
+        [poller] = stored(Poller)
+        kept = {key: poller.cursor[key] for key in ("table", "read_up_to", "stage")}
+        with transaction() as connection:
+            connection.execute(update(Poller).values(cursor=kept))
+    runwell.travel(days=1)
+    airtable.edit(edited, Status="Paid")
+    poll()
+    days_pass(runwell, 2)
+    assert sorted(started()) == [renamed, edited, edited]
 
 
 @on_sqlite
