@@ -1,7 +1,6 @@
 """Takes one message to one channel, holding no database connection. A failure is a StepError."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 
 from jobs.accounts.sealing import unseal
@@ -13,7 +12,6 @@ from jobs.connectors.http.messages import USUAL_HEADERS, Request
 from jobs.connectors.http.session import Session
 from jobs.connectors.http.urls import read_url, shown
 from jobs.connectors.services import slack
-from jobs.connectors.smtp import OutcomeUnknown
 from jobs.flow.failures import PermanentError, StepError, TemporaryError
 from jobs.health.alerts.messages import Message, in_words
 from jobs.mail.addresses import Recipient, read_recipients
@@ -60,7 +58,7 @@ def _by_email(channel: AlertChannel, message: Message, may_have_gone: Callable[[
         date=message.created_at,
     )
     db.session.rollback()
-    with open_courier(account, timeout=TIMEOUT.seconds) as courier, suppress(OutcomeUnknown):
+    with open_courier(account, timeout=TIMEOUT.seconds) as courier:
         answers = courier.send(
             draft.sender.address,
             [each.address for each in to],

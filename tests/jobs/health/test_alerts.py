@@ -12,7 +12,7 @@ from jobs.refusals import Conflict
 from jobs.triggers.schedule import fire_due_schedules
 from jobs.workflows.pausing import pause
 from models import clock
-from models.alert import AlertKind, AlertMessage, ChannelType
+from models.alert import AlertChannel, AlertKind, AlertMessage, ChannelType
 from models.database import db, transaction
 from models.hold import Hold, forget_there_was_none
 from models.mailbox import Mailbox
@@ -268,6 +268,7 @@ def test_an_email_that_may_have_gone_is_not_sent_again(
     watch(6)
     assert len(smtp.messages) == 1
     assert db.session.scalar(select(AlertMessage)) is None
+    assert "may not have arrived" in db.session.scalar(select(AlertChannel.error))
 
 
 @only_sqlite
