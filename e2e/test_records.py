@@ -1,6 +1,9 @@
 import re
 
 from playwright.sync_api import expect
+from pypdf import PdfReader
+
+from tests.support.pdfs import picture
 
 BUTTON = """\
 name: Follow up
@@ -84,3 +87,17 @@ def test_a_type_is_defined_filled_and_worked_on(page, write_workflow, tolerated)
     press(page, "Close")
     press(page, "Complete: Call about parking")
     expect(page.locator(".task")).to_contain_text("Done")
+
+
+def test_a_logo_is_uploaded_and_shown(page):
+    page.goto("/templates/allotment-letter")
+    upload = {"name": "logo.png", "mimeType": "image/png", "buffer": picture("teal")}
+    page.get_by_label("Upload a logo").set_input_files(upload)
+    page.get_by_role("button", name="Save draft").click()
+    expect(page.get_by_alt_text("The draft's logo")).to_have_js_property("naturalWidth", 300)
+    with page.expect_download() as preview:
+        page.get_by_role("button", name="Preview as PDF").click()
+    assert PdfReader(preview.value.path()).pages[0].images
+    page.reload()  # for a moment after it is sent, a form ignores another click
+    page.get_by_role("button", name="Remove logo").click()
+    expect(page.get_by_alt_text("The draft's logo")).to_have_count(0)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from hashlib import sha256
+from io import BytesIO
 from typing import Any
 
 from jobs.backtests import reuse
@@ -41,7 +42,10 @@ def asked_by_each(claim: Claim, real: RealStep, recorded: Recorded) -> tuple[Sen
 
 def _contents(node: Node, files: Sequence[File | ProducedFile]) -> list[dict[str, str]]:
     if node.template_slug:  # a PDF's bytes hold the moment at which it was made
-        return [{"name": each.name, "text": _text_of(each, node.spec.timeout)} for each in files]
+        return [
+            {"name": each.name, "text": _text_of(each, node.spec.timeout), **_logo_of(each)}
+            for each in files
+        ]
     return [{"name": each.name, "sha256": sha256(each.content).hexdigest()} for each in files]
 
 
@@ -50,6 +54,14 @@ def _text_of(pdf: File | ProducedFile, timeout: timedelta) -> str:
         pages = text_in(pdf.name, pdf.type, pdf.content, timeout)
         return "\n".join(page for page in pages if isinstance(page, str))
     return ""
+
+
+def _logo_of(pdf: File | ProducedFile) -> dict[str, str]:
+    from pypdf import PdfReader  # noqa: PLC0415 (slow to load, and seldom needed)
+
+    pictures = (each for page in PdfReader(BytesIO(pdf.content)).pages for each in page.images)
+    logo = next((each.data for each in pictures), None)
+    return {"logo": sha256(logo).hexdigest()} if logo else {}
 
 
 def _requests(

@@ -152,8 +152,11 @@ class _Page:
             self._picture_area += abs(matrix[0] * matrix[3] - matrix[1] * matrix[2])
         self._curves += operator in (b"c", b"v", b"y")
 
-    def _on_text(self, text: str, matrix: list[float], text_matrix: list[float], *_: Any) -> None:
-        self._pieces.append(Piece(text, *mult(text_matrix, matrix)[4:]))
+    def _on_text(
+        self, text: str, matrix: list[float], text_matrix: list[float], *font: Any
+    ) -> None:
+        *_, x, y = mult(text_matrix, matrix)
+        self._pieces.append(Piece(text, x, y))
 
     def _check_time(self) -> None:
         if time.monotonic() > self._deadline:

@@ -13,6 +13,7 @@ _SYLLABLES = re.compile(
     "([\u0e01-\u0e2e][\u0e31\u0e33-\u0e3a\u0e47-\u0e4e]{2,}"  # Thai
     "|[\u0e81-\u0eae][\u0eb1\u0eb3-\u0ebc\u0ec8-\u0ecd]+"  # Lao
     "|[\u1780-\u17b3](?:\u17d2[\u1780-\u17a2]|[\u17b6-\u17d1\u17d3\u17dd\u200c\u200d])+"  # Khmer
+    "|(?:[\u1000-\u102a]\u103a?\u1039)*[\u1000-\u102a\u103f][\u102b-\u103e]+"  # Burmese
     "|[\u0a80-\u0b7f][\u0a80-\u0b7f\u200c\u200d]*)"  # a whole word of Gujarati or Odia
 )
 # A part as Typst writes it: its place, its colour, and the operators that draw it.

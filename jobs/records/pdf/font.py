@@ -10,7 +10,7 @@ from typing import Any
 
 from jobs.flow.failures import PermanentError
 
-# The Thai and Burmese fonts are those that move the fewest marks: see actual_text.py.
+# Of the Thai fonts, the looped one moves the fewest marks: see actual_text.py.
 _BUNDLED = Path(__file__).parent / "fonts"
 _MAIN, _CJK = "Noto Sans", "Noto Sans CJK SC"
 CJK_PACKAGE = "fonts-noto-cjk"

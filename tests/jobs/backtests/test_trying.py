@@ -1,12 +1,13 @@
 import pytest
 
 from jobs.engine.waiting.decisions import decide
-from jobs.records.templates import publish_template, save_template
+from jobs.records.templates import publish_template, save_template, set_logo
 from jobs.recovery.cancel import cancel
 from jobs.trials.samples import Sample
 from tests.support.backtests import backtested, changes, lines
 from tests.support.driver import chain, loop, node, set_
 from tests.support.estate import action
+from tests.support.pdfs import picture
 from tests.support.post import email, on_email, send
 from tests.support.remote import Reply
 from tests.support.trials import everything_stored, tried
@@ -243,6 +244,10 @@ def test_a_template_or_a_called_workflow_counts_as_it_is_published_today(runwell
     [found] = backtested(runwell, flow)
     differing = {place: line.parts for place, line in lines(found).items() if line.difference}
     assert differing == {"n1": ["files"], "n2 > n1": ["message"]}
+    publish_callee("Hello")
+    set_logo(runwell.member, "letter", picture())
+    publish_letter("Pay up")
+    assert changes(backtested(runwell, flow)) == ["sends_differently"]
 
 
 @on_sqlite

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 import pytest
+import typst
 from babel import Locale
 
 from jobs.flow.expressions import Scope
@@ -168,3 +169,8 @@ def test_nothing_is_loaded_until_a_document_needs_it():
     heavy = "{'typst', 'uharfbuzz', 'PIL', 'pypdf'}"
     code = f"import sys, jobs.nodes.document, jobs.health.doctor; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_each_bundled_font_declares_the_weight_that_its_name_says():
+    faces = typst.Fonts(False, False, [font._BUNDLED]).fonts()
+    assert {(face.weight, "Bold" in face.path) for face in faces} == {(400, False), (700, True)}
