@@ -3,6 +3,7 @@
 import signal
 from contextlib import contextmanager
 
+from tests.support.chaos import neighbours
 from tests.support.chaos.machine import family, freeze_family, kill_family, send
 from tests.support.servers import eventually
 
@@ -57,6 +58,27 @@ def crash(site, target, pid):
 
 
 @contextmanager
+def silence(site, target, pid):
+    """Its connections stay open and carry nothing, for good. Afterwards new ones work."""
+    site.relays[target].go_silent()
+    yield
+    site.relays[target].resume()
+
+
+def _neighbour(slug):
+    @contextmanager
+    def start(site, target, pid):
+        site.senders.start_neighbour(slug)
+        yield
+
+    start.__name__ = slug
+    return start
+
+
+NEIGHBOURS = {slug: _neighbour(slug) for slug in neighbours.RUNS}
+
+
+@contextmanager
 def fill(site, target, pid):
     with site.disk.full(site.writers):
         yield
@@ -75,6 +97,8 @@ FAULTS = {
     "other worker": _OF_A_WORKER,
     "web": (kill, kill_one, freeze, restart),
     "scheduler": (kill, freeze),
-    "redis": (empty, empty, crash, crash, freeze),
-    "postgresql": (crash, crash, crash, freeze),
+    "redis": (empty, empty, crash, crash, freeze, silence, silence),
+    "postgresql": (crash, crash, crash, freeze, silence, silence),
+    "receiver": (silence,),
+    "neighbour": tuple(NEIGHBOURS.values()),
 }

@@ -1,6 +1,6 @@
 """The guarantees, a function each, which yields whatever breaks it.
 
-None of them looks at a clock, so a slow machine cannot make one fail.
+None of them asks how long anything took, so a slow machine cannot make one fail.
 """
 
 from collections import Counter, defaultdict
@@ -8,12 +8,22 @@ from datetime import datetime
 from itertools import pairwise
 
 from jobs.engine.lease import FAILS_AT_TAKEOVER
-from tests.support.chaos.work import ACCOUNTS, ONCE, number_of, outcome_of
+from tests.support.chaos import neighbours
+from tests.support.chaos.evidence import grouped
+from tests.support.chaos.work import ACCOUNTS, ONCE, REPEATABLE, number_of, outcome_of
+
+_CAUSED_BY_FAULTS = {
+    *("interrupted", "worker_lost", "timeout", "connection_lost", "http_500", "http_502"),
+    *("bad_response", "call_failed", "iteration_failed"),
+}
+_MOST_BYTES = 10**9
 
 
 def every_input_has_one_verdict_from_each_listener(seen):
-    given = _grouped((v for v in seen.verdicts if v.kind != "duplicate"), _input_of(seen))
-    for ref in _inputs(seen):
+    # How often a batch calls `label` depends on when it is cancelled.
+    counted = (v for v in seen.verdicts if v.kind != "duplicate" and v.slug != "label")
+    given = grouped(counted, _input_of(seen))
+    for ref in seen.inputs:
         found = Counter((verdict.slug, verdict.kind.value) for verdict in given[ref])
         # A webhook's delivery that started nothing is judged afresh each time that it is sent.
         is_doubled = any(n > 1 for pair, n in found.items() if pair != ("order", "condition_false"))
@@ -35,56 +45,91 @@ def every_start_has_one_run(seen):
 
 
 def every_run_ends_as_it_should(seen):
-    excused = _excused(seen)
-    for run in seen.runs:
-        # A run that fails takes its unfinished iterations and calls with it.
-        fell = run.status == "failed" or run.cancel_cause == "parent"
-        is_excused = fell and (seen.refs[run.event_id] or run.id) in excused
-        if run.status != "succeeded" and not is_excused:
+    """Since a person sees to each failure, all but the cancelled ones succeed in the end."""
+    if seen.left:
+        yield f"work came to a stand with {seen.left}"
+    cancelled = set()
+    for run in (run for run in seen.runs if run.slug not in neighbours.RUNS):
+        root = seen.root_of(run)
+        if root.slug == "batch" and root.status == "cancelled" and run.status.is_final:
+            cancelled.add(seen.refs[root.event_id])
+        elif run.status != "succeeded" or run.id in seen.senders.cancelled or run.slug == "memo":
             yield f"run {run.id} of {seen.refs[run.event_id]} is {run.status}: {run.error}"
-    made = _grouped(seen.receivers.calls, lambda call: call.ref)
-    for ref in _inputs(seen):
+    made = grouped(seen.receivers.calls, lambda call: call.ref)
+    for ref in seen.inputs:
         found, expected = {call.step for call in made[ref]}, _expected(seen, ref).steps
-        if found - expected or (expected - found and ref not in excused):
+        if found - expected or (expected - found and ref not in cancelled):
             yield f"{ref} called {sorted(found)}"
+    for attempt in seen.failed_attempts:  # or Retry would hide a failure that no fault explains
+        is_neighbour = seen.run[attempt.run_id].slug in neighbours.RUNS
+        if not (is_neighbour or attempt.error["code"] in _CAUSED_BY_FAULTS):
+            yield f"run {attempt.run_id} met {attempt.error}"
 
 
 def no_settled_step_repeats(seen):
     """A worker that lost its lease may still make the one call that it was about to."""
-    settled = _settled(seen)
     for call in seen.receivers.calls:
-        if lost := set(call.after) - set(settled):
+        if lost := set(call.after) - set(seen.settled):
             yield f"{call.ref} went on from the calls {lost}, which no step now holds"
-    for step, late in _late_calls(seen):
-        if late > step.takeovers:
+    for step, late in seen.late_calls():
+        if late > step.takeovers + FAILS_AT_TAKEOVER * seen.retries_of(step.run_id):
             yield f"step {step.node} of run {step.run_id} called {late} more times"
-    succeeded = {run.id for run in seen.runs if run.status == "succeeded"}
     for step in seen.steps:
-        if step.run_id in succeeded and step.status != "succeeded" and step.reason != "off_path":
+        went_on = seen.run[step.run_id].status == "succeeded"
+        if went_on and step.status != "succeeded" and step.reason != "off_path":
             yield f"step {step.node} is {step.status}, after run {step.run_id} went on from it"
 
 
 def a_repeated_call_is_the_same_call(seen):
-    for (ref, step), calls in _by_step(seen).items():
-        if len({(call.key, call.body) for call in calls}) > 1:
+    """A Retry reads the clock afresh, and keeps the key."""
+    for (ref, step), calls in seen.calls_by_step.items():
+        keys, bodies = {call.key for call in calls}, {call.body for call in calls}
+        if len(keys) > 1 or len(bodies) > 1 + seen.retries_of(calls[0].run):
             yield f"{step} of {ref} sent {[(call.key, call.body) for call in calls]}"
-        if step == ONCE and len(calls) > 1:
-            yield f"{step} of {ref} must not be repeated"
-    for key, calls in _grouped(seen.receivers.calls, lambda call: call.key).items():
+    for key, calls in grouped(seen.receivers.calls, lambda call: call.key).items():
         if len({(call.ref, call.step) for call in calls}) > 1:
             yield f"two steps shared the key {key}"
 
 
+def no_write_arrives_twice_without_an_error_answer_or_a_persons_word(seen):
+    person = seen.senders.recoverer
+    for (ref, step), calls in seen.calls_by_step.items():
+        if step.split()[0] in REPEATABLE:
+            continue
+        run = calls[0].run
+        errors = sum(call.status == 429 if step == ONCE else call.was_refused for call in calls)
+        words = person.resent[run, step] + person.unanswered[run]
+        if len(calls) > 1 + errors + words:
+            yield f"{step} of {ref} came {len(calls)} times, with {errors} errors and {words} words"
+
+
+def no_step_starts_after_its_root_is_cancelled(seen):
+    """A trigger's step does nothing. It is written by a `call` that was already in flight."""
+    for step in (step for step in seen.steps if step.started_at and step.node != "start"):
+        root = seen.root_of(seen.run[step.run_id])
+        if root.status == "cancelled" and step.started_at > root.finished_at:
+            late = step.started_at - root.finished_at
+            yield f"step {step.node} of run {step.run_id} started {late} after run {root.id} ended"
+
+
+def a_neighbour_holds_up_no_other_and_ends(seen):
+    if seen.left_beside_hanging and not seen.left:
+        yield f"beside the hanging calls, this was left undone: {seen.left_beside_hanging}"
+    if seen.peak_bytes > _MOST_BYTES:
+        yield f"a worker's process took {seen.peak_bytes:,} bytes"
+    for run in seen.runs:
+        if run.slug in neighbours.RUNS and not run.status.is_final:
+            yield f"run {run.id} of {run.slug} is {run.status}"
+
+
 def a_change_within_runwell_is_made_once(seen):
-    excused, tasks = _excused(seen), Counter(task.title for task in seen.tasks)
+    tasks = Counter(task.title for task in seen.tasks)
     for record in seen.records:
         ref = record.fields["ref"]
-        times = {int(record.fields["count"]), tasks[ref]}
-        if not times <= ({0, 1} if ref in excused else {1}):
+        if {int(record.fields["count"]), tasks[ref]} != {1}:
             yield f"{ref} has {record.fields} and {tasks[ref]} tasks"
-    yield from (
-        f"{ref} was decided {n} times" for ref, n in seen.senders.decisions.items() if n > 1
-    )
+    decisions = seen.senders.decisions.items()
+    yield from (f"{ref} was decided {n} times" for ref, n in decisions if n > 1)
 
 
 def no_email_arrives_twice(seen):
@@ -92,24 +137,24 @@ def no_email_arrives_twice(seen):
 
 
 def no_email_is_lost_in_silence(seen):
-    arrived, excused = seen.receivers.mail(), _excused(seen)
-    queued = _grouped(seen.sendings, lambda each: next(iter(each.recipients)).partition("@")[0])
-    for ref in _inputs(seen):
+    arrived = seen.receivers.mail()
+    queued = grouped(seen.sendings, lambda each: next(iter(each.recipients)).partition("@")[0])
+    for ref in seen.inputs:
         statuses = [sending.status for sending in queued[ref]]
         allowed = [["unknown"], ["sent"]] if arrived[ref] else [["unknown"]]
         if not outcome_of(ref).is_mailed:
             allowed = [] if arrived[ref] else [[]]
-        if statuses not in allowed and (statuses or ref not in excused):
+        if statuses not in allowed:
             yield f"{ref} had {arrived[ref]}, and the queue says {statuses}"
 
 
 def runs_under_a_limit_never_overlap(seen):
-    """From a run's first call to the last that it went on from."""
-    settled = _settled(seen)
+    """From a run's first call to the last that it went on from. A Retry queues anew."""
     entries = (call for call in seen.receivers.calls if call.ref.startswith("entry"))
     lines = defaultdict(list)
-    for run, calls in _grouped(entries, lambda call: call.run).items():
-        if counted := [call.receipt for call in calls if call.receipt in settled]:
+    for run, calls in grouped(entries, lambda call: call.run).items():
+        counted = [call.receipt for call in calls if call.receipt in seen.settled]
+        if counted and not seen.retries_of(run):
             lines[number_of(calls[0].ref) % ACCOUNTS].append((calls[0].receipt, counted[-1], run))
     for spans in lines.values():
         for (_, ended, run), (began, _, following) in pairwise(sorted(spans)):
@@ -125,7 +170,7 @@ def every_scheduled_time_fires_once(seen):
 
 
 def trouble_is_answered_with_503_and_damages_nothing(seen):
-    yield from seen.senders.odd_answers
+    yield from seen.senders.client.odd_answers
     yield from (f"{name} ended by itself" for name in seen.died)
     yield from seen.damage
 
@@ -136,6 +181,9 @@ RULES = (
     every_run_ends_as_it_should,
     no_settled_step_repeats,
     a_repeated_call_is_the_same_call,
+    no_write_arrives_twice_without_an_error_answer_or_a_persons_word,
+    no_step_starts_after_its_root_is_cancelled,
+    a_neighbour_holds_up_no_other_and_ends,
     a_change_within_runwell_is_made_once,
     no_email_arrives_twice,
     no_email_is_lost_in_silence,
@@ -149,72 +197,9 @@ def judge(seen):
     return {rule.__name__: found for rule in RULES if (found := list(rule(seen)))}
 
 
-def tally(seen):
-    """How much there was to judge, and how often each documented edge was met."""
-    codes = Counter(step.error["code"] for step in seen.steps if step.status == "failed")
-    return {
-        "inputs": len(_inputs(seen)),
-        "duplicate deliveries": sum(verdict.kind == "duplicate" for verdict in seen.verdicts),
-        "requests unanswered": seen.senders.statuses[None],
-        "requests refused with 503": seen.senders.statuses[503],
-        "runs": len(seen.runs),
-        "takeovers": sum(step.takeovers for step in seen.steps),
-        "calls": len(seen.receivers.calls),
-        "repeated calls": len(seen.receivers.calls) - len(_by_step(seen)),
-        "late calls": sum(late for _, late in _late_calls(seen)),
-        "emails": seen.receivers.mail().total(),
-        "emails left unknown": sum(each.status == "unknown" for each in seen.sendings),
-        "steps interrupted": codes["interrupted"],
-        "steps failed as worker_lost": codes["worker_lost"],
-    }
-
-
-def _inputs(seen):
-    """One whose sender never had an answer counts if anything of it was stored."""
-    stored = {*seen.refs.values(), *(record.fields["ref"] for record in seen.records)}
-    return sorted(seen.senders.accepted | (seen.senders.in_doubt & stored))
-
-
 def _expected(seen, ref):
     return outcome_of(ref, is_finished=ref not in seen.senders.in_doubt)
 
 
-def _excused(seen):
-    """The inputs, or a schedule's runs, that failed in one of the two ways that faults allow."""
-    inputs = {run.id: seen.refs[run.event_id] or run.id for run in seen.runs}
-    needed = {"interrupted": 1, "worker_lost": FAILS_AT_TAKEOVER}
-    return {
-        inputs[step.run_id]
-        for step in seen.steps
-        if step.status == "failed" and step.error["code"] in needed
-        if step.takeovers >= needed[step.error["code"]]
-        if step.error["code"] == "worker_lost" or str(inputs[step.run_id]).startswith("card")
-    }
-
-
-def _settled(seen):
-    """Each step that called, by the receipt that it holds."""
-    answered = (step for step in seen.steps if "body" in (step.data or {}))
-    return {step.data["body"]["receipt"]: step for step in answered}
-
-
-def _late_calls(seen):
-    calls, by_step = seen.receivers.calls, _by_step(seen)
-    for receipt, step in _settled(seen).items():
-        same = by_step[calls[receipt].ref, calls[receipt].step]
-        yield step, sum(call.receipt > receipt and call.run == step.run_id for call in same)
-
-
-def _by_step(seen):
-    return _grouped(seen.receivers.calls, lambda call: (call.ref, call.step))
-
-
 def _input_of(seen):
     return lambda row: seen.refs[row.event_id]
-
-
-def _grouped(items, key):
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from multiprocessing import get_context
 from pathlib import Path
@@ -11,8 +12,13 @@ from threading import Lock
 
 from app import main
 from jobs.connectors.http.messages import USUAL_HEADERS
+from jobs.recovery import retention
+from jobs.runtime import supervisor
+from jobs.runtime.timetable import DUTIES
 from jobs.triggers import outbox
+from models import read_deadline
 from models.settings import Settings, settings
+from tests.support.chaos.neighbours import add_node_types
 from tests.support.chaos.safeguards import SAFEGUARDS
 from tests.support.servers import eventually
 
@@ -81,6 +87,21 @@ def kill_family(pid):
     eventually(lambda: all(_state(each) in "ZX" for each in pids))
 
 
+def peak_bytes(pid):
+    with suppress(OSError, IndexError):  # it has ended
+        return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    return 0
+
+
+def _shorten_waits():
+    """As LEASE_SECONDS is shortened, so that a storm takes a minute and not ten."""
+    outbox.LEASE = timedelta(seconds=5)
+    read_deadline.SILENCE_SECONDS, read_deadline.UNREACHABLE_SECONDS = 2, 5
+    supervisor._LONGEST_DELAY_SECONDS = 1
+    retention.KEPT_AFTER_FINISHING = timedelta(seconds=1)
+    DUTIES["retention"] = replace(DUTIES["retention"], cron="", every=timedelta(seconds=5))
+
+
 def _state(pid):
     with suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
@@ -96,7 +117,8 @@ def _be_runwell(arguments, log, environment, without):
         del os.environ[name]
     os.environ.update(environment)
     settings.cache_clear()
-    outbox.LEASE = timedelta(seconds=5)  # as LEASE_SECONDS is shortened, to save waiting
+    _shorten_waits()
+    add_node_types()
     # So that a fault can be aimed at the process whose call is under way.
     os.register_at_fork(after_in_child=lambda: USUAL_HEADERS.update({"X-Pid": str(os.getpid())}))
     for name in without:

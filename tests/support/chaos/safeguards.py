@@ -4,7 +4,7 @@ import uuid
 
 from sqlalchemy import func, literal, select, update
 
-from jobs.engine import execute, record, slots
+from jobs.engine import claim, execute, give_up, lease, record, slots
 from jobs.mail import delivering
 from jobs.triggers import webhook
 from models import database
@@ -40,6 +40,17 @@ def _slots():
     slots._TAKEN = select(func.min(literal(0)))
 
 
+def _leaving_mark():
+    """Nothing records that a write may have gone, so a takeover sends it again."""
+    lease._mark = lease._find
+
+
+def _cancel_check():
+    """A run knows of an ancestor's cancel only once its own row has been changed."""
+    for module in (claim, give_up, lease):
+        module.reached_by_cancel = lambda *arguments, **options: set()
+
+
 def _durable_commit():
     """PostgreSQL answers before it has written its log."""
     database._POSTGRESQL["options"] = "-c synchronous_commit=off"
@@ -51,5 +62,7 @@ SAFEGUARDS = {
     "stable-key": _stable_key,
     "last-line": _last_line,
     "slots": _slots,
+    "leaving-mark": _leaving_mark,
+    "cancel-check": _cancel_check,
     "durable-commit": _durable_commit,
 }

@@ -4,56 +4,68 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from threading import Event
+from uuid import uuid4
 
-import urllib3
-
-from tests.support.chaos.work import ACCOUNTS, LINES, is_wanted, number_of
+from tests.support.chaos import neighbours
+from tests.support.chaos.client import Closing
+from tests.support.chaos.work import ACCOUNTS, LINES, REPUBLISHED, is_wanted, number_of
 from tests.support.post import email
 
-KINDS = ("order", "invoice", "entry", "card", "job", "news", "letter")
+INPUTS = ("order", "invoice", "entry", "card", "job", "news", "letter", "batch", "memo")
+KINDS = (*INPUTS, "publication")
 # One answer in this many is lost on its way back, so that even an accepted input comes again.
 _LOST_ANSWER = 3
-_PATIENCE_SECONDS = 4
-_RESEND_SECONDS = 0.25
+_LOOK_SECONDS = 0.5
+# A batch is cancelled once it has made a few calls, or else after this long.
+_CANCEL_SECONDS = 2
 
 
 class Senders:
-    def __init__(self, api, hooks, imap):
+    def __init__(self, client, hooks, imap, receivers, recoverer):
         self.accepted = set()
         self.in_doubt = set()  # unanswered, and with no id that would make it safe to send again
         self.promised_runs = defaultdict(set)
         self.decisions = Counter()  # how often each approval took one
-        self.statuses = Counter()  # None for no answer
-        self.odd_answers = []
-        self._api, self._hooks, self._imap = api, hooks, imap
-        self._http = urllib3.PoolManager(maxsize=32, retries=False, timeout=_PATIENCE_SECONDS)
-        self._threads = ThreadPoolExecutor(32)
-        self._closing = Event()
+        self.cancelled = set()  # the runs whose cancel was accepted
+        self.client, self.recoverer = client, recoverer
+        self._hooks, self._imap, self._receivers = hooks, imap, receivers
+        self._threads = ThreadPoolExecutor(64)
         self._errands = []
+        self._cancels = []  # apart, since they wait on purpose
 
     def __enter__(self):
-        self._approver = self._threads.submit(self._approve)
+        chores = (self._approve, self.recoverer.look)
+        self._people = [self._threads.submit(self._keep_doing, chore) for chore in chores]
         return self
 
     def __exit__(self, *_):
-        self._closing.set()
+        self.client.closing.set()
         self._threads.shutdown()
-        self._http.clear()
-        for errand in (self._approver, *self._errands):
-            with suppress(_Closing):
+        self.client.close()
+        for errand in (*self._people, *self._errands, *self._cancels):
+            with suppress(Closing):
                 errand.result()
 
     def send(self, refs):
         for ref in refs:
-            sender = getattr(self, f"_{ref.partition('-')[0]}", self._webhook)
-            self._errands.append(self._threads.submit(sender, ref))
+            self._do(getattr(self, f"_{ref.partition('-')[0]}", self._webhook), ref)
 
     def pause(self, slug):
-        self._errands.append(self._threads.submit(self._insist, "POST", f"/workflows/{slug}/pause"))
+        self._do(self.client.insist, "POST", f"/workflows/{slug}/pause")
+
+    def start_neighbour(self, slug):
+        inputs = {"inputs": neighbours.inputs_of(slug)}
+        once = {"Idempotency-Key": str(uuid4())}
+        self._do(self.client.insist, "POST", f"/workflows/{slug}/runs", json=inputs, headers=once)
 
     def unanswered(self):
         return sum(not errand.done() for errand in self._errands)
+
+    def cancelling(self):
+        return sum(not errand.done() for errand in self._cancels)
+
+    def _do(self, errand, *arguments, **options):
+        self._errands.append(self._threads.submit(errand, *arguments, **options))
 
     def _webhook(self, ref):
         body = {"ref": ref, "wanted": is_wanted(ref), "lines": list(range(LINES))}
@@ -63,18 +75,39 @@ class Senders:
 
     def _invoice(self, ref):
         self._webhook(ref)
-        self._insist("POST", "/signals", json={"key": ref})
+        self.client.insist("POST", "/signals", json={"key": ref})
+
+    def _batch(self, ref):
+        self._webhook(ref)
+        self._cancels.append(self._threads.submit(self._cancel, ref, *self.promised_runs[ref]))
+
+    def _cancel(self, ref, run_id, *_):
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        while self._receivers.made[ref] <= number_of(ref) % LINES and time.monotonic() < deadline:
+            time.sleep(0.02)
+        while (status := self.client.post(f"/runs/{run_id}/cancel")) in (None, 503):
+            time.sleep(_LOOK_SECONDS)
+        if status == 200:
+            self.cancelled.add(run_id)
+
+    def _memo(self, ref):
+        """Sent once, since its delivery would be forgotten with its run."""
+        started = self._ask_once("/workflows/memo/runs", {"input": {"ref": ref}})
+        (self.accepted if started else self.in_doubt).add(ref)
+
+    def _publication(self, ref):
+        self.client.post(f"/workflows/{REPUBLISHED[number_of(ref) % len(REPUBLISHED)]}/publish")
 
     def _news(self, ref):
         self._deliver(ref, "/events", json={"type": "news", "id": ref, "details": {"ref": ref}})
 
     def _job(self, ref):
-        self._insist("GET", "/record-types/job")  # so that few are sent into a dead port
         fields = {"ref": ref, "wanted": is_wanted(ref)}
-        if not (made := self._ask("POST", "/records/job", json={"fields": fields})):
+        if not (made := self._ask_once("/records/job", {"fields": fields})):
             return self.in_doubt.add(ref)
         self.accepted.add(ref)
-        return self._insist("PATCH", f"/records/job/{made['id']}", json={"fields": {"done": True}})
+        done = {"fields": {"done": True}}
+        return self.client.insist("PATCH", f"/records/job/{made['id']}", json=done)
 
     def _letter(self, ref):
         """Each reaches the IMAP server, and every other one is pushed as well."""
@@ -84,43 +117,22 @@ class Senders:
         if number_of(ref) % 2:
             self._deliver(ref, "/mailboxes/inbox/messages", body=raw)
 
+    def _keep_doing(self, chore):
+        while not self.client.closing.wait(_LOOK_SECONDS):
+            chore()
+
     def _approve(self):
-        while not self._closing.wait(0.5):
-            for approval in self._insist("GET", "/approvals?status=pending")["items"]:
-                path, ref = f"/approvals/{approval['id']}/decision", approval["title"]
-                if self._ask("POST", path, may_conflict=True, json={"approved": is_wanted(ref)}):
-                    self.decisions[ref] += 1
+        for approval in self.client.insist("GET", "/approvals?status=pending")["items"]:
+            path, ref = f"/approvals/{approval['id']}/decision", approval["title"]
+            self.decisions[ref] += self.client.post(path, {"approved": is_wanted(ref)}) == 200
+
+    def _ask_once(self, address, body):
+        self.client.insist("GET", "/record-types/job")  # so that few are sent into a dead port
+        return self.client.ask("POST", address, json=body)
 
     def _deliver(self, ref, address, **content):
-        answers = [self._insist("POST", address, **content)]
+        answers = [self.client.insist("POST", address, **content)]
         self.accepted.add(ref)
         if number_of(ref) % _LOST_ANSWER == 0:
-            answers.append(self._insist("POST", address, **content))
+            answers.append(self.client.insist("POST", address, **content))
         return answers
-
-    def _insist(self, method, address, **content):
-        while (answer := self._ask(method, address, **content)) is None:
-            time.sleep(_RESEND_SECONDS)
-        return answer
-
-    def _ask(self, method, address, may_conflict=False, **content):
-        """None unless it was accepted."""
-        if self._closing.is_set():
-            raise _Closing
-        url = address if "://" in address else f"{self._api.url}/api/v1{address}"
-        headers = {"Authorization": f"Bearer {self._api.token}"}
-        try:
-            response = self._http.request(method, url, headers=headers, **content)
-        except urllib3.exceptions.HTTPError:
-            self.statuses[None] += 1
-            return None
-        self.statuses[response.status] += 1
-        if response.status < 300:
-            return response.json()
-        if response.status != 503 and not (may_conflict and response.status == 409):
-            self.odd_answers.append(f"{method} {address}: {response.status} {response.data[:200]}")
-        return None
-
-
-class _Closing(Exception):
-    pass

@@ -3,18 +3,27 @@
 The seed fixes the inputs and the faults. Where each lands in the work is up to the scheduler.
 """
 
+import json
+import shutil
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
 from random import Random
+from tempfile import mkdtemp
 
 from tests.support.chaos import work
+from tests.support.chaos.client import Client
 from tests.support.chaos.evidence import gather, outstanding
 from tests.support.chaos.faults import FAULTS, fill, kill_one
-from tests.support.chaos.judge import judge, tally
+from tests.support.chaos.figures import figures_of
+from tests.support.chaos.judge import judge
 from tests.support.chaos.machine import family
+from tests.support.chaos.neighbours import Neighbours
 from tests.support.chaos.receivers import Receivers
+from tests.support.chaos.recoverer import Recoverer
 from tests.support.chaos.senders import KINDS, Senders
 from tests.support.chaos.site import LEASE_SECONDS, installed
 from tests.support.dovecot import Dovecot
@@ -24,7 +33,8 @@ from tests.support.smtp_server import SmtpServer
 
 # When a blow falls: as requests arrive, at any time, with a call unanswered, or at a stage of SMTP.
 _MOMENTS = ("request", "request", "any", "call", "call", "call", "DATA", "DOT")
-_WEIGHTS = {"worker": 4, "other worker": 1, "web": 2, "scheduler": 1, "redis": 2, "postgresql": 2}
+_WEIGHTS = {"worker": 8, "other worker": 2, "web": 4, "scheduler": 2, "redis": 4, "postgresql": 4}
+_WEIGHTS |= {"receiver": 1, "neighbour": 2}
 # Work counts as stuck once nothing at all has moved for this long.
 _STUCK_SECONDS = 90
 _RECOVERY_SECONDS = 2
@@ -42,10 +52,11 @@ class Blow:
 
 @dataclass
 class Report:
-    faults: Counter
-    counts: dict
+    faults: Counter  # by target and kind
+    figures: Counter  # by heading and name
+    peak_bytes: int
     violations: dict  # by the rule that they break
-    logs: str = field(repr=False)
+    evidence: Path | None
 
 
 def plan(seed, database, count):
@@ -62,35 +73,60 @@ def plan(seed, database, count):
 
 
 def weather(blows, database, seed=0, without=(), disk=None, stuck_seconds=_STUCK_SECONDS):
+    """The folder of logs and evidence is kept if a rule is broken, or if this raises."""
+    folder = Path(mkdtemp(prefix=f"runwell-chaos-{seed}-"))
     with (
         Remote() as remote,
         SmtpServer() as smtp,
         Dovecot() as imap,
-        installed(database, without, disk) as site,
+        installed(database, remote.port, folder, without, disk) as site,
     ):
-        receivers = Receivers(remote, smtp)
-        with Senders(site.api, work.set_up(site.api, receivers, imap), imap) as senders:
-            storm = _Storm(site, senders, receivers, Random(seed))
+        receivers, neighbours, client = (
+            Receivers(remote, smtp),
+            Neighbours(remote),
+            Client(site.api),
+        )
+        url = f"http://127.0.0.1:{site.relays['receiver'].port}/"
+        hooks = work.set_up(site.api, url, receivers, neighbours, imap)
+        recoverer = Recoverer(site.api.database, client, receivers, seed)
+        with Senders(client, hooks, imap, receivers, recoverer) as site.senders:
+            storm = _Storm(site, receivers, Random(seed))
             for blow in blows:
                 storm.strike(blow)
-            storm.wait_for_calm(stuck_seconds)
+            site.senders.pause("clock")
+            noted = {"left_beside_hanging": storm.wait_for_calm(stuck_seconds, but=["hanging"])}
+            neighbours.release()
+            noted["left"] = storm.wait_for_calm(stuck_seconds)
         died = [name for name, machine in site.machines.items() if not machine.is_alive()]
         for machine in site.machines.values():
             machine.kill()
-        evidence = gather(site, senders, receivers, died)
-        logs = "".join(f"== {name}\n{m.log.read_text()}" for name, m in site.machines.items())
-        return Report(storm.dealt, {**storm.hits, **tally(evidence)}, judge(evidence), logs)
+        noted |= {"died": died, "peak_bytes": storm.peak_bytes}
+        evidence = gather(site, site.senders, receivers, **noted)
+    if violations := judge(evidence):
+        evidence.save(folder)
+        (folder / "timeline.txt").write_text("\n".join(storm.diary))
+        (folder / "violations.json").write_text(json.dumps(violations, indent=2))
+    else:
+        shutil.rmtree(folder)
+    figures = Counter({**figures_of(evidence), **storm.hits})
+    return Report(
+        storm.dealt, figures, storm.peak_bytes, violations, folder if violations else None
+    )
 
 
 class _Storm:
-    def __init__(self, site, senders, receivers, chance):
-        self._site, self._senders, self._receivers, self._chance = site, senders, receivers, chance
+    def __init__(self, site, receivers, chance):
+        self._site, self._receivers, self._chance = site, receivers, chance
+        self._senders = site.senders
         self._sent = Counter()
         self.dealt = Counter()
         self.hits = Counter()
+        self.diary = []
+        self.peak_bytes = 0
 
     def strike(self, blow):
         self._let_it_recover()
+        self._note_memory()
         with self._at(blow) as caller, ExitStack() as lasting:
             workers = self._chance.sample(["worker 1", "worker 2"], 2)
             busy = self._site.machine_of(caller)
@@ -100,22 +136,31 @@ class _Storm:
                 name = names.get(target, target)
                 pid = caller if name == busy else fault is kill_one and self._some_process(name)
                 lasting.enter_context(fault(self._site, name, pid))
-                self.dealt[f"{target.split()[-1]}: {fault.__name__}"] += 1
+                self.dealt[target.split()[-1], fault.__name__] += 1
+                self._note(f"{name}: {fault.__name__}, {blow.seconds:.1f} s")
             if fill in blow.faults.values():
                 self._send_until_refused(blow.kinds)
             self._send(self._chance.choices(blow.kinds, k=2))
             time.sleep(blow.seconds)
 
-    def wait_for_calm(self, stuck_seconds):
-        """Nothing is restarted here: what was mended must go on by itself."""
-        self._senders.pause("clock")
+    def wait_for_calm(self, stuck_seconds, but=()):
+        """Gives what is stuck. Nothing is restarted: what was mended must go on by itself."""
         last, moved_at = None, time.monotonic()
-        while any(left := outstanding(self._site, self._senders)):
+        while left := outstanding(self._site, self._senders, but):
+            self._note_memory()
             if left != last:
                 last, moved_at = left, time.monotonic()
+                self._note(f"still to do: {left}")
             if time.monotonic() - moved_at > stuck_seconds:
-                return
+                break
             time.sleep(0.25)
+        return left
+
+    def _note(self, happening):
+        self.diary.append(f"{datetime.now(UTC)} {happening}")
+
+    def _note_memory(self):
+        self.peak_bytes = max(self.peak_bytes, self._site.peak_bytes())
 
     def _let_it_recover(self):
         """A fault proves little on an installation that has not begun to work again."""
@@ -131,11 +176,11 @@ class _Storm:
         self._send(kinds)
         if blow.moment == "call":
             with self._receivers.holding_a_call() as caller:
-                self.hits["blows that fell on an unanswered call"] += bool(caller)
+                self.hits["Aimed", "blows on an unanswered call"] += bool(caller)
                 yield caller
         elif blow.moment in ("DATA", "DOT"):
             with self._receivers.holding_mail(blow.moment) as is_held:
-                self.hits["blows that fell on an email on its way"] += is_held
+                self.hits["Aimed", "blows on an email on its way"] += is_held
                 yield None
         else:
             time.sleep(delay)
@@ -148,8 +193,9 @@ class _Storm:
 
     def _send_until_refused(self, kinds):
         """A database has some room in its files, even on a full disk."""
-        refused, deadline = self._senders.statuses[503], time.monotonic() + _STUCK_SECONDS
-        while self._senders.statuses[503] == refused:
+        statuses = self._senders.client.statuses
+        refused, deadline = statuses[503], time.monotonic() + _STUCK_SECONDS
+        while statuses[503] == refused:
             assert time.monotonic() < deadline, "The full disk was never noticed"
             if not self._senders.unanswered():
                 self._send(kinds)

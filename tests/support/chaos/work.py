@@ -11,7 +11,11 @@ from tests.support.post import ADDRESS
 
 ACCOUNTS = 2
 LINES = 3
-ONCE = "charge"  # the one step that must not be repeated
+ONCE = "charge"  # the step with `idempotent: false`
+REPEATABLE = ("enter", "leave", "tick", "quote", "file")  # those with `idempotent: true`
+REFUSED_ONCE = "file 0"  # so that its run awaits a Retry, while retention comes for it
+# Not those that hear email, since each version takes an email once.
+REPUBLISHED = ("order", "entry", "job-made", "quote", "invoice", "clock", "batch", "news")
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,18 @@ def outcome_of(ref, is_finished=True):
             verdicts |= {"job-done": "started"} if is_finished else {}
             started = (slug for slug, verdict in verdicts.items() if verdict == "started")
             return Outcome(verdicts, {slug.removeprefix("job-") for slug in started})
+        case "batch":
+            steps = {f"{step} {line}" for step in ("pack", "label") for line in range(LINES)}
+            return Outcome({"batch": "started"}, steps)
+        case "memo":
+            return Outcome({}, {f"file {line}" for line in range(LINES)})
         case "news":
             return Outcome({"news": "started"}, {"heard"})
         case "letter":
             return Outcome({"letter-reply": "started", "letter-log": "started"}, {"log"}, True)
 
 
-def set_up(api, receivers, imap):
+def set_up(api, url, receivers, neighbours, imap):
     """Returns the webhooks' addresses, by workflow."""
     servers = {"imap": imap.settings(), "smtp": receivers.smtp.settings(), "per_minute": 6000}
     api.call("PUT", "/connections/inbox", {"type": "mailbox", "address": ADDRESS, **servers})
@@ -68,18 +77,25 @@ def set_up(api, receivers, imap):
         {"name": "count", "type": "number", "default": 0},
     ]
     api.call("PUT", "/record-types/job", {"name": "Job", "fields": fields})
+    documents = _documents(url) | neighbours.documents()
     published = {
-        slug: api.publish(slug, document | {"name": slug})
-        for slug, document in _documents(receivers.url).items()
+        slug: api.publish(slug, document | {"name": slug}) for slug, document in documents.items()
     }
     return {slug: each["webhooks"].get("start") for slug, each in published.items()}
 
 
 def _documents(url):
-    def call(step, *after, ref="trigger.body.ref", settings=None, **options):
-        body = {"ref": f"{{{{ {ref} }}}}", "step": step, "run": "{{ run.id }}", "at": "{{ now }}"}
+    def call(step, *after, ref="trigger.body.ref", at="{{ now }}", **options):
+        body = {"ref": f"{{{{ {ref} }}}}", "step": step, "run": "{{ run.id }}", "at": at}
         body["after"] = [f"{{{{ data.{earlier}.body.receipt }}}}" for earlier in after]
-        return node("http", {"url": url, "json": body, **(settings or {})}, **options)
+        settings = {"url": url, "json": body}
+        if step == ONCE or step.split()[0] in REPEATABLE:
+            settings["idempotent"] = step != ONCE
+        # Longer than a fault holds a call, and shorter than the default, to save waiting.
+        return node("http", settings, timeout="6s", **options)
+
+    def loop(items, body):
+        return node("loop", {"items": items}, next={"each": body})
 
     def hook(**settings):
         return node("trigger.webhook", {"delivery_id": "{{ trigger.body.ref }}", **settings})
@@ -110,10 +126,30 @@ def _documents(url):
         "accept": call("accept", "issue"),
         "refuse": call("refuse", "issue"),
     }
+    label = {"workflow": "label", "input": {"ref": ref, "line": "{{ item }}"}}
+    batch = {
+        "start": hook() | {"next": "lines"},
+        "lines": loop("trigger.body.lines", "pack"),
+        "pack": call("pack {{ item }}", next="rest"),
+        "rest": node("wait", {"for": "{{ item * 200 + 1 }}ms"}, next="label"),
+        "label": node("call", label),
+    }
+    memo = {
+        "start": node("trigger.manual", next="lines"),
+        "lines": loop(list(range(LINES)), "file"),
+        # With no clock in it, a Retry after the refusal keeps the key.
+        "file": call("file {{ item }}", ref="trigger.input.ref", at=None),
+    }
     count = node("record.update", {"fields": {"count": "{{ record.count + 1 }}"}})
     task = node("task", {"title": "{{ record.ref }}"})
     return {
         "quote": chain(call("quote", ref="trigger.input.ref"), trigger=node("trigger.called")),
+        "label": chain(
+            call("label {{ trigger.input.line }}", ref="trigger.input.ref"),
+            trigger=node("trigger.called"),
+        ),
+        "batch": {"nodes": batch},
+        "memo": {"nodes": memo, "keep_runs": "1s"},
         "order": {"nodes": order},
         "invoice": {"nodes": invoice},
         "entry": chain(
@@ -123,7 +159,7 @@ def _documents(url):
             trigger=hook(),
             concurrency={"limit": 1, "key": "{{ trigger.body.account }}"},
         ),
-        "card": chain(call(ONCE, settings={"idempotent": False}), trigger=hook()),
+        "card": chain(call(ONCE), trigger=hook()),
         "job-made": rule("made", count, task, record="job", when="created"),
         "job-wanted": rule("wanted", record="job", when="created", condition="record.wanted"),
         "job-done": rule("done", record="job", when="updated", watch=["done"]),
