@@ -3,6 +3,7 @@
 from jobs import refusals
 
 _STATUSES: dict[type[refusals.Refusal], int] = {
+    refusals.UnsupportedEncoding: 415,
     refusals.Unreadable: 400,
     refusals.Unauthenticated: 401,
     refusals.Forbidden: 403,

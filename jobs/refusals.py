@@ -43,6 +43,10 @@ class Unavailable(Refusal):
     """It cannot be done here and now, and the caller should try again."""
 
 
+class UnsupportedEncoding(Unreadable):
+    """The body is compressed in a way that Runwell cannot undo."""
+
+
 class TooOften(Refusal):
     """It has been tried too many times, and may be again in `seconds`."""
 

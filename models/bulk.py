@@ -34,6 +34,10 @@ from models.values import dumps
 
 Row = Mapping[str, Any]
 
+# Taking a row apart copies all of it for each column. So in a row that travels alone, as a large
+# one does, a longer text than this is a parameter of its own.
+_LONG_TEXT = 64 * 1024
+
 
 class Bulk:
     """A statement over `rows`, a subquery that has the named columns of `table`."""
@@ -52,26 +56,38 @@ class Bulk:
         if not listed:
             return []
         by_column = [_encoded(column, listed, dialect) for column in self._columns]
+        apart = _long_texts(by_column) if len(listed) == 1 else ()
+        for position in apart:
+            parameters[f"cell_{position}"], by_column[position] = by_column[position][0], [None]
         parameters["rows"] = dumps(list(zip(*by_column, strict=True)))
         parameters["row_count"] = len(listed)
-        result = connection.execute(self._statement_for(dialect.name), parameters)
+        result = connection.execute(self._statement_for(dialect.name, apart), parameters)
         return list(result.all()) if result.returns_rows else []
 
-    def _statement(self, dialect: str) -> Executable:
+    def _statement(self, dialect: str, apart: tuple[int, ...]) -> Executable:
         text = bindparam("rows", type_=Text)
         if dialect == "sqlite":
             elements = func.json_each(text).table_valued("value")
         else:
             elements = func.jsonb_array_elements(cast(text, JSONB)).table_valued("value")
         cells = (
-            _cell(elements.c.value, position, column, dialect).label(column.name)
+            (
+                bindparam(f"cell_{position}", type_=Text)
+                if position in apart
+                else _cell(elements.c.value, position, column, dialect)
+            ).label(column.name)
             for position, column in enumerate(self._columns)
         )
-        incoming = select(*cells)
+        incoming = select(*cells).select_from(elements)
         if dialect != "sqlite":
             # PostgreSQL guesses at a hundred rows, and for those would scan a whole small table.
             incoming = incoming.limit(bindparam("row_count"))
         return self._build(incoming.subquery("incoming"))
+
+
+def _long_texts(by_column: Sequence[Sequence[Any]]) -> tuple[int, ...]:
+    cells = enumerate(cell for [cell] in by_column)
+    return tuple(at for at, cell in cells if isinstance(cell, str) and len(cell) > _LONG_TEXT)
 
 
 def _cell(

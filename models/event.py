@@ -46,6 +46,7 @@ class VerdictKind(StrEnum):
     DUPLICATE = "duplicate"
     BAD_SIGNATURE = "bad_signature"
     UNREADABLE = "unreadable"
+    RATE_LIMITED = "rate_limited"
     BLOCKED = "blocked"
     PAUSED = "paused"
     DISMISSED = "dismissed"
@@ -114,6 +115,16 @@ class Event(OwnedInBulk, Base):
     def unprocessed(cls) -> ColumnElement[bool]:
         """Spelled as its index is. See `Verdict.without_run`."""
         return cls.status != literal_column("'processed'")
+
+
+class EventSecrets(OwnedInBulk, Base):
+    """What the masks in an event's payload, and in its runs' steps, stand for."""
+
+    __tablename__ = "event_secrets"
+    __table_args__ = ()
+
+    id: Mapped[int] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), primary_key=True)
+    encrypted_secrets: Mapped[str]
 
 
 class Verdict(OwnedInBulk, Base):

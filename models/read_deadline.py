@@ -44,7 +44,8 @@ def notice_dead_connections(engine: Engine, working: Callable[[float], None]) ->
     @event.listens_for(engine, "do_connect")
     def connect(dialect: Any, record: Any, arguments: Any, options: dict[str, Any]) -> Any:
         name = f"{options.get('application_name', 'runwell'):.20} {secrets.token_hex(8)}"
-        connection = _Connection.connect(*arguments, **options | {"application_name": name})
+        named: dict[str, Any] = options | {"application_name": name}
+        connection = _Connection.connect(*arguments, **named)
         connection.open_second = partial(_Connection.connect, *arguments, **options)
         connection.name, connection.working = name, working
         connection.end_abandoned_sessions()

@@ -8,7 +8,7 @@ from models.connection import StoredConnection
 from models.discovery import modules_in
 from models.duty import DutyRecord
 from models.email import Email
-from models.event import Event, Verdict
+from models.event import Event, EventSecrets, Verdict
 from models.file import File
 from models.health import Pulse, WorkerBeat
 from models.loop_item import LoopItem
@@ -46,6 +46,7 @@ approvals = _table(Approval)
 connections = _table(StoredConnection)
 duties = _table(DutyRecord)
 emails = _table(Email)
+event_secrets = _table(EventSecrets)
 events = _table(Event)
 exchanges = _table(Exchange)
 failed_attempts = _table(FailedAttempt)

@@ -17,6 +17,9 @@ class Webhook(Owned, Base):
     workflow_id: Mapped[int] = mapped_column(ForeignKey("workflows.id", ondelete="CASCADE"))
     node: Mapped[str]
     token: Mapped[str] = mapped_column(unique=True, default=lambda: secrets.token_urlsafe(24))
+    # For its limit of rate: when the current window began, in Unix seconds, and its requests.
+    counted_since: Mapped[int | None]
+    request_count: Mapped[int | None]
 
     @property
     def url(self) -> str:

@@ -61,7 +61,8 @@ def read_body(
     """JSON whatever the content type says, since `curl -d` calls everything a form."""
     if issubclass(model, RawEmail):
         return _read_email()
-    with body_of(request) as raw:
+    with body_of(request) as body:
+        raw = body.content
         return raw if issubclass(model, bytes) else _validated(model, read_object(raw), "key")
 
 

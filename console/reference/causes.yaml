@@ -8,6 +8,7 @@ Any step:
   invalid_setting: A template gave a value that the setting does not take.
   missing_connection: The connection has been deleted.
   connection_unreadable: No [known key](security.md#changing-the-key) opens the connection's secrets.
+  secrets_unreadable: No known key opens the [secrets in the run's request](webhooks.md#secrets-in-a-request).
   quota: [Postponed, "The service asked for a [pause](runs.md#quotas), as with 429, or 503 with `Retry-After`."]
   unsupported: [Postponed, "The worker [lacks the node's type](versions.md#a-version-that-a-process-cannot-run), or cannot read the node."]
   quota_exhausted: A quota or a rate limit held the step back for 24 hours.

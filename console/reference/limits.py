@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from console.reference.markdown import table
 from jobs.accounts import tokens
 from jobs.backtests import rerun, starting
-from jobs.connectors import form_data, pdf
+from jobs.connectors import content_encoding, form_data, pdf
 from jobs.connectors.http import client
 from jobs.connectors.postgresql import outbox
 from jobs.connectors.services import slack
@@ -17,7 +17,7 @@ from jobs.flow.source import building, parsing
 from jobs.health.alerts import channels
 from jobs.mail import arrivals, outgoing, views
 from jobs.mail.parsing import parts, tnef, wrappers
-from jobs.nodes import loop, record_find, sql
+from jobs.nodes import loop, record_find, sql, trigger_webhook
 from jobs.records.pdf import filling, logo
 from jobs.records.sheets import grid
 from jobs.recovery.batches import selection
@@ -34,7 +34,9 @@ _BODY = _size(settings.MAX_BODY_BYTES)
 
 _LIMITS: dict[str, dict[str, int | str]] = {
     "Requests": {
-        "The body of a webhook or an API call": _BODY,
+        "The body of a webhook or an API call, compressed or unpacked": _BODY,
+        "Compressed streams joined in one body": content_encoding.MAX_STREAMS,
+        "Requests to one webhook": trigger_webhook.MAX_RATE,
         "Nesting of JSON or YAML": reading.MAX_DEPTH,
         "Digits in a number": reading.MAX_DIGITS,
         "Fields in a posted form": form_data.MAX_FIELDS,

@@ -1,6 +1,6 @@
 """Seals everything afresh under SECRET_KEY, so that the keys before it can be forgotten."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,13 @@ from models.alert import AlertChannel
 from models.audit import Act
 from models.connection import StoredConnection
 from models.database import db, transaction
+from models.event import EventSecrets
 from models.mailbox import Mailbox
 from models.organisation import Organisation
 from models.sending import Sending
+
+# Rows in one transaction. There may be one for each request that a webhook ever took.
+_PAGE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +37,13 @@ SEALED = (
     Sealed(AlertChannel.encrypted_url, "The alert channel '{}'", AlertChannel.slug),
     Sealed(Mailbox.encrypted_tokens, "The sign-in of the mailbox '{}'", Mailbox.slug),
     Sealed(Sending.raw, "The unsent message {}", Sending.id, Sending.email_id.is_(None)),
+    Sealed(EventSecrets.encrypted_secrets, "The secrets in stored requests", EventSecrets.id),
 )
 
 
 def seal_afresh() -> int:
     """Safe beside running processes, and to run again. What no key opens is left as it is."""
-    count = sum(_reseal(sealed, row.id) for sealed, row in _rows())
+    count = sum(_reseal(sealed, [row.id for row in rows]) for sealed, rows in _pages())
     with transaction() as connection:
         for organisation_id in connection.scalars(select(Organisation.id)).all():
             audit_in(organisation_id, None, Act.KEY_ROTATED)
@@ -47,28 +52,37 @@ def seal_afresh() -> int:
 
 def unreadable() -> list[str]:
     """Names whatever no known key opens."""
-    return [sealed.called.format(row.name) for sealed, row in _rows() if _opened(row.value) is None]
+    lost = (
+        sealed.called.format(row.name)
+        for sealed, rows in _pages()
+        for row in rows
+        if _opened(row.value) is None
+    )
+    return list(dict.fromkeys(lost))
 
 
-def _rows() -> Iterator[tuple[Sealed, Any]]:
+def _pages() -> Iterator[tuple[Sealed, Sequence[Any]]]:
     for sealed in SEALED:
-        held = select(sealed.column.class_.id, sealed.name.label("name"))
-        held = held.add_columns(sealed.column.label("value"))
-        for row in db.session.execute(held.where(sealed.column.is_not(None), sealed.where)).all():
-            yield sealed, row
+        id = sealed.column.class_.id
+        held = select(id, sealed.name.label("name"), sealed.column.label("value"))
+        held = held.where(sealed.column.is_not(None), sealed.where).order_by(id).limit(_PAGE)
+        last = 0
+        while rows := db.session.execute(held.where(id > last)).all():
+            last = rows[-1].id
+            yield sealed, rows
 
 
-def _reseal(sealed: Sealed, row_id: int) -> bool:
-    model = sealed.column.class_
+def _reseal(sealed: Sealed, ids: list[int]) -> int:
+    model, count = sealed.column.class_, 0
     with transaction() as connection:
         # Read again under its lock, so that a secret which was replaced meanwhile is not put back.
-        locked = select(sealed.column).where(model.id == row_id).with_for_update(key_share=True)
-        value = connection.scalar(locked)
-        if value is None or (secret := _opened(value)) is None:
-            return False
-        fresh = seal(secret).encode() if isinstance(value, bytes) else seal(secret)
-        connection.execute(update(model).filter_by(id=row_id).values({sealed.column: fresh}))
-    return True
+        locked = select(model.id, sealed.column).where(model.id.in_(ids)).order_by(model.id)
+        for id, value in connection.execute(locked.with_for_update(key_share=True)).all():
+            if value is not None and (secret := _opened(value)) is not None:
+                fresh = seal(secret).encode() if isinstance(value, bytes) else seal(secret)
+                connection.execute(update(model).filter_by(id=id).values({sealed.column: fresh}))
+                count += 1
+    return count
 
 
 def _opened(value: str | bytes) -> bytes | None:

@@ -14,6 +14,7 @@ from jobs.engine.acting import actor_of
 from jobs.engine.lease import Claim, RunFacts
 from jobs.engine.program import Program
 from jobs.engine.result import Result
+from jobs.engine.secrets import secrets_of
 from jobs.engine.simulation import ports_to_pick
 from jobs.engine.undoing import record_left_by
 from jobs.flow.graph import Node
@@ -124,6 +125,7 @@ class Rerun:
         moment = (real and real.row.started_at) or self.run.created_at
         claim = Claim(self.run, self.program, node, moment, moment)
         claim.trigger, claim.item = self.trigger, self.item
+        claim.secrets = secrets_of(self.run.event_id)
         claim.mailboxes_read = self.sheet.mailboxes_read
         claim.data = {name: self.data[name] for name in claim.needs.nodes if name in self.data}
         if self.run.record_id:

@@ -14,6 +14,7 @@ from jobs.engine.result import Result
 from jobs.flow.failures import PermanentError, StepError
 from jobs.flow.outcomes import Effect
 from models.database import db
+from models.request_secrets import NO_SECRETS, concealed_parts
 from models.template import Template
 from models.values import dumps, loads
 
@@ -84,7 +85,7 @@ def asks_the_same(claim: Claim, real: RealStep, records: Any) -> bool:
 def rendered_settings(claim: Claim) -> dict[str, Any]:
     """As they would be stored."""
     rendered: dict[str, Any] = loads(dumps(claim.node.settings.render(scope_of(claim))))
-    return rendered
+    return concealed_parts(claim.secrets or NO_SECRETS, rendered)
 
 
 def as_it_went(claim: Claim, real: RealStep) -> Result:

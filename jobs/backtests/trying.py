@@ -14,6 +14,7 @@ from jobs.backtests.rerun import NotCompared, Rerun, Sheet, Tester
 from jobs.backtests.summing_up import change_in, ending
 from jobs.engine.lease import RunFacts
 from jobs.engine.listeners import Listener
+from jobs.engine.secrets import secrets_of
 from jobs.engine.undoing import record_of_input
 from jobs.flow.conditions import why_false
 from jobs.flow.failures import StepError
@@ -127,12 +128,14 @@ def _why_not(listener: Listener, event: Any) -> str | None:
         if deaf := why_deaf(listens, event.record_type, project, payload["changes"]):
             return deaf
     condition = getattr(trigger, "condition", None)
-    scope = replace(listener.scope(payload), now=event.created_at)
+    secrets = secrets_of(event.id)
     try:
+        scope = replace(listener.scope(secrets.reveal(payload)), now=event.created_at)
         as_answered_now(listener.node, payload)
-        return None if condition is None or condition.holds(scope) else why_false(condition, scope)
+        why = None if condition is None or condition.holds(scope) else why_false(condition, scope)
     except (Invalid, StepError) as error:
-        return error.message
+        why = error.message
+    return why and str(secrets.conceal(why))
 
 
 def _facts(listener: Listener, event: Any, run: Any) -> RunFacts:

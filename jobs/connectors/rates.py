@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import Connection, or_, select, update
@@ -34,10 +35,17 @@ class Rate(NamedTuple):
     after_rest: timedelta  # added to the first interval, if the slack is less than a cold start
 
 
-def read_rate(text: str) -> Rate:
+@lru_cache
+def read_allowance(text: str) -> tuple[int, int]:
+    """How many calls, in how many seconds."""
     if not (found := _RATE.fullmatch("".join(text.lower().split()))):
         raise ValueError("Write a number of calls and a period, such as 5/s, 60/m or 100/10s.")
-    calls, period = int(found[1]), timedelta(seconds=int(found[2] or 1) * _UNITS[found[3]])
+    return int(found[1]), int(found[2] or 1) * _UNITS[found[3]]
+
+
+def read_rate(text: str) -> Rate:
+    calls, seconds = read_allowance(text)
+    period = timedelta(seconds=seconds)
     interval = (period + period / _SLACK) / calls
     uncovered = max(_COLD_START - period / _SLACK, timedelta())
     return Rate(interval, interval * max(calls // _SLACK - 1, 0), min(uncovered, interval))

@@ -1,6 +1,6 @@
 """How each provider signs its webhooks, and where it names a delivery.
 
-All of them use HMAC-SHA256 over the body's bytes exactly as they were received.
+All of them use HMAC-SHA256 over the body's exact bytes.
 """
 
 import hmac

@@ -3,6 +3,7 @@
 from typing import Any
 
 from jobs.engine.lease import Claim
+from jobs.engine.secrets import revealed_inputs
 from jobs.flow.declaration import Context
 from jobs.flow.expressions import Scope
 from jobs.flow.expressions.frame import STEP_BUDGET
@@ -26,13 +27,14 @@ def context_of(claim: Claim) -> Context:
 
 def scope_of(claim: Claim) -> Scope:
     run = claim.run
-    values: dict[str, Any] = {"trigger": claim.trigger, "data": claim.data}
+    trigger, data, item = revealed_inputs(claim)
+    values: dict[str, Any] = {"trigger": trigger, "data": data}
     if claim.record:
         values["record"] = claim.record
     if actions := claim.program.graph.actions:
-        values["actions"] = [claim.data.get(name, {}) for name in actions]
+        values["actions"] = [data.get(name, {}) for name in actions]
     if run.position is not None:
-        values |= {"item": claim.item, "index": run.position}
+        values |= {"item": item, "index": run.position}
     if claim.needs.run:
         values["run"] = {
             "id": run.id,

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from jobs.engine import slots
 from jobs.engine.listeners import Listener
+from jobs.engine.secrets import secrets_of, store_secrets
 from jobs.engine.start import NewRun, Parentage, start_runs
 from jobs.flow.conditions import why_false
 from jobs.flow.expressions import as_text
@@ -17,6 +18,7 @@ from models import clock
 from models.bulk import bulk_insert, new_ids
 from models.event import EventKind, EventStatus, VerdictKind
 from models.hold import automation_may_run
+from models.request_secrets import NO_SECRETS, Secrets
 from models.run import UNFINISHED
 from models.settings import settings
 from models.tables import events, runs, verdicts
@@ -69,6 +71,7 @@ class Delivery:
     replay_of_id: int | None = None
     trial: dict[str, Any] | None = None  # makes its run a test
     goes_first: bool = False
+    secrets: Secrets = NO_SECRETS  # masked in its payload; those of a stored event are looked up
     event_id: int | None = None
     verdict: VerdictKind | None = None  # given beforehand when there is nothing to judge
     reason: str | None = None
@@ -92,6 +95,10 @@ def dispatch(connection: Connection, deliveries: Sequence[Delivery]) -> None:
         event_ids = new_ids(_insert_events(connection, map(_event_row, unstored)))
         for delivery, event_id in zip(unstored, event_ids, strict=True):
             delivery.event_id = event_id
+        store_secrets(
+            connection,
+            ((d.listener.program.organisation_id, d.event_id, d.secrets) for d in unstored),
+        )
     starting = [delivery for delivery in deliveries if delivery.verdict in _GIVE_A_RUN]
     run_ids = start_runs(connection, [_new_run(connection, delivery) for delivery in starting])
     for delivery, run_id in zip(starting, run_ids, strict=True):
@@ -137,11 +144,13 @@ def _choose_line(delivery: Delivery) -> None:
     """Only a live run that nothing called takes a slot."""
     if delivery.parentage or delivery.trial is not None:
         return
+    secrets = _secrets(delivery)
     try:
-        delivery.concurrency_key = slots.key_for(delivery.listener, delivery.payload or {})
+        delivery.concurrency_key = slots.key_for(delivery.listener, delivery.payload or {}, secrets)
     except StepError as error:
         delivery.verdict = VerdictKind.BLOCKED
-        delivery.reason = f"Blocked: its concurrency key could not be worked out. {error.message}"
+        cause = secrets.conceal(error.message)
+        delivery.reason = f"Blocked: its concurrency key could not be worked out. {cause}"
 
 
 def condition_verdict(delivery: Delivery) -> tuple[VerdictKind, str] | None:
@@ -149,13 +158,20 @@ def condition_verdict(delivery: Delivery) -> tuple[VerdictKind, str] | None:
     condition = getattr(delivery.listener.node.settings.fixed, "condition", None)
     if condition is None:
         return None
-    scope = delivery.listener.scope(delivery.payload or {})
+    secrets = _secrets(delivery)
     try:
+        scope = delivery.listener.scope(secrets.reveal(delivery.payload or {}))
         if condition.holds(scope):
             return None
-        return VerdictKind.CONDITION_FALSE, why_false(condition, scope)
+        return VerdictKind.CONDITION_FALSE, secrets.conceal(why_false(condition, scope))
     except StepError as error:
-        return VerdictKind.CONDITION_ERROR, error.message
+        return VerdictKind.CONDITION_ERROR, secrets.conceal(error.message)
+
+
+def _secrets(delivery: Delivery) -> Secrets:
+    if delivery.event_id and delivery.kind in (EventKind.WEBHOOK, EventKind.CALLED):
+        return secrets_of(delivery.event_id)
+    return delivery.secrets
 
 
 def _event_row(delivery: Delivery) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim
 from jobs.engine.logs import about, log_failure
 from jobs.engine.memory import LARGE_BYTES, MemoryBudget
 from jobs.engine.result import Result
+from jobs.engine.secrets import conceal_result
 from jobs.engine.time_slices import SLICE_SECONDS
 from jobs.flow.backoff import quota_delay
 from jobs.flow.declaration import Context, Credentials, EffectClass
@@ -40,6 +41,7 @@ from jobs.flow.outcomes import Done, Outcome
 from jobs.refusals import Refusal
 from models import clock
 from models.database import db, is_away
+from models.request_secrets import NO_SECRETS
 from models.step import StepReason, StepStatus
 
 log = logging.getLogger(__name__)
@@ -113,6 +115,7 @@ class Attempt:
             if claim.node.type.effect is not EffectClass.LOCAL:
                 del self._planned  # an error's traceback would keep large values in a cycle
         outcome.input, outcome.idempotency_key = self._input, self._key
+        conceal_result(outcome)
         return outcome
 
     def mark_leaving(self) -> None:
@@ -196,7 +199,7 @@ class Attempt:
         elif is_away(raised) and not self._has_left:
             raised = Outage()
         error = raised if isinstance(raised, StepError) else self._unexpected(raised)
-        error.message, error.hint = self._redact([error.message, error.hint])
+        error.message, error.hint = self._masked([error.message, error.hint])
         if isinstance(error, RefusedError):
             return replace(result.failed(claim, error), refused_request=digest(self._input))
         if self._has_left and error.code == "undecodable":  # Retry would send it a second time
@@ -216,7 +219,7 @@ class Attempt:
         return result.retried(claim, error)
 
     def _unexpected(self, error: Exception) -> TemporaryError:
-        trace = self._redact("".join(traceback.format_exception(error)))
+        trace = self._masked("".join(traceback.format_exception(error)))
         log.error(
             "Run %s, step %s raised an unexpected error:\n%s",
             *self.claim.key,
@@ -233,6 +236,9 @@ class Attempt:
             for e in done.effects
         ]
         return replace(done, data=redact_data(done.data, self._credentials), effects=effects)
+
+    def _masked(self, value: Any) -> Any:
+        return self._redact((self.claim.secrets or NO_SECRETS).conceal(value))
 
     def _redact(self, value: Any) -> Any:
         return redact(value, self._credentials) if self._credentials else value

@@ -10,6 +10,7 @@ from jobs.engine import acting
 from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim, Input
 from jobs.engine.memory import LARGE_BYTES
 from jobs.engine.result import Result
+from jobs.engine.secrets import load_secrets
 from jobs.engine.waiting.report import report_on_children
 from jobs.flow.endings import ChildrenEnded, Signalled
 from models.bulk import Bulk, matching
@@ -80,6 +81,7 @@ def load_inputs(claims: Sequence[Claim]) -> None:
     claims = [claim for claim in claims if claim.takeovers < FAILS_AT_TAKEOVER]
     starting = [claim for claim in claims if claim.ending is None]
     _load([(claim, each) for claim in starting for each in _lacking(claim)], whole=False)
+    load_secrets(claims)
     load_connections(starting)
     acting.load_actors(starting)
     acting.load_run_records(starting)
@@ -109,6 +111,7 @@ def hand_on(result: Result, successor: Claim) -> None:
     """Gives it what it needs of the values already in hand, which saves reading them back."""
     before, needs = result.claim, successor.needs
     successor.trigger, successor.item = before.trigger, before.item
+    successor.secrets = before.secrets
     successor.data = {node: data for node, data in before.data.items() if node in needs.nodes}
     if result.data is not None and before.node.name in needs.nodes:
         successor.data[before.node.name] = result.data
@@ -149,7 +152,7 @@ def _put(claim: Claim, where: Input, value: Any) -> None:
 
 
 def _load(lacking: Sequence[tuple[Claim, Input]], whole: bool) -> None:
-    shared = {each for claim, each in lacking if _is_shared(claim, each)}
+    shared = {each for claim, each in lacking if claim.is_shared(each)}
     found = {each: entry for each in shared if (entry := shared_by_iterations.get(each))}
     for kind, lookup in _LOOKUPS.items():
         keys = (each.key for _, each in lacking if each.kind == kind and each not in found)
@@ -163,12 +166,6 @@ def _load(lacking: Sequence[tuple[Claim, Input]], whole: bool) -> None:
         _put(claim, each, value)
         if size > LARGE_BYTES:
             claim.large_inputs[each] = size
-
-
-def _is_shared(claim: Claim, value: Input) -> bool:
-    if value.kind == "data":
-        return bool(value.key[0] != claim.run.id)
-    return value.kind == "trigger" and bool(claim.run.outer_runs)
 
 
 def _load_signals(claims: Sequence[Claim]) -> None:

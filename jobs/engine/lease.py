@@ -32,6 +32,7 @@ from models import clock
 from models.bulk import Bulk, matching
 from models.columns import Moment
 from models.database import transaction
+from models.request_secrets import Secrets
 from models.run import RetryRecord, RunStatus
 from models.settings import settings
 from models.step import StepStatus
@@ -100,6 +101,7 @@ class Claim:
     trigger: dict[str, Any] | None = None
     data: dict[str, Any] = field(default_factory=dict)
     item: Any = None
+    secrets: Secrets | None = None  # what the masks in those stand for
     large_inputs: dict[Input, int] = field(default_factory=dict)  # their sizes, loaded or not
     record: dict[str, Any] | None = None
     actor: Actor | None = None
@@ -123,6 +125,12 @@ class Claim:
     @property
     def runs_alone(self) -> bool:
         return RUNS_ALONE_AFTER <= self.takeovers < FAILS_AT_TAKEOVER and not self.has_left
+
+    def is_shared(self, value: Input) -> bool:
+        """Whether the other iterations of its loop read that value too."""
+        if value.kind == "data":
+            return bool(value.key[0] != self.run.id)
+        return value.kind == "trigger" and bool(self.run.outer_runs)
 
     def identity(self) -> dict[str, Any]:
         return {"run_id": self.run.id, "node": self.node.name, "lease": self.lease}

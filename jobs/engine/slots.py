@@ -19,6 +19,7 @@ from jobs.flow.expressions import as_text
 from models import clock
 from models.event import Event, EventStatus, Verdict, VerdictKind
 from models.notice import NoticeKind
+from models.request_secrets import Secrets
 from models.step import StepStatus
 from models.tables import events, runs, steps, subscriptions, verdicts, workflows
 
@@ -96,15 +97,16 @@ def first_due(key: str | None, now: datetime, goes_first: bool | None = None) ->
     return None if awaits_slot(key) else due_since(now, goes_first)
 
 
-def key_for(listener: Listener, payload: dict[str, Any]) -> str | None:
+def key_for(listener: Listener, payload: dict[str, Any], secrets: Secrets) -> str | None:
     """None when the workflow has no limit. Raises `StepError` when the key cannot be worked out."""
     concurrency = listener.program.graph.concurrency
     if concurrency is None:
         return None
-    key = as_text(concurrency.key.evaluate(listener.scope(payload))) if concurrency.key else ""
-    if len(key) <= _LONGEST_KEY:
+    scope = listener.scope(secrets.reveal(payload))
+    key = as_text(concurrency.key.evaluate(scope)) if concurrency.key else ""
+    if (shown := secrets.conceal(key)[:_LONGEST_KEY]) == key:
         return key
-    return f"{key[:_LONGEST_KEY]}… {hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
+    return f"{shown}… {hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
 
 
 def announce(connection: Connection, lines: Iterable[Line], due_at: datetime | None = None) -> None:

@@ -1,9 +1,14 @@
+from operator import truediv
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from jobs.connectors.rates import read_allowance
 from jobs.flow.declaration import NodeType
 from jobs.flow.fields import BareExpression, ConnectionSlug, FixedSettings, LateTemplate, labelled
+
+# Far above what one database takes in, so that it stops only a sender that has run wild.
+MAX_RATE = "10000/s"
 
 
 class WebhookSettings(FixedSettings):
@@ -25,6 +30,16 @@ class WebhookSettings(FixedSettings):
         None, description="A template. Requests that give the same value start one run."
     )
     condition: BareExpression | None = Field(None, description="A run starts only when this holds.")
+    rate_limit: str | None = Field(
+        None, description="The most requests that it takes, such as 5/s or 600/h. More get 429."
+    )
+
+    @field_validator("rate_limit")
+    @classmethod
+    def _only_lowers_the_limit(cls, limit: str | None) -> str | None:
+        if limit and truediv(*read_allowance(limit)) > truediv(*read_allowance(MAX_RATE)):
+            raise ValueError(f"A webhook takes {MAX_RATE} at most.")
+        return limit
 
     @model_validator(mode="after")
     def _can_check_signatures(self) -> Self:

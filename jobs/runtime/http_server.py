@@ -20,6 +20,7 @@ from flask import Flask
 
 from jobs.connectors.inbound import SMALL_BODY_BYTES
 from jobs.mail.arrivals import MAX_EMAIL_BYTES
+from jobs.runtime.allocator import free_large_blocks_at_once
 from jobs.runtime.stopping import stop_on_signals, stopping
 from jobs.runtime.watch import keep_watch
 from jobs.runtime.wsgi import Answer, call_app, environ_of
@@ -49,6 +50,7 @@ _GRACE_SECONDS = 10
 
 def serve(app: Flask, listener: socket.socket) -> None:
     stop_on_signals()
+    free_large_blocks_at_once()
     keep_watch(app)  # here too, so that someone is told when every worker is dead
     log.addFilter(_is_our_fault)
     if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux drops a connection whose reader has stalled

@@ -64,6 +64,15 @@ class _Child:
         self._delay = 0.0
         self._start()
 
+    def _start(self) -> None:
+        self.watchdog = Watchdog()
+        self._killed = False
+        self._started_at = time.monotonic()
+        self._restart_at: float | None = None
+        arguments = (self._app, self._main, self.watchdog, os.getpid())
+        self.process = get_context("fork").Process(None, _be_child, self._name, arguments)
+        self.process.start()
+
     def tend(self, now: float) -> None:
         if self.process.is_alive():
             if self.watchdog.has_expired(now) and not self._killed:
@@ -82,15 +91,6 @@ class _Child:
             self._delay = min(delay * 2 or _FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS)
         if now >= self._restart_at:
             self._start()
-
-    def _start(self) -> None:
-        self.watchdog = Watchdog()
-        self._killed = False
-        self._started_at = time.monotonic()
-        self._restart_at: float | None = None
-        arguments = (self._app, self._main, self.watchdog, os.getpid())
-        self.process = get_context("fork").Process(None, _be_child, self._name, arguments)
-        self.process.start()
 
 
 def _be_child(app: Flask, main: Callable[[], None], watchdog: Watchdog, parent_pid: int) -> None:

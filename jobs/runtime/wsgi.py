@@ -11,7 +11,8 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from aiohttp.web import BaseRequest
 from werkzeug.wsgi import ClosingIterator
 
-from jobs.connectors.inbound import SMALL_BODY_BYTES
+from jobs.connectors.inbound import HUGE_BODY_BYTES, SMALL_BODY_BYTES, UNPACKED_SIZE
+from jobs.runtime.allocator import give_memory_back
 from jobs.watchdog import check_in
 from models.settings import settings
 
@@ -68,6 +69,8 @@ def call_app(app: WSGIApplication, environ: WSGIEnvironment) -> Answer:
         for chunk in chunks:
             answer.body.write(chunk)
     answer.body.seek(0)
+    if environ.get(UNPACKED_SIZE, environ["wsgi.input"].tell()) > HUGE_BODY_BYTES:
+        give_memory_back()
     check_in()  # however long the queue, a process that answers is not stuck
     return answer
 

@@ -76,7 +76,7 @@ def _test_on(address: TrialAddress, token: str, request: Request) -> Delivery | 
     except Refusal:  # whose message is for the builder, and not for whoever knows the address
         raise NotFound("not_found", "The draft can no longer be tested as it was asked.") from None
     signed = address_of(listener)
-    db.session.rollback()  # a slow sender must not hold a database connection
+    db.session.rollback()  # a body that waits for memory must hold no database connection
     with body_of(request) as raw:
         arrival = read_request(signed, request, raw)
     if isinstance(arrival, Handshake):

@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 
 from jobs.engine.dispatch import Delivery, dispatch
 from jobs.engine.listeners import Listener
-from jobs.refusals import Refusal, Unauthenticated
+from jobs.refusals import Refusal, TooOften, Unauthenticated
 from models import clock
 from models.database import db, transaction
 from models.event import Event, EventKind, Verdict, VerdictKind
@@ -14,11 +14,11 @@ from models.event import Event, EventKind, Verdict, VerdictKind
 # Of each kind, for each workflow: this many are kept, and no more are written in one window.
 KEPT_REFUSALS = 100
 _WINDOW = timedelta(minutes=10)
+_KINDS = {Unauthenticated: VerdictKind.BAD_SIGNATURE, TooOften: VerdictKind.RATE_LIMITED}
 
 
 def note_refusal(listener: Listener, refusal: Refusal) -> None:
-    forged = isinstance(refusal, Unauthenticated)
-    kind = VerdictKind.BAD_SIGNATURE if forged else VerdictKind.UNREADABLE
+    kind = _KINDS.get(type(refusal), VerdictKind.UNREADABLE)
     surplus = db.session.execute(
         select(Verdict.event_id, Verdict.created_at)
         .filter_by(workflow_id=listener.program.workflow_id, kind=kind)

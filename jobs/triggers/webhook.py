@@ -8,13 +8,14 @@ from sqlalchemy.exc import IntegrityError
 from werkzeug import Request
 
 from jobs.connectors.bodies import Upload
-from jobs.connectors.inbound import SMALL_BODY_BYTES, body_of
+from jobs.connectors.inbound import HUGE_BODY_BYTES, SMALL_BODY_BYTES, body_of
 from jobs.connectors.signatures import PROVIDERS
 from jobs.engine.dispatch import Delivery, delivery_key, dispatch
 from jobs.engine.listeners import PUBLISHED, listener_in, require_supported
 from jobs.flow.expressions import as_text
 from jobs.flow.failures import StepError
 from jobs.refusals import NotFound, TooLarge, Unauthenticated, Unreadable
+from jobs.triggers.rate_limit import RateLimit
 from jobs.triggers.refused import note_refusal
 from jobs.triggers.webhook_request import Address, Arrival, Handshake, address_of, read_request
 from models.database import db, is_away, transaction
@@ -31,21 +32,24 @@ _BY_TOKEN = (
 
 def receive(token: str, request: Request) -> Delivery | Handshake:
     address = _address(token)
+    limit = RateLimit(token, address.listener)
+    limit.refuse_if_full()
     try:
         with body_of(request) as raw:
             arrival = read_request(address, request, raw)
             if isinstance(arrival, Handshake):
                 return arrival
-            # A large body is stored alone, so that small ones never wait behind it.
-            return _accept(token, arrival, shares_a_commit=len(raw) <= SMALL_BODY_BYTES)
+            limit.count()
+            return _accept(token, arrival)
     except (TooLarge, Unauthenticated, Unreadable) as refusal:
         note_refusal(address.listener, refusal)
         raise
 
 
-def _accept(token: str, arrival: Arrival, shares_a_commit: bool) -> Delivery:
+def _accept(token: str, arrival: Arrival) -> Delivery:
     arrival = replace(arrival, delivery=_identified(arrival.delivery))
-    if shares_a_commit:
+    # A large body is stored alone, so that small ones never wait behind it.
+    if arrival.size <= SMALL_BODY_BYTES:
         try:
             return _store_together(arrival)
         except Exception as error:  # whichever request caused it finds that out alone
@@ -80,20 +84,20 @@ def _look_up(tokens: Sequence[str]) -> list[Address | Exception | None]:
             if is_away(error):
                 raise
             found[token] = error
-    # A slow sender must not hold a database connection while its body trickles in.
+    # A large body must not hold a database connection while it waits for memory.
     db.session.rollback()
     return [found.get(token) for token in tokens]
 
 
 def _identified(delivery: Delivery) -> Delivery:
-    listener, payload = delivery.listener, delivery.payload or {}
-    trigger = listener.node.settings.fixed
+    listener, secrets = delivery.listener, delivery.secrets
+    trigger, payload = listener.node.settings.fixed, secrets.reveal(delivery.payload)
     identifier = None
     if trigger.delivery_id:
         try:
             identifier = as_text(trigger.delivery_id.evaluate(listener.scope(payload)))
         except StepError as error:
-            reason = f"The delivery_id could not be worked out. {error.message}"
+            reason = f"The delivery_id could not be worked out. {secrets.conceal(error.message)}"
             return replace(delivery, verdict=VerdictKind.CONDITION_ERROR, reason=reason)
     elif trigger.provider:
         identifier = PROVIDERS[trigger.provider].delivery_id(payload["headers"], payload["body"])
@@ -104,6 +108,8 @@ def _store(arrivals: Sequence[Arrival]) -> list[Delivery]:
     # Copies, since dispatching fills them in, and one that is rolled back is stored again.
     deliveries = [replace(each.delivery) for each in arrivals]
     with transaction() as connection:
+        if arrivals[0].size > HUGE_BODY_BYTES:
+            connection.detach()  # from the pool, as both drivers keep their largest statement
         dispatch(connection, deliveries)
         for delivery, arrival in zip(deliveries, arrivals, strict=True):
             store_uploads(connection, delivery, arrival.uploads)

@@ -1,5 +1,6 @@
 """Checks a webhook's signature and reads its body, for a live address or a test's."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from werkzeug import Request
 from jobs.connectors.bodies import Upload, read_body
 from jobs.connectors.connections import decrypt
 from jobs.connectors.form_data import read_urlencoded
+from jobs.connectors.inbound import RawBody
 from jobs.connectors.signatures import PROVIDERS
 from jobs.engine.dispatch import Delivery
 from jobs.engine.listeners import Listener
@@ -19,6 +21,7 @@ from jobs.refusals import Unauthenticated
 from models import clock
 from models.database import db
 from models.event import EventKind
+from models.request_secrets import concealed_parts, find_secrets
 from models.tables import connections
 
 _CREDENTIAL_HEADERS = frozenset(
@@ -49,6 +52,7 @@ class Address:
 class Arrival:
     delivery: Delivery
     uploads: list[Upload]
+    size: int
 
 
 def address_of(listener: Listener) -> Address:
@@ -58,11 +62,11 @@ def address_of(listener: Listener) -> Address:
     return Address(listener, signing)
 
 
-def read_request(address: Address, request: Request, raw: bytes) -> Arrival | Handshake:
+def read_request(address: Address, request: Request, raw: RawBody) -> Arrival | Handshake:
     """Nothing is stored."""
     headers = {name.lower(): value for name, value in request.headers}
     _check_signature(address, headers, raw)
-    body = read_body(headers.get("content-type", ""), raw)
+    body = read_body(headers.get("content-type", ""), raw.content)
     value = _unwrapped(address.listener, body.value)
     if handshake := _handshake(address.listener, value):
         return handshake
@@ -75,20 +79,29 @@ def read_request(address: Address, request: Request, raw: bytes) -> Arrival | Ha
             for each in body.files
         ],
     }
-    return Arrival(Delivery(EventKind.WEBHOOK, address.listener, payload), body.files)
+    secrets = find_secrets(payload)
+    delivery = Delivery(EventKind.WEBHOOK, address.listener, concealed_parts(secrets, payload))
+    delivery.secrets = secrets
+    return Arrival(delivery, body.files, len(raw.content))
 
 
-def _check_signature(address: Address, headers: dict[str, str], raw: bytes) -> None:
+def _check_signature(address: Address, headers: dict[str, str], raw: RawBody) -> None:
     provider = address.listener.node.settings.fixed.provider
     if not provider:
-        return
+        return None
     if address.signing is None:
         raise Unauthenticated("bad_signature", "This webhook's signing secret has been removed.")
     try:
         secret = decrypt(address.signing).secrets["secret"]
     except StepError as error:
         raise Unauthenticated("bad_signature", error.message) from None
-    PROVIDERS[provider].verify(secret, headers, raw, clock.now())
+    verify = PROVIDERS[provider].verify
+    # The providers' libraries sign the payload, and compression comes later. Others sign what they
+    # put on the wire.
+    with suppress(Unauthenticated):
+        if raw.sent is not raw.content:
+            return verify(secret, headers, raw.sent, clock.now())
+    return verify(secret, headers, raw.content, clock.now())
 
 
 def _unwrapped(listener: Listener, body: Any) -> Any:

@@ -128,6 +128,7 @@ LOOKS: dict[type[StrEnum], dict[Any, Look]] = {
         VerdictKind.OWN_CHANGE: Look("Its own change", "repeat"),
         VerdictKind.BAD_SIGNATURE: Look("Bad signature", "shield-x", "bad"),
         VerdictKind.UNREADABLE: Look("Unreadable", "triangle-alert", "bad"),
+        VerdictKind.RATE_LIMITED: Look("Rate limited", "hourglass", "bad"),
         VerdictKind.BLOCKED: _BLOCKED,
         VerdictKind.PAUSED: Look("Held", "hourglass", "warn"),
         VerdictKind.DISMISSED: Look("Dismissed", "ban"),

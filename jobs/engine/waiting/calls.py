@@ -11,6 +11,7 @@ from jobs.engine.start import Parentage
 from jobs.flow.failures import PermanentError
 from jobs.flow.outcomes import CallWorkflow
 from models.event import EventKind
+from models.request_secrets import NO_SECRETS
 from models.tables import runs, workflows
 
 MAX_DEPTH = 10
@@ -47,6 +48,7 @@ def call(connection: Connection, claim: Claim, request: CallWorkflow) -> None:
         # The tester's choices name the nodes of the draft, and not those of what it calls.
         trial={"ports": {}} if claim.run.test else None,
         goes_first=bool(claim.run.goes_first),
+        secrets=claim.secrets or NO_SECRETS,
     )
     if len(callers) > MAX_DEPTH:
         chain = " → ".join([*callers, request.slug])

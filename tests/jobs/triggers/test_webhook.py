@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from jobs.connectors.inbound import RawBody
 from jobs.engine import dispatch
 from jobs.engine.program import program_of
 from jobs.triggers import webhook
@@ -236,7 +237,7 @@ def test_a_workflow_deleted_while_a_body_arrives_answers_404(
 
     def slow_body(request):
         delete_workflow(db.session.get_one(Member, member_id), "flow")
-        return nullcontext(b"")
+        return nullcontext(RawBody(b"", b""))
 
     monkeypatch.setattr(webhook, "body_of", slow_body)
     assert client.post(hook).status_code == 404
