@@ -27,7 +27,8 @@ def find_notes(shapes: Shapes, totals: Mapping[int, Aside]) -> Iterator[tuple[in
         end -= 1
     if not end or len(rows) - end > 2 * _LONGEST_FOOTER:
         end = len(rows)
-    is_footer = False
+    # A single cell is out of place below rows that all have much more.
+    is_footer = 1 < end < len(rows) and all(map(shapes.is_detailed, range(end)))
     for index in range(end, len(rows)):
         is_footer = is_footer or index in totals or index in apart or _is_note(shapes, index, end)
         if is_footer and index in lone:

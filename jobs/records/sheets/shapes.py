@@ -34,7 +34,7 @@ class Shapes:
     """A row is described by the cells that hold something other than a figure."""
 
     def __init__(self, header: Row, rows: Sequence[Row], amounts: Sequence[int]) -> None:
-        self.header, self.rows = header, rows
+        self.header, self.rows, self._amounts = header, rows, amounts
         sample = rows[:: len(rows) // 500 + 1]
         filled = Counter(p for row in sample for p, c in enumerate(row.cells) if not is_blank(c))
         figures = Counter(p for row in sample for p, c in enumerate(row.cells) if is_figure(c))
@@ -46,7 +46,6 @@ class Shapes:
             place for place in filled if place not in amounts and 3 * filled[place] >= len(sample)
         ]
         self._describing = [place for place in self._usual if place not in self._numeric]
-        self.is_narrow = len(self._describing) <= 1
 
     def is_sparse(self, index: int) -> bool:
         return any(self._lacks(index, place) for place in self._usual)
@@ -55,6 +54,11 @@ class Shapes:
         """Whether it says more about itself than a label could."""
         described = sum(not self._lacks(index, place) for place in self._describing)
         return described > 1 and 2 * described > len(self._describing)
+
+    def is_detailed(self, index: int) -> bool:
+        """Whether it has an amount, or more than a name and one other cell."""
+        has_amount = any(not self._lacks(index, place) for place in self._amounts)
+        return len(self.rows[index].filled()) > (1 if has_amount else 2)
 
     def is_bare(self, index: int) -> bool:
         """Whether it has nothing but figures, in a table whose rows have more."""

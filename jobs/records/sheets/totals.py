@@ -28,12 +28,15 @@ _HAS_LABEL = re.compile(rf"(?<!\w)(?:{_TOTAL})(?!\w)", re.IGNORECASE)
 _LONGEST_LABEL = 80
 # A sheet adds up exact values and shows rounded ones, so its sum may be out by a few cents.
 _MOST_ROUNDING = 5
+# Below this, two counts often make a third by chance, as 1 and 2 nights make 3.
+_SMALL_COUNT = 10
 
 
 @dataclass(frozen=True, slots=True)
 class _Sum:
     place: int
     addends: int
+    value: Decimal
 
 
 class _Column:
@@ -94,8 +97,8 @@ def find_totals(
 
     last = next((index for index in reversed(range(len(rows))) if shapes.figures(index)), 0)
     totals = search({last})
-    # Beside a single name a subtotal looks like any row, so it counts only if the last row agrees.
-    if shapes.is_narrow and amounts and (last not in totals or totals[last].is_doubtful):
+    # A filled subtotal with no label looks like any row, so it counts only if the last row agrees.
+    if amounts and (last not in totals or totals[last].is_doubtful):
         with_subtotals = search(range(len(rows)))
         if last in with_subtotals and (last not in totals or _label(rows[last], _IS_LABEL)):
             return with_subtotals
@@ -117,7 +120,11 @@ def _search(
             counts = {place: column.addends(index) for place, column in columns.items()}
             filled = [counts[p] for p in amounts if p in columns and numbers[p][index]]
             if index in suspects or (filled and all(filled)):
-                sums = (_Sum(place, count) for place, count in counts.items() if count)
+                sums = (
+                    _Sum(place, count, value)
+                    for place, count in counts.items()
+                    if count and (value := numbers[place][index])
+                )
                 # A column of amounts says more than one of row numbers, where 1 and 2 make 3.
                 best = max(sums, key=lambda it: (it.place in amounts, it.addends), default=None)
                 total = _judged(shapes, index, best, amounts)
@@ -137,16 +144,19 @@ def _judged(
         reason = f"It holds the sum of other rows' {heading}."
         is_bare = is_sparse and shapes.is_bare(index)
         is_telling = found.addends > (1 if found.place in amounts else 2)
-        if shapes.is_record(index):  # which can equal two others by chance, but seldom more
-            is_odd = label or (is_telling and found.addends > 2)
+        if shapes.is_record(index):
+            is_chance = found.addends <= 2 and found.value in range(_SMALL_COUNT)
+            is_odd = label or (is_telling and not is_chance)
             return Aside(reason, is_doubtful=True) if is_odd else None
         if (label and (index or is_telling)) or (is_bare and is_telling):
             return Aside(reason)
         if is_bare or is_telling or (found.addends > 1 and _label(row, _HAS_LABEL)):
             return Aside(reason, is_doubtful=True)
-    # With no sum to confirm it, the first row that is called Total is taken for the company.
+    # With no sum to confirm it, a row that is called Total is taken for the company if it is the
+    # first, or is filled like a record and has others below it.
     label = label or (_label(row, _HAS_LABEL) if is_sparse else None)
-    if label and (index or is_sparse) and not shapes.is_record(index):
+    is_last = index == len(shapes.rows) - 1
+    if label and (index or is_sparse) and (is_last or not shapes.is_record(index)):
         return Aside(f"It is labelled {preview(label)}.", is_doubtful=True)
     return None
 
