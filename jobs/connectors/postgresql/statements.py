@@ -15,7 +15,7 @@ from jobs.connectors.attempt import mark_leaving, reserve_memory
 from jobs.connectors.postgresql.errors import too_large
 from jobs.connectors.postgresql.session import Session, begin, opened
 from jobs.connectors.postgresql.types import Type, look_up
-from jobs.connectors.postgresql.values import as_parameter
+from jobs.connectors.postgresql.values import as_parameter, load_money_as_numbers
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import PermanentError, StepError, TemporaryError, UnsentError
 from models.settings import MAX_BODY_BYTES
@@ -107,6 +107,8 @@ def _describe(session: Session, text: str) -> tuple[list[Type], list[str]]:
     taken = [found.param_type(index) for index in range(found.nparams)]
     given = [found.ftype(index) for index in range(found.nfields)]
     types = {oid: look_up(session, oid) for oid in {*taken, *given}}
+    if any(types[oid].innermost.name == "money" for oid in given):
+        load_money_as_numbers(session)
     return [types[oid] for oid in taken], names
 
 

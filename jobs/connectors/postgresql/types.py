@@ -26,6 +26,10 @@ class Type:
         known = postgres.types.get(self.oid)
         return known.name if known and not self.element else ""
 
+    @property
+    def innermost(self) -> "Type":
+        return self.element.innermost if self.element else self
+
 
 def look_up(session: psycopg.Connection[Any], oid: int) -> Type:
     """Only a type that is not built in costs a query. The session then reads its arrays."""

@@ -1,8 +1,10 @@
 """Values to and from PostgreSQL, with numbers exact. A type that JSON lacks arrives as its text."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from types import NoneType
 from typing import Any
 
@@ -14,6 +16,8 @@ from psycopg.types.string import StrDumperUnknown
 
 from jobs.connectors.postgresql.types import Type
 from jobs.flow.expressions import as_text
+from jobs.flow.expressions.moments import read_date
+from jobs.flow.failures import PermanentError
 from jobs.flow.reading import read_decimal, read_json
 
 _ANY_OTHER_TYPE = 0
@@ -23,6 +27,8 @@ _WHOLE = ("int2", "int4", "int8", "oid")
 
 def as_parameter(session: Connection[Any], value: Any, wanted: Type) -> str | None:
     """As text, for the server to read as the type that the statement needs in that place."""
+    if isinstance(value, str) and wanted.name == "timestamp":
+        _require_databases_offset(session, value)
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, list) and wanted.element:
@@ -34,6 +40,40 @@ def as_parameter(session: Connection[Any], value: Any, wanted: Type) -> str | No
         [(spelled,)] = session.execute("SELECT $1::numeric::money", [as_text(value)])
         return str(spelled)
     return as_text(value)
+
+
+def load_money_as_numbers(session: Connection[Any]) -> None:
+    """The server's locale sets how many decimals `money` has, and how it is written."""
+    [(decimals,)] = session.execute("SELECT scale(1::money::numeric)")
+    session.adapters.register_loader("money", _loader(partial(read_money, decimals=decimals)))
+
+
+def read_money(text: str, decimals: int) -> Decimal:
+    """PostgreSQL writes every decimal, and a negative amount with a minus or in brackets."""
+    amount = Decimal(re.sub(r"[^0-9]", "", text)).scaleb(-decimals)
+    return -amount if re.search(r"[-(]", text) else amount
+
+
+def _require_databases_offset(session: Connection[Any], text: str) -> None:
+    """A `timestamp` drops the offset, and nothing says which zone's clock its column keeps."""
+    zone = session.info.timezone
+    try:
+        when = read_date(text)
+        if not (isinstance(when, datetime) and when.tzinfo):
+            return
+        if when.utcoffset() == when.astimezone(zone).utcoffset():
+            return
+    except (ValueError, OverflowError):  # such as 'infinity', which is for the server to read
+        return
+    message = (
+        f"The time {text} is given for a timestamp without a zone, which would drop its offset. "
+        f"The database's zone is {zone}."
+    )
+    hint = (
+        "If the column is in the database's zone, write $1::timestamptz. "
+        "If it is in another, name that, as in ($1::timestamptz AT TIME ZONE 'UTC')."
+    )
+    raise PermanentError("wrong_parameters", message, hint=hint)
 
 
 def _array(session: Connection[Any], items: list[Any], element: Type, delimiter: str) -> str:

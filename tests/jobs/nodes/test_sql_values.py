@@ -8,6 +8,7 @@ import pytest
 
 from jobs.connectors.attempt import reporting_to
 from jobs.connectors.postgresql.statements import Statement, run_statement
+from jobs.connectors.postgresql.values import read_money
 from jobs.flow.failures import PermanentError
 from models.values import dumps
 from tests.support.driver import chain, node
@@ -19,6 +20,7 @@ OWN_TYPES = """
     CREATE TYPE mood AS ENUM ('so, so', 'NULL'); CREATE TYPE pair AS (n int, t text);
     CREATE DOMAIN cents AS bigint; CREATE DOMAIN price AS cents CHECK (VALUE > 0);
     CREATE DOMAIN document AS jsonb; CREATE DOMAIN tags AS text[];
+    CREATE DOMAIN fee AS money;
     CREATE EXTENSION citext; CREATE EXTENSION hstore;
 """
 # A type, a value, and SQL for the same value.
@@ -36,7 +38,9 @@ VALUES = [
     ("float8", Decimal("0.30000000000000004"), "0.1::float8 + 0.2::float8"),
     ("float8", Decimal("1E+300"), "1e300"),
     ("float8", "-Infinity", "'-inf'"),
-    ("money", "$1,234.50", "1234.5"),
+    ("money", Decimal("1234.50"), "1234.5"),
+    ("money", Decimal("-92233720368547758.08"), "-92233720368547758.08"),
+    ("fee", Decimal("0.00"), "0"),
     ("text", ' {a,"b"}\\\n王😀 ', "E' {a,\"b\"}\\\\\\n王😀 '"),
     ("text", "NULL", "'NULL'"),
     ("text", "", "''"),
@@ -133,7 +137,7 @@ def test_a_value_is_spelled_for_the_type_that_its_place_needs(ask):
         ("price[]", [Decimal("1.0"), None], [1, None]),
         ("int[]", [[Decimal("1.0"), 2], [3, None]], [[1, 2], [3, None]]),
         ("int[]", "[0:1]={7,8}", [7, 8]),
-        ("money[]", [Decimal("12.5"), 3], ["$12.50", "$3.00"]),
+        ("money[]", [Decimal("12.5"), 3], [Decimal("12.50"), Decimal("3.00")]),
         ("text", Decimal("1E+3"), "1000"),
         ("text", [1, "a"], '[1,"a"]'),
         ("text[]", [1, True, {"a": 1}], ["1", "true", '{"a":1}']),
@@ -156,6 +160,31 @@ def test_a_value_that_its_type_cannot_hold_is_refused_rather_than_changed(ask):
     ]:
         with pytest.raises(PermanentError, match="PostgreSQL said"):
             ask(f"SELECT $1::{kind}", sent)
+
+
+def test_a_timestamp_takes_no_offset_that_it_would_drop(ask):
+    noon = "2027-02-01T12:00:00"
+    for kind, sent in [
+        ("timestamp", f"{noon}+01:00"),
+        ("timestamp", "Mon, 1 Feb 2027 12:00:00 GMT"),
+        ("timestamp[]", [noon, f"{noon}Z"]),
+    ]:
+        with pytest.raises(PermanentError, match=r"drop its offset.*Asia/Kolkata"):
+            ask(f"SELECT $1::{kind}", sent)
+    assert ask("SELECT $1::timestamp AS it", f"{noon}+05:30") == {"it": noon}
+    in_utc = "SELECT ($1::timestamptz AT TIME ZONE 'UTC') AS it"
+    assert ask(in_utc, f"{noon}+01:00") == {"it": "2027-02-01T11:00:00"}
+
+
+def test_money_is_read_as_any_locale_writes_it(database):
+    for text, decimals, amount in [
+        ("-1.234,50 €", 2, "-1234.50"),
+        ("($0.05)", 2, "-0.05"),
+        ("kr. 1.234,50-", 2, "-1234.50"),
+        ("¥1,234", 0, "1234"),
+        ("د.ك. 1.250", 3, "1.250"),
+    ]:
+        assert str(read_money(text, decimals)) == amount
 
 
 def test_a_step_writes_nulls_and_computed_cents(runwell, own):
