@@ -1,6 +1,5 @@
 """One folder on an IMAP server: listing, fetching, waiting for and filing its messages by UID."""
 
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from jobs.connectors.imap_filing import move, set_flag
+from jobs.connectors.imap_filing import filing_folders, move, set_flag
 from jobs.connectors.imap_protocol import HungUpOnFetch, Refusal
 from jobs.connectors.imap_session import Session
 from jobs.connectors.mail_wire import Wire
@@ -36,7 +35,7 @@ class FetchRefused(TemporaryError):
 def open_inbox(
     server: ImapServer, login: Login, *, writable: bool = False, timeout: float = 30
 ) -> Iterator["Inbox"]:
-    inbox = Inbox(lambda: _connect(server, login, writable, timeout), server.folder)
+    inbox = Inbox(lambda folder: _connect(server, login, folder, writable, timeout), server.folder)
     try:
         yield inbox
         inbox.wire.say_goodbye(b"bye LOGOUT")  # never CLOSE, which expunges
@@ -44,7 +43,9 @@ def open_inbox(
         inbox.wire.close()
 
 
-def _connect(server: ImapServer, login: Login, writable: bool, timeout: float) -> Session:
+def _connect(
+    server: ImapServer, login: Login, folder: str, writable: bool, timeout: float
+) -> Session:
     wire = Wire(server, login, timeout)
     try:
         session = Session(wire)
@@ -52,7 +53,7 @@ def _connect(server: ImapServer, login: Login, writable: bool, timeout: float) -
             session.secure()
         if not session.preauthenticated:
             session.sign_in(login)
-        session.open_folder(server.folder, writable=writable)
+        session.open_folder(folder, writable=writable)
     except BaseException:
         wire.close()
         raise
@@ -60,10 +61,10 @@ def _connect(server: ImapServer, login: Login, writable: bool, timeout: float) -
 
 
 class Inbox:
-    def __init__(self, connect: Callable[[], Session], folder: str) -> None:
+    def __init__(self, connect: Callable[[str], Session], folder: str) -> None:
         self._connect = connect
-        self._session = connect()
-        self._folder = folder
+        self._session = connect(folder)
+        self.folder = folder
         self.uidvalidity = self._session.uidvalidity
 
     @property
@@ -105,17 +106,26 @@ class Inbox:
                 time.sleep(min(left, POLL_SECONDS))
                 session.run("NOOP")
 
-    def find(self, message_id: str) -> int | None:
-        """The newest message with this Message-ID, given with or without its angle brackets."""
-        wanted = message_id.strip().strip("<>").encode(errors="replace")
+    def open(self, folder: str) -> None:
+        """Goes on in another folder, for changing its messages."""
+        self._session.open_folder(folder, writable=True)
+        self.folder, self.uidvalidity = folder, self._session.uidvalidity
+
+    def folders(self) -> list[str]:
+        return filing_folders(self._session)
+
+    def holds(self, uid: int) -> bool:
+        self._session.run("NOOP")
+        return bool(self._session.matching("UID", str(uid), "UNDELETED"))
+
+    def search(self, header: str, text: str) -> list[int]:
+        """Newest first. The server matches any part of the header, in any letter case."""
+        wanted = text.encode(errors="replace")
         if not wanted or b"\0" in wanted:
-            return None
+            return []
         self._session.run("NOOP")
         charset = () if wanted.isascii() else ("CHARSET", "UTF-8")
-        candidates = self._session.matching(*charset, "UNDELETED", "HEADER", "Message-ID", wanted)
-        # The server matches any part of the header, in any letter case.
-        whole = re.compile(rb"[:<\s]%b[>\s]" % re.escape(wanted))
-        return next((uid for uid in candidates[::-1] if whole.search(self.fetch_header(uid))), None)
+        return self._session.matching(*charset, "UNDELETED", "HEADER", header, wanted)[::-1]
 
     def file(
         self,
@@ -124,17 +134,15 @@ class Inbox:
         read: bool | None = None,
         flagged: bool | None = None,
         move_to: str | None = None,
-    ) -> None:
-        """Does nothing to a message that has already left the folder."""
+    ) -> str:
+        """Returns the folder that it is then in. Does nothing to one that has already left."""
         try:
-            self._session.run("NOOP")
-            if not self._session.matching("UID", str(uid), "UNDELETED"):
-                return
+            if not self.holds(uid):
+                return self.folder
             for flag, wanted in (("Seen", read), ("Flagged", flagged)):
                 if wanted is not None:
                     set_flag(self._session, uid, flag, wanted)
-            if move_to:
-                move(self._session, uid, self._folder, move_to)
+            return move(self._session, uid, self.folder, move_to) if move_to else self.folder
         except Refusal as refusal:
             hint = "Check the folder's name, the account's rights, and that the mailbox has room."
             lasting = PermanentError("filing_refused", refusal.message, hint=hint)
@@ -177,7 +185,9 @@ class Inbox:
         try:
             self._session.run("UID", "FETCH", uids, f"({items})")
         except HungUpOnFetch as refusal:
-            self._session = self._connect()  # or that one message would block all after it
+            self._session = self._connect(
+                self.folder
+            )  # or that one message would block all after it
             if self._session.uidvalidity != self.uidvalidity:
                 self.wire.close()
                 raise TemporaryError("connection_lost", refusal.message) from None

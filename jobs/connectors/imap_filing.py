@@ -9,15 +9,19 @@ from imapclient.response_parser import parse_response
 from jobs.connectors.imap_protocol import Refusal
 from jobs.connectors.imap_session import Session, folder_name
 
+# Mail that a person has thrown away stays there, and Gmail's other views only repeat the rest.
+_NOT_FOR_FILING = set(rb"\noselect \trash \junk \sent \drafts \flagged \important".split())
+
 
 def set_flag(session: Session, uid: int, flag: str, wanted: bool) -> None:
     change = "+FLAGS.SILENT" if wanted else "-FLAGS.SILENT"
     session.run("UID", "STORE", str(uid), change, f"(\\{flag})")
 
 
-def move(session: Session, uid: int, source: str, target: str) -> None:
+def move(session: Session, uid: int, source: str, target: str) -> str:
+    """Returns the target as the server names it."""
     if (folder := _full_name(session, target)) == _full_name(session, source):
-        return
+        return folder
     name = folder_name(folder)
     verb = "MOVE" if "MOVE" in session.capabilities else "COPY"
     try:
@@ -29,6 +33,22 @@ def move(session: Session, uid: int, source: str, target: str) -> None:
         set_flag(session, uid, "Deleted", True)
         if "UIDPLUS" in session.capabilities:  # a bare EXPUNGE would take others' mail too
             session.run("UID", "EXPUNGE", str(uid))
+    return folder
+
+
+def filing_folders(session: Session) -> list[str]:
+    """Those in which received mail may be kept, with Gmail's All Mail, which has it all, last."""
+    lines = [line for line in session.run("LIST", '""', '"*"', wanted="LIST") if line]
+    with session.parsing():
+        listed: Any = parse_response(lines) if lines else ()
+        uses = {
+            imap_utf7.decode(b"%d" % name if isinstance(name, int) else name): set(
+                map(bytes.lower, flags)
+            )
+            for flags, name in zip(listed[::3], listed[2::3], strict=True)
+        }
+    kept = [name for name in uses if not uses[name] & _NOT_FOR_FILING]
+    return sorted(kept, key=lambda name: rb"\all" in uses[name])
 
 
 def _create(session: Session, name: str | bytes, cause: Refusal) -> None:

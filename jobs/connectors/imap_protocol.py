@@ -7,15 +7,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from imapclient.exceptions import ProtocolError
 
 from jobs.connectors.mail_wire import Wire
-from jobs.flow.failures import PermanentError, StepError, TemporaryError
+from jobs.flow.failures import PermanentError, QuotaError, StepError, TemporaryError
 
 # The response codes that pass by themselves, and Gmail's words for its limit on connections.
 _PASSING = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]|too many simultaneous", re.I)
+# How Microsoft and Gmail ask for a pause, whatever the command.
+_THROTTLED = re.compile(rb"Request is throttled|\[THROTTLED\]|command or bandwidth limits", re.I)
+_BACKOFF_MILLISECONDS = re.compile(rb"Backoff Time: (\d{1,7})", re.I)
+_USUAL_BACKOFF = timedelta(minutes=1)
 # Unless set otherwise, Dovecot says this and hangs up when it cannot read a message.
 _FETCH_FAILED = re.compile(r"FETCH \S* ?failed")
 _PASSING_HINT = "If this keeps happening, check the server's log."
@@ -101,9 +106,13 @@ class Protocol:
         while not self.outcome:
             self.read_response()
         status, said = self.outcome
-        if status != "OK":
-            raise Refusal(self.wire, said)
-        return said
+        if status == "OK":
+            return said
+        if _THROTTLED.search(said):
+            asked = _BACKOFF_MILLISECONDS.search(said)
+            delay = timedelta(milliseconds=int(asked[1])) if asked else _USUAL_BACKOFF
+            raise QuotaError(f"{self.wire.name} asks for a pause: {self.wire.quote(said)}", delay)
+        raise Refusal(self.wire, said)
 
     @contextmanager
     def parsing(self) -> Iterator[None]:

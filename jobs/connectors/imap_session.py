@@ -41,6 +41,7 @@ class Session(Protocol):
         self._learn_capabilities()
 
     def open_folder(self, folder: str, *, writable: bool) -> None:
+        self.uidvalidity = self.count = 0
         self.begin("SELECT" if writable else "EXAMINE", folder_name(folder))
         try:
             said = self.finish()

@@ -6,10 +6,8 @@ from jobs.flow.declaration import Context, EffectClass, NodeType
 from jobs.flow.expressions import as_text
 from jobs.flow.fields import Text
 from jobs.flow.outcomes import Done, Effect
-from jobs.mail.connecting import open_account
-from jobs.mail.mailboxes import account_of
+from jobs.mail.filing import file_email
 from jobs.nodes.email_message import AboutEmail, email_of
-from models.database import db
 from models.role import Permission
 
 
@@ -28,31 +26,13 @@ class FileSettings(AboutEmail):
 
 
 def file(settings: FileSettings, context: Context) -> Done:
-    email = email_of(settings, context)
-    account, place, message_id = (
-        account_of(email.mailbox),
-        (email.uidvalidity, email.uid),
-        email.message_id,
-    )
-    db.session.rollback()  # no connection is held during the call
-    uid = None
-    if account.settings.imap:
-        with open_account(account, writable=True, timeout=context.timeout.total_seconds()) as inbox:
-            uid = (
-                place[1]
-                if place[0] == inbox.uidvalidity
-                else inbox.find(message_id)
-                if message_id
-                else None
-            )
-            if uid and uid not in [each.uid for each in inbox.after(uid - 1, 1)]:
-                uid = None  # it has been moved or deleted
-            if uid:
-                inbox.file(uid, read=settings.read, flagged=settings.flag, move_to=settings.move)
-    if not uid:
+    email, timeout = email_of(settings, context), context.timeout.total_seconds()
+    if not file_email(
+        email, timeout, read=settings.read, flagged=settings.flag, move_to=settings.move
+    ):
         summary = context.say(
-            en="It is not in the server's folder, so nothing was filed.",
-            fr="Il n’est pas dans le dossier du serveur : rien n’a été classé.",
+            en="It is not on the mail server, so nothing was filed.",
+            fr="Il n’est pas sur le serveur de messagerie : rien n’a été classé.",
         )
         return Done("out", {"filed": False, "summary": summary})
     return _filed(settings, context)
@@ -84,8 +64,7 @@ node = NodeType(
     icon="folder",
     settings=FileSettings,
     run=file,
-    safeguard="Setting a flag twice changes nothing, and an email that has been moved is left "
-    "alone.",
+    safeguard="Setting a flag twice changes nothing, nor does moving an email to where it is.",
     simulate=simulate,
     effect=EffectClass.IDEMPOTENT,
     permission=Permission.SEND_MAIL,

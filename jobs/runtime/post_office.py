@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import cache
+from math import ceil
 from threading import Event, Thread
 
 from flask import Flask, current_app
@@ -18,7 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from jobs.connectors.smtp import Courier
 from jobs.engine.outage import may_take_over
 from jobs.engine.shift import GRACE_SECONDS
-from jobs.flow.failures import PermanentError, StepError
+from jobs.flow.failures import PermanentError, QuotaError, StepError
 from jobs.mail import delivering
 from jobs.mail.connecting import open_account, open_courier
 from jobs.mail.mailboxes import Account, account_of
@@ -108,13 +109,7 @@ class PostOffice:
             except StepError as error:
                 reader.note_error(error)
                 failures += 1
-                refused = isinstance(error, PermanentError) and failures > 2
-                rest = (
-                    _REFUSED_REST_SECONDS
-                    if refused
-                    else min(2 ** (failures - 1) - 1, _LONGEST_REST_SECONDS)
-                )
-                for _ in range(rest):
+                for _ in range(seconds_before_reconnecting(error, failures)):
                     if not reader.is_current():
                         return
                     pause(1)
@@ -145,6 +140,14 @@ class PostOffice:
                 idle_since = time.monotonic()
             else:
                 more_mail.wait(1)
+
+
+def seconds_before_reconnecting(error: StepError, failures: int) -> int:
+    if isinstance(error, QuotaError) and error.delay:
+        return ceil(error.delay.total_seconds())
+    if isinstance(error, PermanentError) and failures > 2:
+        return _REFUSED_REST_SECONDS
+    return min((1 << (failures - 1)) - 1, _LONGEST_REST_SECONDS)
 
 
 @cache

@@ -173,6 +173,10 @@ class Dovecot(_Server):
         """How many are signed in. One that has just left takes a moment to go."""
         return len(self._sessions())
 
+    def sign_ins(self):
+        """How many there have ever been."""
+        return (self.home / "log").read_text().count("Login: user=")
+
     def kick(self):
         sessions = self._sessions()
         for session in sessions:

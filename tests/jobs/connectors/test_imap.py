@@ -202,12 +202,12 @@ def test_a_wrong_port_says_what_to_check(dovecot):
         pass
 
 
-def test_only_the_whole_message_id_is_found(dovecot):
-    for number in (1, 11):
+def test_a_search_gives_the_newest_first_and_takes_any_text(dovecot):
+    for number in (1, 11, 2):
         dovecot.deliver(email(number))
     with inbox_of(dovecot, writable=True) as inbox:
-        assert [inbox.find("<1@example.com>"), inbox.find("11@example.com")] == [1, 2]
-        assert [inbox.find("example.com"), inbox.find('é"\r\nx LOGOUT')] == [None, None]
+        assert inbox.search("Message-ID", "1@example.com") == [2, 1]
+        assert inbox.search("Message-ID", 'é"\r\nx LOGOUT') == []
 
 
 def test_filing_twice_is_filing_once(dovecot):

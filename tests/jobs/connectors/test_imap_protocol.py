@@ -8,7 +8,8 @@ import pytest
 
 from jobs.connectors.imap import open_inbox
 from jobs.connectors.mailbox_type import ImapServer, Login
-from jobs.flow.failures import StepError
+from jobs.flow.failures import QuotaError, StepError
+from jobs.runtime.post_office import seconds_before_reconnecting
 
 HELLO, OK = b"* OK ready", b"TAG OK done"
 ABLE = b"* CAPABILITY IMAP4rev1\r\n" + OK
@@ -93,3 +94,39 @@ def test_an_odd_answer_is_named_for_what_it_is(scripted, answers, options, code)
     with pytest.raises(StepError) as caught, scripted(*answers, **options) as inbox:
         inbox.newest()
     assert caught.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("refusal", "seconds"),
+    [
+        (b"TAG BAD Request is throttled. Suggested Backoff Time: 92415 milliseconds", 93),
+        (b"TAG NO System Error (Failure) [THROTTLED]", 60),
+        (b"TAG NO [OVERQUOTA] Account exceeded command or bandwidth limits.", 60),
+    ],
+)
+@pytest.mark.parametrize(
+    ("before", "act"),
+    [
+        (OPENING[:2], None),
+        (OPENING[:4], None),
+        ([*OPENING, OK, b"* SEARCH 1\r\n" + OK], lambda inbox: inbox.file(1, move_to="Done")),
+        (OPENING, lambda inbox: inbox.fetch([1])),
+    ],
+    ids=["sign in", "open", "move", "fetch"],
+)
+def test_throttling_is_a_pause_at_any_command(scripted, before, act, refusal, seconds):
+    with pytest.raises(QuotaError) as caught, scripted(*before, refusal) as inbox:
+        act(inbox)
+    assert seconds_before_reconnecting(caught.value, 1) == seconds
+
+
+def test_gmails_all_mail_is_searched_last_and_its_bin_never(scripted):
+    listed = [
+        rb'(\All) "/" "[Gmail]/All Mail"',
+        rb'(\Noselect) "/" "[Gmail]"',
+        rb'(\Trash) "/" "[Gmail]/Bin"',
+        b'() "/" 2026',
+        b'() "/" {9}\r\nRe&AOc-us',
+    ]
+    with scripted(*OPENING, b"".join(b"* LIST %b\r\n" % each for each in listed) + OK) as inbox:
+        assert inbox.folders() == ["2026", "Reçus", "[Gmail]/All Mail"]
