@@ -105,14 +105,17 @@ class Wire:
         line = " ".join(text.replace("\0", " ").split())
         return line if len(line) <= QUOTED_CHARACTERS else line[:QUOTED_CHARACTERS] + "…"
 
-    def sign_in_refused(self, said: bytes | str) -> PermanentError:
+    def sign_in_refused(self, said: bytes | str, hint: str | None = None) -> PermanentError:
         assert self._login
+        usual_hint = (
+            "Give consent again as this account, and check that it may use IMAP and SMTP."
+            if self._login.token
+            else "Check the user name and password. An app password or OAuth may be needed."
+        )
         return PermanentError(
             "sign_in_refused",
             f"{self.name} refused to sign {self._login.username} in: {self.quote(said)}",
-            hint="Give consent again as this account, and check that it may use IMAP and SMTP."
-            if self._login.token
-            else "Check the user name and password. An app password or OAuth may be needed.",
+            hint=hint or usual_hint,
         )
 
     def no_starttls(self, said: bytes | str) -> PermanentError:

@@ -30,6 +30,8 @@ _ADDRESS = re.compile(r'[^\s@<>(),;:"\[\]\\]+@[\w-]+(\.[\w-]+)*')
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?")
 # By convention these ports start in the clear and then switch to TLS.
 _STARTTLS_PORTS = ("25", "143", "587")
+# Messages a minute, for the SMTP servers that take fewer than our default.
+RATE_LIMITS = {"smtp.office365.com": 30, "smtp-mail.outlook.com": 30}
 
 
 def _one_line(text: str) -> str:
@@ -134,7 +136,9 @@ class OAuthClient(BaseModel):
     )
     client_secret: HeaderSecret = Field(title="Client secret")
     tenant: Annotated[Line, Field(pattern=r"^\s*[\w.-]*\s*$")] | None = Field(
-        None, title="Tenant", description="For Microsoft: the directory's ID or domain."
+        None,
+        title="Tenant",
+        description="The directory's ID or domain. Only a multi-tenant app takes common.",
     )
     refresh_token: HeaderSecret | None = Field(
         None, title="Refresh token", description="Leave it out to get one by giving consent."
@@ -165,13 +169,24 @@ class MailboxSettings(ConnectionType):
     oauth: OAuthClient | None = Field(None, title="OAuth")
     sandbox: bool = Field(False, title="Sandbox", description="Outgoing mail stays inside Runwell.")
     per_minute: int = Field(
-        60, ge=1, le=1_000_000, title="Messages a minute", description="The most that are sent."
+        60,
+        ge=1,
+        le=1_000_000,
+        title="Messages a minute",
+        description="The most that are sent. Microsoft 365 is never sent more than 30.",
     )
     keep_mail: Annotated[Line, AfterValidator(_retention)] = Field(
         "forever",
         title="Keep mail for",
         description="Such as 90d, or forever. Runwell then deletes its copy, with the attachments.",
     )
+
+    @property
+    def rate(self) -> int:
+        """`per_minute`, or the provider's own limit if that is lower."""
+        return min(
+            self.per_minute, RATE_LIMITS.get(self.smtp.host if self.smtp else "", self.per_minute)
+        )
 
     @property
     def keep_mail_seconds(self) -> int | None:

@@ -11,6 +11,13 @@ from jobs.flow.failures import TemporaryError
 _GO_ON = 334
 _LINE = re.compile(rb"([2-5]\d\d)(-?)")  # a hyphen says that another line follows
 _LONGEST_LINE = 8192  # sixteen times what the standard allows
+_EXCHANGE_HINTS = {
+    b"5.7.3": "For a shared mailbox, sign in again as one of its members, or give that member's "
+    "own address as the SMTP user name.",
+    b"5.7.139": "In Microsoft 365, an admin must switch on Authenticated SMTP for the account "
+    "that signs in. It may also need OAuth in place of a password.",
+    b"5.7.30": "Microsoft 365 no longer takes a password here. Sign in with OAuth.",
+}
 
 
 class Reply(NamedTuple):
@@ -58,7 +65,9 @@ class Session:
             if reply.code == _GO_ON:
                 reply = self.ask(b64encode(response).decode())
         if reply.code >= 500:
-            raise self.wire.sign_in_refused(reply.line)
+            raise self.wire.sign_in_refused(
+                reply.line, _EXCHANGE_HINTS.get(reply.text.partition(b" ")[0])
+            )
         self.require(reply)
 
     def ask(self, command: str) -> Reply:

@@ -37,6 +37,7 @@ class Tokens:
     access_token: str = field(repr=False)
     refresh_token: str | None = field(repr=False)
     lifetime: timedelta
+    id_token: str | None = field(default=None, repr=False)  # OpenID Connect's: who consented
 
     def good_until(self) -> datetime:
         lifetime = max(min(self.lifetime, _LONGEST_LIFETIME), timedelta())
@@ -80,7 +81,11 @@ def _tokens(host: str | None, answer: Mapping[str, Any]) -> Tokens:
         lifetime = timedelta(seconds=float(answer["expires_in"]))
     except (KeyError, TypeError, ValueError, OverflowError):
         lifetime = USUAL_LIFETIME
-    return Tokens(access, renewal if renewal and isinstance(renewal, str) else None, lifetime)
+    return Tokens(access, _text(renewal), lifetime, _text(answer.get("id_token")))
+
+
+def _text(value: Any) -> str | None:
+    return value if value and isinstance(value, str) else None
 
 
 def _refusal(

@@ -71,7 +71,7 @@ def take_next(account: Account) -> Parcel | None:
         due = select(Sending).where(_MAY_GO, Mailbox.id == account.id, Sending.due_at <= now)
         due = due.order_by(Sending.due_at).limit(1).with_for_update(skip_locked=True, of=Sending)
         sending = db.session.scalar(due)
-        if sending is None or not _within_rate(mailbox, account.settings.per_minute):
+        if sending is None or not _within_rate(mailbox, account.settings.rate):
             return None
         sending.status, sending.due_at = SendingStatus.SENDING, None
         sending.lease, sending.lease_until = secrets.randbits(62), now + _lease()

@@ -34,9 +34,12 @@ def login_for(account: Account, server: Server, refused: str | None = None) -> L
     username = server.username or account.settings.address
     if server.password:
         return Login(username, password=server.password.get_secret_value())
-    return (
-        Login(username, token=_access_token(account, refused)) if account.settings.oauth else None
-    )
+    if not account.settings.oauth:
+        return None
+    token = _access_token(account, refused)
+    if server is account.settings.smtp and username == account.settings.address:
+        username = _kept(account).get("user") or username
+    return Login(username, token=token)
 
 
 def consent_address(member: Member, slug: str, state: str, verifier: str) -> str:
@@ -58,7 +61,7 @@ def finish_consent(member: Member, slug: str, code: str, verifier: str) -> None:
         raise Conflict(error.code, error.message) from None
     with transaction():
         if (mailbox := lock_mailbox(account.id)) and mailbox.revision == account.revision:
-            _keep(mailbox, tokens, None)
+            _keep(mailbox, tokens, {"user": oauth.consenting_user(account.settings.oauth, tokens)})
             try_again_now(mailbox)
             audit(member, Act.CONNECTION_SAVED, slug, "Signed in with OAuth")
 
@@ -98,18 +101,19 @@ def _refresh(account: Account, timeout: timedelta) -> str:
     client = account.settings.oauth
     assert client
     given = client.refresh_token and client.refresh_token.get_secret_value()
-    if not (refresh_token := _kept(account).get("refresh") or given):
+    kept = _kept(account)
+    if not (refresh_token := kept.get("refresh") or given):
         message = "Nobody has signed in to this mailbox yet."
         raise PermanentError("no_consent", message, hint="Press Sign in on its page.")
     tokens = oauth.refresh(client, refresh_token, timeout)
     with transaction():
         if (mailbox := lock_mailbox(account.id)) and mailbox.revision == account.revision:
-            _keep(mailbox, tokens, refresh_token)
+            _keep(mailbox, tokens, kept | {"refresh": refresh_token})
     return tokens.access_token
 
 
-def _keep(mailbox: Mailbox, tokens: Tokens, earlier_refresh_token: str | None) -> None:
+def _keep(mailbox: Mailbox, tokens: Tokens, earlier: dict[str, Any]) -> None:
     until = tokens.good_until()
-    refresh_token = tokens.refresh_token or earlier_refresh_token
-    kept = {"access": tokens.access_token, "refresh": refresh_token, "until": until}
+    refresh_token = tokens.refresh_token or earlier.get("refresh")
+    kept = earlier | {"access": tokens.access_token, "refresh": refresh_token, "until": until}
     mailbox.encrypted_tokens = seal(dumps(kept).encode())

@@ -1,5 +1,6 @@
 """A loopback OAuth provider. The test IMAP and SMTP servers accept the tokens that it issues."""
 
+import json
 from base64 import urlsafe_b64encode
 from hashlib import sha256
 from secrets import token_urlsafe
@@ -18,6 +19,7 @@ class OAuthServer(Remote):
     def __init__(self, lifetime=3600):
         super().__init__()
         self.lifetime = lifetime  # seconds, as announced; only `expire` ends a token
+        self.user = None  # who consents, for an ID token
         self.refreshes = 0  # refused ones too
         self._codes = {}
         self._refresh_tokens = set()
@@ -40,6 +42,13 @@ class OAuthServer(Remote):
             "token_url": f"{self.url}/token",
             "scope": "mail",
         } | ({"refresh_token": self.refresh_token()} if consented else {})
+
+    def as_microsoft(self, monkeypatch):
+        """Likewise, with this server in the place of Microsoft's."""
+        monkeypatch.setattr("jobs.connectors.oauth.MICROSOFT", self.url)
+        self.answer("/acme/oauth2/v2.0/token", self._token)
+        client = {"client_id": self.client_id, "client_secret": self.client_secret}
+        return {"provider": "microsoft", "tenant": "acme", **client}
 
     def consent(self, url):
         """Agrees on the consent page at `url`, and returns where the browser is sent next."""
@@ -82,6 +91,9 @@ class OAuthServer(Remote):
             if not self._spend(form):
                 return Reply(400, json={"error": "invalid_grant", "error_description": "Used up."})
             tokens = {"access_token": self.access_token(), "refresh_token": self.refresh_token()}
+        if self.user and "openid" in form.get("scope", "").split():
+            claims = urlsafe_b64encode(json.dumps({"preferred_username": self.user}).encode())
+            tokens["id_token"] = f"header.{claims.decode().rstrip('=')}.signature"
         return Reply(json={**tokens, "token_type": "Bearer", "expires_in": self.lifetime})
 
     def _spend(self, form):

@@ -15,7 +15,14 @@ from wtforms import (
 )
 from wtforms.form import BaseForm
 
-from jobs.connectors.mailbox_type import ImapServer, MailboxSettings, OAuthClient, Preset, Server
+from jobs.connectors.mailbox_type import (
+    RATE_LIMITS,
+    ImapServer,
+    MailboxSettings,
+    OAuthClient,
+    Preset,
+    Server,
+)
 
 _HALVES: dict[str, type[Server]] = {"imap": ImapServer, "smtp": Server}
 _PARTS: dict[str, type[BaseModel]] = {**_HALVES, "oauth": OAuthClient}
@@ -56,7 +63,9 @@ def shown_preset(preset: Preset | None) -> dict[str, Any]:
     halves = {half: getattr(preset, half) if preset else {"host": ""} for half in _HALVES}
     if provider:
         halves = {half: {**server, "password": None} for half, server in halves.items()}
-    return shown_settings({**halves, "oauth": provider and {"provider": provider}})
+    rate = RATE_LIMITS.get(halves["smtp"]["host"])
+    oauth = provider and {"provider": provider}
+    return shown_settings({**halves, "oauth": oauth, "per_minute": rate})
 
 
 def shown_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,6 +75,8 @@ def shown_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
         shown |= {f"{part}.{name}": value for name, value in (settings[part] or {}).items()}
     for half in _HALVES:
         without_password = "oauth" if settings["oauth"] else "none"
+        if shown.get(f"{half}.username") == shown.get("address"):
+            shown[f"{half}.username"] = None  # so that it follows a corrected address
         shown[f"{half}.on"] = bool(settings[half])
         shown[f"{half}.sign_in"] = without_password if f"{half}.password" in shown else "password"
     return {name: value for name, value in shown.items() if value is not None}
@@ -79,7 +90,7 @@ def written_settings(form: BaseForm) -> dict[str, Any]:
             written[half] = {"host": "", **_typed(form, f"{half}.", model)}
             if sign_in != "password":
                 written[half].pop("password", None)
-    if any(_sign_in(form, half) == "oauth" for half in _HALVES):
+    if _uses_oauth(form):
         typed, provider = _typed(form, "oauth.", OAuthClient), form["oauth.provider"].data
         written["oauth"] = {"client_secret": ""} | {
             name: value
@@ -111,7 +122,10 @@ def _field(model: type[BaseModel], name: str) -> Any:
         no_filling = {"autocomplete": "new-password"}
         return PasswordField(label, checks, description=note, render_kw=no_filling)
     default = None if declared.is_required() else declared.default or None
-    return StringField(label, description=note, default=default, render_kw={"autocomplete": "off"})
+    checks = [_given_for_microsoft] if name == "tenant" else []
+    return StringField(
+        label, checks, description=note, default=default, render_kw={"autocomplete": "off"}
+    )
 
 
 def _select(label: str, labels: Mapping[str, str], note: str = "") -> Any:
@@ -123,3 +137,13 @@ def _given_if_used(form: BaseForm, field: Field) -> None:
     """Otherwise a change of name would silently drop the stored password."""
     if not field.data and _sign_in(form, field.short_name.partition(".")[0]) == "password":
         raise ValidationError("Type the password. Every save asks for it.")
+
+
+def _given_for_microsoft(form: BaseForm, field: Field) -> None:
+    """An app is registered for one tenant unless told otherwise, and then refuses `common`."""
+    if not field.data and _uses_oauth(form) and form["oauth.provider"].data == "microsoft":
+        raise ValidationError("Give the Directory (tenant) ID from the app's overview in Entra.")
+
+
+def _uses_oauth(form: BaseForm) -> bool:
+    return any(_sign_in(form, half) == "oauth" for half in _HALVES)

@@ -80,9 +80,20 @@ def _saved(form: BaseForm, slug: str) -> bool:
     if submitted(form):
         with marking(form):
             save_mailbox(current_member(), slug, written_settings(form))
-            flash("Mailbox saved.")
+            _report(try_mailbox(current_member(), slug))
             return True
     return False
+
+
+def _report(trials: Sequence[Trial]) -> None:
+    if failed := [each for each in trials if each.error]:
+        cannot = " or ".join("read" if each.half == "imap" else "send" for each in failed)
+        flash(
+            f"Saved, but it cannot {cannot} mail yet. {failed[0].error} {failed[0].hint or ''}",
+            "bad",
+        )
+    else:
+        flash("Mailbox saved.")
 
 
 def _render(mailbox: Mailbox, form: BaseForm, trials: Sequence[Trial] = ()) -> ResponseReturnValue:

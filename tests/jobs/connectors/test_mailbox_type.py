@@ -50,3 +50,8 @@ def test_a_preset_is_a_valid_encrypted_mailbox(preset):
 
 def test_a_login_never_prints_its_secrets():
     assert "hush" not in repr(Login(ADDRESS, "hush", "hush"))
+
+
+@pytest.mark.parametrize(("preset", "rate"), [("microsoft", 30), ("gmail", 60)])
+def test_a_mailbox_keeps_within_its_providers_rate(preset, rate):
+    assert MailboxSettings(address=ADDRESS, smtp=PRESETS[preset].smtp).rate == rate

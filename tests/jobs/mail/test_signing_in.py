@@ -10,12 +10,19 @@ from models.tables import metadata
 from tests.support.driver import node
 from tests.support.oauth_server import OAuthServer
 from tests.support.post import email, on_email
+from tests.support.smtp_server import EXCHANGE_SMTP_OFF, EXCHANGE_WRONG_USER
 
 
 @pytest.fixture
 def provider():
     with OAuthServer() as server:
         yield server
+
+
+def consent(admin, provider):
+    verifier = "v" * 50
+    back = provider.consent(consent_address(admin, "inbox", "state", verifier))
+    finish_consent(admin, "inbox", parse_qs(urlsplit(back).query)["code"][0], verifier)
 
 
 @pytest.mark.parametrize("minutes", [1440, 5], ids=["on time", "early"])
@@ -44,9 +51,7 @@ def test_consent_lets_both_halves_sign_in_and_its_tokens_are_stored_encrypted(
     post.connect(**servers, oauth=provider.settings(consented=False))
     assert ["signed in" in each.error for each in try_mailbox(admin, "inbox")] == [True, True]
 
-    verifier = "v" * 50
-    back = provider.consent(consent_address(admin, "inbox", "state", verifier))
-    finish_consent(admin, "inbox", parse_qs(urlsplit(back).query)["code"][0], verifier)
+    consent(admin, provider)
     assert [each.error for each in try_mailbox(admin, "inbox")] == [None, None]
 
     token = login_for(account := account_of(post.mailbox), account.settings.imap).token
@@ -58,3 +63,31 @@ def test_consent_lets_both_halves_sign_in_and_its_tokens_are_stored_encrypted(
         oauth=provider.settings(consented=False),
     )
     assert post.mailbox.encrypted_tokens is None
+
+
+@pytest.mark.parametrize("security", ["tls", "starttls"])
+def test_a_shared_mailbox_reads_as_itself_and_sends_as_the_member_who_consented(
+    post, admin, imap, smtp, provider, monkeypatch, security
+):
+    monkeypatch.setenv("SSL_CERT_FILE", str(imap.ca_file))
+    provider.user = smtp.username = "ann@example.com"
+    smtp.sign_in_refusal = EXCHANGE_WRONG_USER
+    post.connect(
+        imap=imap.settings(security, password=None, username=""),
+        smtp=smtp.settings(security, password=None, username=""),
+        oauth=provider.as_microsoft(monkeypatch),
+    )
+    consent(admin, provider)
+    for _ in ("the first token", "a refreshed one"):
+        assert [each.error for each in try_mailbox(admin, "inbox")] == [None, None]
+        provider.expire()
+
+
+@pytest.mark.parametrize(
+    ("refusal", "hint"),
+    [(EXCHANGE_SMTP_OFF, "Authenticated SMTP"), (EXCHANGE_WRONG_USER, "shared mailbox")],
+)
+def test_microsofts_refusals_say_what_to_do(post, admin, smtp, refusal, hint):
+    smtp.sign_in_refusal = refusal
+    post.connect(smtp=smtp.settings(password="wrong"))
+    assert hint in try_mailbox(admin, "inbox")[0].hint

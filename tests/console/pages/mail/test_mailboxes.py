@@ -1,3 +1,4 @@
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -28,6 +29,7 @@ def test_a_preset_fills_in_the_servers(ada):
     assert 'value="outlook.office365.com"' in form
     assert '<option selected value="starttls">' in form
     assert form.count('<option selected value="oauth">') == 2
+    assert re.search('name="field-per_minute"[^>]*value="30"', form)
     assert ada.get(f"{NEW}?preset=pigeon").status_code == 400
 
 
@@ -35,6 +37,7 @@ def test_the_test_button_says_which_half_failed_and_no_page_shows_a_secret(ada, 
     saved = ada.post(NEW, typed(imap=imap.settings(), smtp=smtp.settings(password="n0t-it")))
     tried = ada.post("/mailboxes/inbox/test")
     assert saved.path == ada.get("/connections/inbox/edit").path == EDIT
+    assert "cannot send mail yet" in saved.words and "Mailbox saved" not in saved.words
     assert "Reading (IMAP) works" in tried.words
     assert "Sending (SMTP) failed" in tried.words and "535" in tried.words
     assert f'value="{ADDRESS}"' in tried.text
@@ -91,3 +94,14 @@ def test_the_form_sets_how_long_mail_is_kept(ada, post):
     assert "for a day at least" in ada.post(NEW, sandbox | {"field-keep_mail": "6m"}).words
     assert 'value="90d"' in ada.post(NEW, sandbox | {"field-keep_mail": "90d"}).text
     assert post.mailbox.keep_mail_seconds == 90 * 86_400
+
+
+def test_the_user_name_follows_a_corrected_address(ada, post, smtp):
+    post.connect(address="biling@example.com", smtp=smtp.settings(username=""))
+    shown = re.search('name="field-smtp.username"[^>]*value="(.*?)"', ada.get(EDIT).text)[1]
+    assert "Mailbox saved" in ada.post(EDIT, typed(smtp=smtp.settings(username=shown))).words
+
+
+def test_microsoft_needs_its_tenant(ada, smtp, provider, monkeypatch):
+    client = provider.as_microsoft(monkeypatch) | {"tenant": ""}
+    assert "Directory (tenant) ID" in ada.post(NEW, typed(smtp=smtp.settings(), oauth=client)).words
