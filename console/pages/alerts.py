@@ -30,7 +30,8 @@ _KINDS = {
     AlertKind.FAILED_RUNS: Look("Failed runs", note="Grouped by workflow, step and cause."),
     AlertKind.STUCK_BACKLOG: Look("A stuck backlog", note="Work is due, and no worker takes it."),
     AlertKind.DEAD_TRIGGER: Look(
-        "A dead trigger", note="A mailbox or a poller is down, or a condition cannot be worked out."
+        "A dead trigger",
+        note="A mailbox or a poller is down, mail is set aside, or a condition fails.",
     ),
     AlertKind.NOT_RUN: Look("A workflow that has not run", note="On schedule, or when expected."),
 }

@@ -3,18 +3,25 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from sqlalchemy import func, select
+
+from jobs.flow.plurals import counted
 from jobs.health.beats import SILENT_AFTER
 from jobs.health.cards import Card, Condition
 from jobs.health.conditions import broken_conditions
 from jobs.mail.mailboxes import mailboxes_of
 from jobs.triggers.polling.pollers import pollers_of
 from models import clock
+from models.database import db
+from models.email import Email
 from models.mailbox import Mailbox
 from models.poller import Poller
 from models.settings import settings
 
 # With its backoff, a poller that has failed this often has been failing for about a minute.
 _FAILURES_OF_AN_OUTAGE = 6
+# Mail that is set aside at night is still there to see in the morning.
+_SET_ASIDE_SHOWN = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +80,21 @@ def mailbox_health(mailbox: Mailbox) -> MailboxHealth:
             "Nothing is reading it",
             "Start `runwell worker`, or read its log.",
         )
+    elif set_aside := set_aside_card(mailbox):
+        card = set_aside
     else:
         card = Card(mailbox.slug, Condition.OK, "Sandbox" if mailbox.sandbox else "Working")
     return MailboxHealth(card, mailbox.checked_at)
+
+
+def set_aside_card(mailbox: Mailbox) -> Card | None:
+    """It names no sender or subject, since not all who see it may read the mailbox."""
+    lately = select(func.count()).where(Email.mailbox_id == mailbox.id, Email.problem.is_not(None))
+    if count := db.session.scalar(lately.where(Email.created_at > clock.now() - _SET_ASIDE_SHOWN)):
+        summary = f"{counted(count, 'email')} set aside in the last day"
+        advice = "Such mail starts no run. Mail lists it under Set aside."
+        return Card(mailbox.slug, Condition.DEGRADED, summary, advice)
+    return None
 
 
 def poller_card(poller: Poller) -> Card:

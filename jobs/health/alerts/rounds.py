@@ -70,6 +70,7 @@ def troubles_of(organisation_id: int, since: datetime) -> list[Trouble]:
         *stalls.unsupported(organisation_id),
         *stalls.dead_triggers(organisation_id),
         *stalls.unchecked_inputs(organisation_id),
+        *stalls.set_aside_mail(organisation_id),
         *stalls.missed_schedules(organisation_id),
         *stalls.unmet_expectations(organisation_id),
     ]

@@ -11,8 +11,9 @@ from jobs.health.alerts.trouble import Trouble, quoted, when
 from jobs.health.cards import STUCK_AFTER, Condition, engine_card
 from jobs.health.conditions import broken_conditions
 from jobs.health.pulses import oldest_due_step, oldest_pending_event
-from jobs.health.triggers import trigger_cards
+from jobs.health.triggers import set_aside_card, trigger_cards
 from jobs.health.unsupported import ADVICE, unsupported_workflows
+from jobs.mail.mailboxes import mailboxes_of
 from models import clock
 from models.alert import AlertKind
 from models.database import db
@@ -54,6 +55,20 @@ def unchecked_inputs(organisation_id: int) -> Iterator[Trouble]:
         subject, title = f"condition:{workflow.id}", f"“{workflow.name}” cannot check its inputs"
         detail = f"{broken.summary}. {quoted(broken.reason or '')}".strip()
         yield Trouble(AlertKind.DEAD_TRIGGER, subject, title, detail, broken.path)
+
+
+def set_aside_mail(organisation_id: int) -> Iterator[Trouble]:
+    for mailbox in mailboxes_of(organisation_id):
+        if card := set_aside_card(mailbox):
+            subject, title = (
+                f"set aside:{mailbox.id}",
+                f"The mailbox {card.name} has set mail aside",
+            )
+            detail, path = (
+                f"{card.summary}. {card.advice}",
+                f"/mail/boxes/{card.name}?show=set-aside",
+            )
+            yield Trouble(AlertKind.DEAD_TRIGGER, subject, title, detail, path)
 
 
 def missed_schedules(organisation_id: int) -> Iterator[Trouble]:

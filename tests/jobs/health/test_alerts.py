@@ -328,3 +328,16 @@ def test_time_alone_does_not_mend_a_condition_but_publishing_does(runwell, clien
     )
     watch(6)
     assert heard()[1:] == [["resolved: “Chain” cannot check its inputs"]]
+
+
+def test_mail_that_is_set_aside_is_told_without_its_words(runwell, post, remote, heard, watch):
+    post.connect()
+    post.push(email("Secret", "Café Muller").replace(b"Muller", b"M\xfcller"))
+    watch(4)
+    assert heard() == [["open: The mailbox inbox has set mail aside"]]
+    assert (
+        b"1 email set aside" in remote.requests[0].body and b"Secret" not in remote.requests[0].body
+    )
+    runwell.travel(days=1)
+    watch(3)
+    assert heard()[1:] == [["resolved: The mailbox inbox has set mail aside"]]
