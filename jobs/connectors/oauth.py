@@ -13,6 +13,7 @@ from jobs.connectors.token_endpoint import TIMEOUT, Tokens, ask_for_token
 from jobs.flow.declaration import Credentials
 from jobs.flow.failures import QuotaError, TemporaryError
 
+GOOGLE_TOKEN_URL = "https://oauth2.googleapis.com/token"
 MICROSOFT = "https://login.microsoftonline.com"
 _MICROSOFT_SCOPE = (
     "https://outlook.office.com/IMAP.AccessAsUser.All "
@@ -83,7 +84,7 @@ def _provider(client: OAuthClient) -> _Provider:
     if client.provider == "google":
         return _Provider(
             "https://accounts.google.com/o/oauth2/v2/auth",
-            "https://oauth2.googleapis.com/token",
+            GOOGLE_TOKEN_URL,
             # Without the prompt, Google gives a refresh token only at the very first consent.
             {"scope": "https://mail.google.com/", "access_type": "offline", "prompt": "consent"},
         )

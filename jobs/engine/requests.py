@@ -27,7 +27,7 @@ WaitRow = dict[str, Any]
 _insert_waits = bulk_insert(
     waits,
     "organisation_id run_id node kind until created_at signal_key signals_since item_count "
-    "next_position concurrency reply_key".split(),
+    "next_position concurrency reply_key reply_seconds".split(),
 )
 
 
@@ -89,12 +89,17 @@ def _open(
     match request:
         case Sleep(until, None, False):
             return {"kind": WaitKind.TIME, "until": _deadline(claim, until)}
-        case Sleep(until, key, for_reply):
+        case Sleep(until, key, for_reply, time_to_reply):
             since = claim.run.signals_since or claim.run.created_at
             listening = {"signal_key": key, "signals_since": since}
             listening["reply_key"] = reply_key(claim.run.id) if for_reply else None
             kind = WaitKind.SIGNAL if key else WaitKind.REPLY
-            return {"kind": kind, "until": _deadline(claim, until)} | listening
+            seconds = int(time_to_reply.total_seconds()) if time_to_reply else None
+            return {
+                "kind": kind,
+                "until": _deadline(claim, until),
+                "reply_seconds": seconds,
+            } | listening
         case AskPeople():
             until = _deadline(claim, request.until)
             approvals.ask(connection, claim, request, until)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from jobs.flow.forms import FormField
@@ -46,6 +46,7 @@ class Sleep:
     until: datetime | None
     signal_key: str | None = None
     for_reply: bool = False
+    time_to_reply: timedelta | None = None  # counted afresh if the run's mail leaves late
 
 
 # An answer to a run's email reaches it as a signal. People and nodes cannot write this prefix.

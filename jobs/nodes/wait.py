@@ -54,7 +54,9 @@ def sleep(settings: WaitSettings, context: Context) -> Sleep:
         until = read_moment(settings.until, context.scope.timezone)
     elif settings.duration is not None:
         until = context.scope.now + settings.duration
-    return Sleep(until, settings.signal, settings.reply)
+    return Sleep(
+        until, settings.signal, settings.reply, settings.duration if settings.reply else None
+    )
 
 
 def wake(ending: TimeUp | Signalled, context: Context) -> Done:

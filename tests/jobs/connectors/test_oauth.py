@@ -83,3 +83,13 @@ def test_the_known_providers_are_asked_for_lasting_access(provider, start, offli
     assert url.startswith(start)
     assert offline in url
     assert "hush" not in url
+
+
+def test_a_lapsed_google_consent_names_the_likely_cause(oauth, monkeypatch):
+    monkeypatch.setattr("jobs.connectors.oauth.GOOGLE_TOKEN_URL", f"{oauth.url}/token")
+    google = OAuthClient(
+        provider="google", client_id=oauth.client_id, client_secret=oauth.client_secret
+    )
+    with pytest.raises(PermanentError) as caught:
+        refresh(google, "a week old")
+    assert "Testing" in caught.value.hint

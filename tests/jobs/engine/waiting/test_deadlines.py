@@ -6,10 +6,11 @@ import pytest
 
 from jobs.engine.waiting.decisions import decide
 from jobs.flow.failures import TemporaryError
+from jobs.mail.sendings import discard
 from jobs.refusals import Conflict
 from models import clock
 from tests.support.driver import chain, node
-from tests.support.post import email, on_email
+from tests.support.post import email, on_email, send
 
 FOR_A_SIGNAL = node("wait", {"for": "15s", "signal": "k"})
 
@@ -93,3 +94,41 @@ def test_a_mailbox_that_is_down_holds_a_deadline_back_for_hours(runwell, post, a
     assert port(runwell, awaiting_an_answer) is None
     runwell.pass_time(hours=2)
     assert port(runwell, awaiting_an_answer) == "elapsed"
+
+
+def chase(runwell, post, **wait):
+    post.connect()
+    run_id = runwell.run(chain(send(), node("wait", {"reply": True, "signal": "paid", **wait})))
+    return lambda: runwell.steps(run_id)["n2"].port
+
+
+@pytest.mark.parametrize("days_held", [2, 10])
+def test_the_time_to_answer_counts_from_when_the_mail_left(runwell, post, days_held):
+    taken = chase(runwell, post, **{"for": "3d"})
+    runwell.pass_time(days=days_held)
+    post.send_due()
+    runwell.pass_time(days=2, hours=23)
+    assert taken() is None
+    runwell.pass_time(hours=2)
+    assert taken() == "elapsed"
+
+
+def test_a_signal_counts_for_as_long_as_the_mail_is_held(runwell, post):
+    taken = chase(runwell, post, **{"for": "3d"})
+    runwell.travel(days=5)
+    runwell.signal("paid")
+    runwell.work()
+    assert taken() == "signal"
+
+
+def test_discarded_mail_holds_no_deadline_back(runwell, post, admin):
+    taken = chase(runwell, post, **{"for": "3d"})
+    discard(admin, post.sendings()[0].id)
+    runwell.pass_time(days=3, minutes=1)
+    assert taken() == "elapsed"
+
+
+def test_held_mail_moves_no_date(runwell, post):
+    taken = chase(runwell, post, until=(clock.now() + timedelta(days=3)).isoformat())
+    runwell.pass_time(days=3, minutes=1)
+    assert taken() == "elapsed"
