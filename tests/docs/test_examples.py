@@ -88,6 +88,7 @@ def test_the_chase_reminds_and_hands_over_only_what_is_unpaid(runwell, post, cli
     runwell.work()
     runwell.pass_time(days=6)
     assert [each.subject for each in post.sendings()] == ["Invoice INV-8 is overdue"]
+    post.send_due("billing")
     runwell.pass_time(days=8)
     assert [task.title for task in post.all(Task)] == ["Follow up invoice INV-8"]
 

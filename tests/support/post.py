@@ -106,9 +106,10 @@ class Post:
             pass
         self.runwell.work()
 
-    def send_due(self):
+    def send_due(self, slug="inbox"):
         """What the mail worker's sending thread does, here and now."""
-        account = account_of(self.mailbox)
+        db.session.rollback()
+        account = account_of(mailbox_named(self.member.organisation_id, slug))
         connecting = nullcontext() if account.settings.sandbox else open_courier(account)
         with connecting as courier, suppress(StepError):
             while parcel := delivering.take_next(account):
