@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from console.reference.markdown import table
 from jobs.accounts import tokens
 from jobs.backtests import rerun, starting
-from jobs.connectors import content_encoding, form_data, pdf
+from jobs.connectors import compression, form_data, pdf
 from jobs.connectors.http import client
 from jobs.connectors.postgresql import outbox
 from jobs.connectors.services import slack
@@ -35,7 +35,7 @@ _BODY = _size(settings.MAX_BODY_BYTES)
 _LIMITS: dict[str, dict[str, int | str]] = {
     "Requests": {
         "The body of a webhook or an API call, compressed or unpacked": _BODY,
-        "Compressed streams joined in one body": content_encoding.MAX_STREAMS,
+        "Compressed streams joined in one body": compression.MAX_STREAMS,
         "Requests to one webhook": trigger_webhook.MAX_RATE,
         "Nesting of JSON or YAML": reading.MAX_DEPTH,
         "Digits in a number": reading.MAX_DIGITS,

@@ -81,7 +81,7 @@ def _unanswered(transfer: Transfer, code: int) -> StepError:
         label = transfer.headers().get("content-encoding", "")
         named = f" as '{label}'" if re.fullmatch(r"[\w, -]{1,20}", label) else ""
         message = f"The answer of {host} could not be decompressed{named}."
-        hint = "Runwell reads gzip, deflate and br. Leave out any Accept-Encoding of your own."
+        hint = "Runwell reads gzip, deflate, br and zstd. Leave out your own Accept-Encoding."
         return TemporaryError("bad_response", message, hint=hint)
     return TemporaryError("bad_response", f"The answer of {host} was cut short, or is not HTTP.")
 

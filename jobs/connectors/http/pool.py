@@ -7,7 +7,7 @@ from weakref import WeakSet
 
 import pycurl
 
-from jobs.connectors.http.compression import ACCEPTED
+from jobs.connectors.compression import ACCEPTED
 from jobs.connectors.http.routes import authorities, route_to
 from jobs.connectors.http.urls import Origin
 from models.settings import Settings, settings

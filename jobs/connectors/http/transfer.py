@@ -9,8 +9,8 @@ from typing import IO, Any
 import pycurl
 
 from jobs.connectors.attempt import mark_leaving
+from jobs.connectors.compression import CannotUnpack, unpackers
 from jobs.connectors.http.budget import Budget
-from jobs.connectors.http.compression import CannotUnpack, unpackers
 from jobs.connectors.http.messages import Request, Resend, Response
 from jobs.connectors.http.pool import Handle
 from models.settings import MAX_BODY_BYTES

@@ -5,7 +5,7 @@ import zlib
 import brotli
 import pytest
 
-from jobs.connectors.content_encoding import zstd
+from jobs.connectors.compression import MAX_STREAMS, zstd
 from models.event import Event, Verdict
 from models.settings import MAX_BODY_BYTES
 from tests.support.signing import sign
@@ -20,6 +20,7 @@ ENCODERS = [
     ("deflate", lambda body: zlib.compress(body, wbits=-15)),
     ("br", lambda body: brotli.compress(body, quality=1)),
     ("zstd", zstd.compress),
+    ("zstd", lambda body: zstd.compress(body[:5]) + zstd.compress(body[5:])),
     ("deflate, gzip", lambda body: gzip.compress(zlib.compress(body))),
 ]
 each_encoding = pytest.mark.parametrize(("encoding", "encode"), ENCODERS)
@@ -67,11 +68,19 @@ def test_one_that_swells_past_the_limit_is_never_unpacked_whole(listen, send, en
     assert peak < MAX_BODY_BYTES * 3
 
 
+def test_no_part_of_a_body_is_dropped_and_its_streams_are_limited(listen, send):
+    hook = listen()
+    assert send(hook, "deflate", zlib.compress(b"a") * 2, "text/plain").status_code == 400
+    answer = send(hook, "gzip", gzip.compress(b"") * (MAX_STREAMS + 1))
+    assert "more than 10,000 compressed streams" in answer.json["error"]["message"]
+
+
 def test_an_unknown_encoding_gets_415_and_a_harmless_one_is_ignored(listen, send):
     hook = listen()
-    statuses = [send(hook, name, BODY).status_code for name in ("snappy", "identity", "UTF-8")]
+    statuses = [send(hook, name, BODY).status_code for name in ("snappy", "none", "UTF-8")]
+    statuses.append(send(hook, "identity", BODY).status_code)
 
-    assert statuses == [415, 202, 202]
+    assert statuses == [415, 202, 202, 202]
 
 
 @pytest.mark.parametrize("provider", ["github", "stripe", "shopify", "slack", "standard"])

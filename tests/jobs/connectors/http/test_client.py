@@ -11,6 +11,7 @@ import brotli
 import pytest
 
 from jobs.connectors.attempt import reporting_to
+from jobs.connectors.compression import zstd
 from jobs.connectors.http.messages import Resend
 from jobs.flow.failures import PermanentError, TemporaryError, UnsentError
 from models.settings import MAX_BODY_BYTES
@@ -218,6 +219,7 @@ TEXT = bytes(range(256)) * 8
         ("gzip", gzip.compress(TEXT * 500) + gzip.compress(b"more"), TEXT * 500 + b"more"),
         ("gzip", gzip.compress(TEXT) + b"\r\n", TEXT),
         ("deflate, br", brotli.compress(zlib.compress(TEXT * 500, 0), quality=1), TEXT * 500),
+        ("zstd", zstd.compress(TEXT * 500), TEXT * 500),
         ("gzip", b"", b""),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,20 +1,29 @@
-"""Undoes an answer's Content-Encoding, a piece at a time.
+"""Undoes a Content-Encoding, a piece at a time, for answers and for incoming requests.
 
 libcurl's own decoding refuses answers that browsers read: those labelled with something that is no
 compression, such as `UTF-8`, and those with anything after their first gzip member.
 """
 
 import os
+import sys
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO
 
 import brotli
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 ACCEPTED = "gzip, deflate, br"
 
 # Each layer may be as large as the size limit, and real answers have one or two.
-_MOST_LAYERS = 5
+MAX_LAYERS = 5
+# Streams may follow one another, as when compressed files are joined. Even an empty one takes time.
+MAX_STREAMS = 10_000
 _BYTES_IN, _BYTES_OUT = 8 * 1024, 256 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -25,19 +34,31 @@ class CannotUnpack(Exception):
     """The body is damaged, cut short, or compressed in a way that is not supported."""
 
 
-def unpackers(content_encoding: str) -> list[Unpacker]:
+def labels_in(content_encoding: str) -> list[str]:
     """The outermost layer's first."""
-    labels = [label.strip().removeprefix("x-") for label in content_encoding.lower().split(",")]
-    found = [_UNPACKERS[label] for label in reversed(labels) if label in _UNPACKERS]
-    if len(found) > _MOST_LAYERS or _UNSUPPORTED.intersection(labels):
+    return [label.strip().removeprefix("x-") for label in content_encoding.lower().split(",")][::-1]
+
+
+def unpackers(content_encoding: str) -> list[Unpacker]:
+    """For an answer, whose label is passed over if it names no compression."""
+    labels = labels_in(content_encoding)
+    found = [UNPACKERS[label] for label in labels if label in UNPACKERS]
+    if len(found) > MAX_LAYERS or "compress" in labels:
         raise CannotUnpack
     return found
 
 
 def _gzip(packed: IO[bytes]) -> Iterator[bytes]:
-    yield from _inflate(packed, zlib.MAX_WBITS | 16)
-    while _peek(packed) == _GZIP_MAGIC:
-        yield from _inflate(packed, zlib.MAX_WBITS | 16)
+    return _streams(packed, partial(_inflate, wbits=zlib.MAX_WBITS | 16), _GZIP_MAGIC)
+
+
+def _streams(packed: IO[bytes], unpack_one: Unpacker, magic: bytes = b"") -> Iterator[bytes]:
+    """Goes on for as long as what follows a stream starts with `magic`."""
+    for _ in range(MAX_STREAMS):
+        yield from unpack_one(packed)
+        if not (following := _peek(packed)) or not following.startswith(magic):
+            return
+    raise CannotUnpack(f"has more than {MAX_STREAMS:,} compressed streams")
 
 
 def _deflate(packed: IO[bytes]) -> Iterator[bytes]:
@@ -75,11 +96,28 @@ def _brotli(packed: IO[bytes]) -> Iterator[bytes]:
         yield piece
 
 
+def _zstd_frame(packed: IO[bytes]) -> Iterator[bytes]:
+    unpacker = zstd.ZstdDecompressor()
+    while not unpacker.eof:
+        given = packed.read(_BYTES_IN) if unpacker.needs_input else b""
+        if unpacker.needs_input and not given:
+            raise CannotUnpack
+        try:
+            yield unpacker.decompress(given, _BYTES_OUT)
+        except zstd.ZstdError:
+            raise CannotUnpack from None
+    packed.seek(-len(unpacker.unused_data), os.SEEK_CUR)
+
+
 def _peek(packed: IO[bytes]) -> bytes:
     start = packed.read(2)
     packed.seek(-len(start), os.SEEK_CUR)
     return start
 
 
-_UNPACKERS: dict[str, Unpacker] = {"gzip": _gzip, "deflate": _deflate, "br": _brotli}
-_UNSUPPORTED = frozenset({"compress", "zstd"})
+UNPACKERS: dict[str, Unpacker] = {
+    "gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": partial(_streams, unpack_one=_zstd_frame),
+}
