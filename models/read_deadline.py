@@ -7,6 +7,7 @@ and its session is ended on the server, which frees the locks that its transacti
 A session is known by a random `application_name`, which a pooler passes on, unlike a process id.
 """
 
+import os
 import secrets
 import time
 from collections.abc import Callable, Generator
@@ -43,7 +44,8 @@ def notice_dead_connections(engine: Engine, working: Callable[[float], None]) ->
 
     @event.listens_for(engine, "do_connect")
     def connect(dialect: Any, record: Any, arguments: Any, options: dict[str, Any]) -> Any:
-        name = f"{options.get('application_name', 'runwell'):.20} {secrets.token_hex(8)}"
+        chosen = options.get("application_name") or os.environ.get("PGAPPNAME", "runwell")
+        name = f"{chosen:.46} {secrets.token_hex(8)}"  # PostgreSQL keeps 63 characters
         named: dict[str, Any] = options | {"application_name": name}
         connection = _Connection.connect(*arguments, **named)
         connection.open_second = partial(_Connection.connect, *arguments, **options)

@@ -60,7 +60,7 @@ def test_the_default_processes_keep_within_twenty_connections_of_each_kind(
     spawn("up", "--port", str(port := free_port()), PGAPPNAME="counted")
     burst(runwell, remote, [port])
 
-    counted = text("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'counted'")
+    counted = text("SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'counted %'")
     assert 0 < db.session.scalar(counted) <= 18
     with redis.client() as client:
         assert client.info("stats")["total_connections_received"] <= 20
