@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
+# Less is not counted: with this much, parsed, in every slot, a worker is still far from 1 GB.
+SMALL_BYTES = 64 * 1024
+
 
 class Listener(Protocol):
     def mark_leaving(self) -> None: ...

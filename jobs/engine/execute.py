@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from jobs.connectors.attempt import reporting_to
+from jobs.connectors.attempt import SMALL_BYTES, reporting_to
 from jobs.connectors.connections import decrypt
 from jobs.connectors.lookups import before_sending
 from jobs.connectors.redaction import redact, redact_data
@@ -18,7 +18,7 @@ from jobs.engine.context import context_of
 from jobs.engine.keys import digest, idempotency_key
 from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim
 from jobs.engine.logs import about, log_failure
-from jobs.engine.memory import LARGE_BYTES, MemoryBudget
+from jobs.engine.memory import MemoryBudget
 from jobs.engine.result import Result
 from jobs.engine.secrets import conceal_result
 from jobs.engine.time_slices import SLICE_SECONDS
@@ -115,6 +115,7 @@ class Attempt:
             if claim.node.type.effect is not EffectClass.LOCAL:
                 del self._planned  # an error's traceback would keep large values in a cycle
         outcome.input, outcome.idempotency_key = self._input, self._key
+        outcome.has_left = self._has_left
         conceal_result(outcome)
         return outcome
 
@@ -127,7 +128,7 @@ class Attempt:
 
     def reserve_memory(self, size: int) -> None:
         self._reserved += size
-        if self._memory and self._reserved > LARGE_BYTES:
+        if self._memory and self._reserved > SMALL_BYTES:
             db.session.rollback()  # it may wait long, and must hold no connection meanwhile
             self._memory.reserve(self.claim, {self: self._reserved})
 
@@ -136,7 +137,7 @@ class Attempt:
         if claim.has_left and node.type.effect.does_io:
             with suppress(Exception):  # only so that a person can see what may have been sent
                 self._render(context_of(claim))
-            raise _unknown_outcome(_WORKER_STOPPED)
+            raise result.unknown_outcome(_WORKER_STOPPED)
         if claim.run.status.is_final:  # cancelled while a worker that has since died held this step
             return result.given_up(claim, StepReason.RUN_CANCELLED)
         if claim.takeovers >= FAILS_AT_TAKEOVER:
@@ -215,7 +216,7 @@ class Attempt:
             shared = None if alone else until
             return replace(result.postponed(claim, error, until), quota_until=shared)
         if self._has_left and not isinstance(error, UnsentError):
-            return result.failed(claim, _unknown_outcome(error.message))
+            return result.failed(claim, result.unknown_outcome(error.message))
         return result.retried(claim, error)
 
     def _unexpected(self, error: Exception) -> TemporaryError:
@@ -259,8 +260,3 @@ def _held_back_by_quota(claim: Claim) -> Result | None:
         return None
     error = QuotaError(f"The connection '{claim.node.connection_slug}' has reached its quota.")
     return result.postponed(claim, error, until)
-
-
-def _unknown_outcome(cause: str) -> FatalError:
-    hint = "It may or may not have had its effect. Check the other side before you run it again."
-    return FatalError(INTERRUPTED, cause, hint=hint)

@@ -6,9 +6,9 @@ from typing import Any
 from cachetools import TTLCache
 from sqlalchemy import ColumnElement, Table, case, func, select, type_coerce
 
+from jobs.connectors.attempt import SMALL_BYTES
 from jobs.engine import acting
 from jobs.engine.lease import FAILS_AT_TAKEOVER, Claim, Input
-from jobs.engine.memory import LARGE_BYTES
 from jobs.engine.result import Result
 from jobs.engine.secrets import load_secrets
 from jobs.engine.waiting.report import report_on_children
@@ -32,7 +32,7 @@ Key = tuple[Any, ...]
 # Every iteration of a loop may read the same large list. Reading it back for each would make a
 # loop's cost grow with the square of its length. Each entry is a value and its size.
 shared_by_iterations: TTLCache[Input, tuple[Any, int]] = TTLCache(
-    MAX_BODY_BYTES, ttl=10, getsizeof=lambda entry: min(max(entry[1], LARGE_BYTES), MAX_BODY_BYTES)
+    MAX_BODY_BYTES, ttl=10, getsizeof=lambda entry: min(max(entry[1], SMALL_BYTES), MAX_BODY_BYTES)
 )
 
 
@@ -47,7 +47,7 @@ class _Lookup:
 
         self._keys = keys
         size = byte_length(value)
-        self._small = finding(type_coerce(case((size <= LARGE_BYTES, value)), Json), size)
+        self._small = finding(type_coerce(case((size <= SMALL_BYTES, value)), Json), size)
         self._whole = finding(value, size)
 
     def __call__(self, keys: Iterable[Key], *, whole: bool) -> dict[Key, tuple[Any, int]]:
@@ -65,8 +65,8 @@ _LOOKUPS = {
         steps, ["run_id", "node"], func.coalesce(_whole_data.scalar_subquery(), steps.c.data)
     ),
     "item": _Lookup(loop_items, ["run_id", "node", "position"], loop_items.c.value),
+    "signal": _Lookup(signals, ["id"], signals.c.payload),
 }
-_signal_payloads = _Lookup(signals, ["id"], signals.c.payload)
 _connections = Bulk(
     connections,
     ["organisation_id", "slug"],
@@ -80,13 +80,12 @@ def load_inputs(claims: Sequence[Claim]) -> None:
     # Loading may be what kills workers, and a step that is about to fail for that needs nothing.
     claims = [claim for claim in claims if claim.takeovers < FAILS_AT_TAKEOVER]
     starting = [claim for claim in claims if claim.ending is None]
-    _load([(claim, each) for claim in starting for each in _lacking(claim)], whole=False)
+    _load([(claim, each) for claim in claims for each in _lacking(claim)], whole=False)
     load_secrets(claims)
     load_connections(starting)
     acting.load_actors(starting)
     acting.load_run_records(starting)
     acting.load_templates(starting)
-    _load_signals(claims)
     for claim in claims:
         if claim.run.retries and claim.node.type.effect.does_io:
             claim.last_request = _last_request(claim)
@@ -115,7 +114,7 @@ def hand_on(result: Result, successor: Claim) -> None:
     successor.data = {node: data for node, data in before.data.items() if node in needs.nodes}
     if result.data is not None and before.node.name in needs.nodes:
         successor.data[before.node.name] = result.data
-        if result.data_size > LARGE_BYTES:
+        if result.data_size > SMALL_BYTES:
             successor.large_inputs[Input("data", before.key)] = result.data_size
     for each, size in before.large_inputs.items():
         if each in _needed(successor):
@@ -125,6 +124,10 @@ def hand_on(result: Result, successor: Claim) -> None:
 
 
 def _needed(claim: Claim) -> Iterator[Input]:
+    if claim.ending is not None:  # a step that resumes renders nothing
+        if isinstance(claim.ending, Signalled):
+            yield Input("signal", (claim.ending.signal_id,))
+        return
     run, needs = claim.run, claim.needs
     if needs.trigger:
         yield Input("trigger", (run.event_id,))
@@ -136,14 +139,20 @@ def _needed(claim: Claim) -> Iterator[Input]:
 
 
 def _lacking(claim: Claim) -> Iterator[Input]:
-    for each in _needed(claim):
-        value = claim.data.get(each.key[1]) if each.kind == "data" else getattr(claim, each.kind)
-        if value is None:
-            yield each
+    return (each for each in _needed(claim) if _get(claim, each) is None)
+
+
+def _get(claim: Claim, where: Input) -> Any:
+    if where.kind == "signal":
+        return claim.ending.payload if isinstance(claim.ending, Signalled) else None
+    return claim.data.get(where.key[1]) if where.kind == "data" else getattr(claim, where.kind)
 
 
 def _put(claim: Claim, where: Input, value: Any) -> None:
-    if where.kind != "data":
+    if where.kind == "signal":
+        if isinstance(claim.ending, Signalled):
+            claim.ending.payload = value
+    elif where.kind != "data":
         setattr(claim, where.kind, value)
     elif value is None:
         claim.data.pop(where.key[1], None)
@@ -164,15 +173,8 @@ def _load(lacking: Sequence[tuple[Claim, Input]], whole: bool) -> None:
     for claim, each in lacking:
         value, size = found.get(each, (None, 0))
         _put(claim, each, value)
-        if size > LARGE_BYTES:
+        if size > SMALL_BYTES:
             claim.large_inputs[each] = size
-
-
-def _load_signals(claims: Sequence[Claim]) -> None:
-    endings = [claim.ending for claim in claims if isinstance(claim.ending, Signalled)]
-    payloads = _signal_payloads(((ending.signal_id,) for ending in endings), whole=True)
-    for ending in endings:
-        ending.payload, _ = payloads.get((ending.signal_id,), (None, 0))
 
 
 def load_connections(claims: Sequence[Claim]) -> None:

@@ -51,7 +51,7 @@ StepKey = tuple[int, str]
 class Input(NamedTuple):
     """Where a value that a step reads is stored."""
 
-    kind: str  # the attribute of `Claim` that it goes to
+    kind: str  # trigger, data, item or signal
     key: tuple[Any, ...]
 
 

@@ -95,6 +95,7 @@ def _run(claim: Claim, step: LocalStep) -> Result:
         load_records_afresh([claim])  # under the lock, so that `record.count + 1` loses no count
         if claim.record != rendered_with:
             if step.was_slow_to_prepare and not claim.run.test:
+                claim.record = rendered_with  # in case this transaction is repeated
                 return withdrawn(claim)  # to be rendered again, but not in a transaction
             step.prepare()
     return step.finish()

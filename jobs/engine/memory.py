@@ -11,10 +11,7 @@ from typing import Any
 from jobs.engine.lease import Claim
 from models.settings import MAX_BODY_BYTES
 
-# A smaller value is not counted: with one in every slot, a worker is still far from 1 GB.
-LARGE_BYTES = 64 * 1024
-# The step that has held memory longest may take what it needs, so that some step always goes on.
-# These are for all of the others, and for those of one workflow once it has a step among them.
+# For all steps together, and for those of a workflow that has more than one here.
 _SHARED_BYTES = MAX_BODY_BYTES
 _WORKFLOW_BYTES = _SHARED_BYTES // 3
 
@@ -23,13 +20,20 @@ Sizes = Mapping[Any, int]  # by value, so that one which several steps read coun
 
 class MemoryBudget:
     def __init__(self) -> None:
-        self._holders: dict[Claim, Sizes] = {}  # oldest first
+        self._holders: dict[Claim, Sizes] = {}
+        # One step at a time may take what it needs, so that even the largest gets its turn.
+        self._exempt: Claim | None = None
         self._changed = Condition()
 
     def try_to_reserve(self, claim: Claim, sizes: Sizes) -> bool:
         with self._changed:
             wanted = {**self._holders.get(claim, {}), **sizes}
-            if fits := self._fits(claim, wanted):
+            fits = claim is self._exempt or self._fits(claim, wanted)
+            # Holders that all want more would otherwise wait for each other.
+            is_stuck = not fits and claim in self._holders
+            if not self._exempt and (is_stuck or sum(wanted.values()) > _WORKFLOW_BYTES):
+                self._exempt, fits = claim, True
+            if fits:
                 self._holders[claim] = wanted
             return fits
 
@@ -44,20 +48,20 @@ class MemoryBudget:
                 return
             for claim in released:
                 del self._holders[claim]
+            if self._exempt in released:
+                self._exempt = None
             for claim in filter(attrgetter("large_inputs"), successors):
                 self.try_to_reserve(claim, claim.large_inputs)
             self._changed.notify_all()
 
     def _fits(self, claim: Claim, wanted: Sizes) -> bool:
-        oldest = next(iter(self._holders), claim)
-        if oldest is claim:
-            return True
         others = [each for each in self._holders if each is not claim]
         siblings = [each for each in others if each.lane == claim.lane]
-        if wanted.keys() <= self._sizes_of(others).keys():
+        if wanted.keys() <= self._sizes_of(others).keys():  # other steps have loaded it all
             return True
         in_all = self._sizes_of(others) | dict(wanted)
-        shared = sum(size for key, size in in_all.items() if key not in self._holders[oldest])
+        exempt = self._holders[self._exempt] if self._exempt else {}
+        shared = sum(size for key, size in in_all.items() if key not in exempt)
         own = sum((self._sizes_of(siblings) | dict(wanted)).values())
         return shared <= _SHARED_BYTES and (not siblings or own <= _WORKFLOW_BYTES)
 

@@ -9,7 +9,7 @@ from jobs.engine.lease import Claim
 from jobs.flow.backoff import LONGEST_POSTPONEMENT, backoff
 from jobs.flow.document import OnError
 from jobs.flow.endings import Ending
-from jobs.flow.failures import FatalError, PermanentError, StepError, Unsupported
+from jobs.flow.failures import INTERRUPTED, FatalError, PermanentError, StepError, Unsupported
 from jobs.flow.graph import ERROR_PORT
 from jobs.flow.outcomes import Done, Effect, ProducedFile, Request
 from models import clock
@@ -47,6 +47,8 @@ class Result:
     due_at: datetime | None = None
     postponed_since: datetime | None = None
     quota_until: datetime | None = None  # what the service asked of its whole connection
+    has_left: bool = False  # its write may have had its effect, and must not simply be repeated
+    is_substitute: bool = False  # for a result that could not be stored
     idempotency_key: str | None = None
     refused_request: str | None = None
     finished_at: datetime = field(default_factory=clock.now)
@@ -95,6 +97,11 @@ def failed(claim: Claim, error: StepError) -> Result:
     if port:
         data["error"] = {"code": error.code, "message": failure["message"]}
     return Result(claim, StepStatus.FAILED, port=port, data=data or None, error=failure)
+
+
+def unknown_outcome(cause: str) -> FatalError:
+    hint = "It may or may not have had its effect. Check the other side before you run it again."
+    return FatalError(INTERRUPTED, cause, hint=hint)
 
 
 def retried(claim: Claim, error: StepError) -> Result:

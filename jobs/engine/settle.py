@@ -25,6 +25,8 @@ from models.step import StepReason, StepStatus
 
 def settle(connection: Connection, results: Sequence[Result]) -> list[Claim]:
     """Returns the steps that became ready. `claim` must write them in this same transaction."""
+    for each in results:
+        each.is_put_off = False
     # A worker that took a step over from itself may have two results for it. The later counts.
     latest = {each.claim.key: each for each in sorted(results, key=lambda r: r.claim.claimed_at)}
     with locked_runs(connection, (run_id for run_id, _ in latest)) as locked:

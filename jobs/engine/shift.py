@@ -16,12 +16,12 @@ from jobs.engine.capacity import Capacity, share_of
 from jobs.engine.commit import claim_from_one_workflow, commit
 from jobs.engine.lease import Claim
 from jobs.engine.lease_keeper import LeaseKeeper
-from jobs.engine.outage import RETRY_SECONDS, lost_only_its_connection, note_outage
+from jobs.engine.outage import RETRY_SECONDS, note_outage
 from jobs.engine.result import Result
 from jobs.engine.starter import Starter
 from jobs.engine.suspects import Suspects
 from jobs.engine.turns import Turns
-from jobs.engine.unwritable import FailedBatches, as_unwritable
+from jobs.engine.unwritable import FailedBatches, as_unwritable, is_to_blame
 from jobs.engine.waiting.delivery import deliver_notices
 from models.database import db, is_away, transaction
 from models.settings import settings
@@ -34,8 +34,6 @@ _GLANCE_SECONDS = 0.05
 _JUST_LOOKED_SECONDS = 0.005
 # A commit costs as much as twenty steps, so with this many calls out it waits for a few to return.
 _MANY_CALLS, _GATHER_SECONDS = 16, 0.015
-# A commit that loses its connection this often, while the database answers, is itself the cause.
-_LOST_CONNECTIONS = 3
 # Heroku kills a process 30 s after SIGTERM. This leaves time to hand back what has not finished.
 GRACE_SECONDS = 20
 
@@ -108,7 +106,7 @@ class Shift:
         try:
             return self._commit(batch, look)
         except Exception as error:
-            if is_away(error):
+            if not is_to_blame(batch, error):
                 self._results += batch
                 raise
         self._failed_batches.split(batch)
@@ -119,7 +117,7 @@ class Shift:
         try:
             self._commit(batch, look=False)
         except Exception as error:
-            if is_away(error):
+            if not is_to_blame(batch, error):
                 self._failed_batches.put_back(batch)
                 raise
             if len(batch) > 1:
@@ -185,18 +183,6 @@ class Shift:
         note_outage()
         cause = str(error).splitlines()[0]
         log.warning("%d steps are held, and their commit is repeated: %s", len(self._held), cause)
-        if lost_only_its_connection(error):
-            for result in self._results:
-                result.lost_connections += 1
-            # Their leases lapse. After some takeovers each runs alone, and the cause fails.
-            hopeless = {
-                result.claim
-                for result in self._results
-                if result.lost_connections >= _LOST_CONNECTIONS
-                and not result.claim.node.type.effect.does_io
-            }
-            self._results = [each for each in self._results if each.claim not in hopeless]
-            self._let_go(hopeless)
         time.sleep(RETRY_SECONDS)
 
     def _is_out_of_time(self) -> bool:
@@ -209,6 +195,8 @@ class Shift:
     def _leave(self) -> None:
         self._collect_results(wait=False)
         self._commit_results(look=False)
+        while self._failed_batches:
+            self._commit_a_failed_batch()
         with transaction() as connection:
             lease.hand_back(connection, self._starter.unstarted)
             lease.abandon(connection, self._held.difference(self._starter.unstarted))

@@ -31,16 +31,16 @@ class Suspects:
         """The current one, for as long as it must not start. Ends its turn if it only waits."""
         if (suspect := self.current) is None:
             return None
-        if suspect in unstarted:
-            others = (c for c in held if c is not suspect)
-            return suspect if any(c in unstarted or not _is_waiting(c) for c in others) else None
+        others = (c for c in held if c is not suspect)
+        if suspect in unstarted and any(c in unstarted or not _is_waiting(c) for c in others):
+            return suspect
         self._started_at = self._started_at or time.monotonic()
-        if (
-            suspect.node.type.effect.does_io
-            and time.monotonic() - self._started_at > _WAITING_SECONDS
-        ):
-            self._slow_nodes.add(suspect.node)
-            self.isolate(None)
+        if time.monotonic() - self._started_at > _WAITING_SECONDS:
+            if suspect in unstarted:  # it waits for memory
+                self.isolate(None)
+            elif suspect.node.type.effect.does_io:
+                self._slow_nodes.add(suspect.node)
+                self.isolate(None)
         return None
 
 

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from sqlalchemy.exc import DBAPIError
 
 from jobs.engine.logs import about
-from jobs.engine.result import Result, failed
+from jobs.engine.outage import lost_only_its_connection
+from jobs.engine.result import Result, failed, unknown_outcome
 from jobs.engine.turns import Lane
 from jobs.flow.failures import PermanentError
+from models.database import is_away
 
 log = logging.getLogger(__name__)
 
-_CODE = "unwritable_result"
+# A commit that loses its connection this often, while the database answers, is itself the cause.
+_LOST_CONNECTIONS = 3
 
 
 class FailedBatches:
@@ -41,6 +44,17 @@ class FailedBatches:
             self._batches.extend([result] for result in batch)
 
 
+def is_to_blame(batch: Sequence[Result], error: Exception) -> bool:
+    """Whether its commit would only fail again. If not, the database is away."""
+    if not is_away(error):
+        return True
+    if not lost_only_its_connection(error):
+        return False
+    for result in batch:
+        result.lost_connections += 1
+    return any(result.lost_connections >= _LOST_CONNECTIONS for result in batch)
+
+
 def as_unwritable(result: Result, error: Exception) -> Result | None:
     """The failure to store in its place, or None if it is that failure."""
     # The database's own message may quote the data, so only its kind is kept.
@@ -51,7 +65,14 @@ def as_unwritable(result: Result, error: Exception) -> Result | None:
         cause,
         extra=about(result.claim),
     )
-    if result.error and result.error["code"] == _CODE:
+    if result.is_substitute:
         return None
-    message = f"The step ran, but its result could not be stored: {cause}."
-    return failed(result.claim, PermanentError(_CODE, message))
+    did = "could not be stored" if result.local else "ran, but its result could not be stored"
+    message = f"The step {did}: {cause}."
+    if result.has_left:
+        substitute = failed(result.claim, unknown_outcome(message))
+        substitute.input, substitute.idempotency_key = result.input, result.idempotency_key
+    else:
+        substitute = failed(result.claim, PermanentError("unwritable_result", message))
+    substitute.is_substitute = True
+    return substitute

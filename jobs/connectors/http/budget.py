@@ -3,10 +3,7 @@
 import time
 from datetime import timedelta
 
-from jobs.connectors.attempt import reserve_memory
-
-# Parsed JSON can take twenty times its size, and every slot of a worker may hold an answer.
-SMALL_BYTES = 64 * 1024
+from jobs.connectors.attempt import SMALL_BYTES, reserve_memory
 
 
 class Budget:

@@ -5,19 +5,26 @@ import time
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import select, text, update
+from sqlalchemy import delete, select, text, update
 
 from jobs.connectors.attempt import reserve_memory
-from jobs.engine import context, shift, starter
+from jobs.engine import context, settle, shift, starter
+from jobs.engine.capacity import Capacity
+from jobs.engine.commit import commit
+from jobs.engine.execute import begin
 from jobs.engine.lease import RUNS_ALONE_AFTER
 from jobs.engine.time_slices import SLICE_SECONDS
+from jobs.engine.turns import Turns
 from jobs.flow.outcomes import Done
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.recovery.cancel import cancel
+from jobs.triggers.outbox import process_outbox
 from models.database import db, transaction
 from models.member import Member
 from models.run import Run
+from models.step import LargeData
 from models.tables import steps
+from models.values import dumps
 from tests.support.driver import Driver, chain, node, set_
 from tests.support.hand import Hand
 from tests.support.remote import Reply
@@ -103,6 +110,26 @@ def test_a_slow_step_on_a_record_that_changed_meanwhile_is_rendered_again(
     estate.work()
 
     assert estate.get(booking).fields["amount"] == 3
+
+
+def test_a_stale_rendering_is_not_used_when_its_transaction_is_repeated(
+    estate, runwell, monkeypatch
+):
+    monkeypatch.setattr("jobs.engine.execute.SLICE_SECONDS", 0)
+    add = node("record.update", {"fields": {"amount": "{{ record.amount + 1 }}"}})
+    for slug in "ab":
+        estate.rule(add, slug=slug)
+    booking, worker = estate.book(amount=0), Hand()
+    process_outbox()
+    first, second = map(begin, worker.claim())
+    worker.commit([first])
+    with pytest.raises(TimeoutError), transaction() as connection:
+        settle.settle(connection, [second])
+        raise TimeoutError
+    worker.commit([second], room=0)
+    estate.work()
+
+    assert estate.get(booking).fields["amount"] == 2
 
 
 def test_leases_are_renewed_while_a_step_keeps_the_main_thread(
@@ -231,19 +258,74 @@ def test_a_statement_that_the_database_refuses_fails_only_its_step(runwell, beha
 
 
 @pytest.mark.parametrize("database", ["postgresql"])
-def test_a_step_that_always_breaks_its_connection_is_given_up(runwell, behave, monkeypatch):
+@pytest.mark.parametrize("poisonous", [TASK, FETCH], ids=["local", "outside"])
+def test_a_result_that_always_breaks_its_connection_fails_alone(
+    runwell, behave, monkeypatch, poisonous
+):
+    def record(connection, results, real=settle.record):
+        if any(result.data == {"poison": 1} for result in results):
+            connection.execute(text("SELECT pg_terminate_backend(pg_backend_pid())"))
+        return real(connection, results)
+
     monkeypatch.setattr(shift, "RETRY_SECONDS", 0)
-    behave(
-        "task", lambda *_: db.session.execute(text("SELECT pg_terminate_backend(pg_backend_pid())"))
-    )
-    runwell.publish(chain(TASK), "poisonous")
+    monkeypatch.setattr(settle, "record", record)
+    behave(poisonous["type"], lambda *_: Done("out", {"poison": 1}))
+    runwell.publish(chain(poisonous), "poisonous")
     runwell.publish(chain(set_()))
     run_ids = [runwell.start(slug="poisonous"), runwell.start()]
-    for _ in range(7):
-        runwell.pass_time(minutes=1)
+    runwell.work()
 
     assert statuses(run_ids) == ["failed", "succeeded"]
-    assert runwell.get(run_ids[0]).error["code"] == "worker_lost"
+    assert runwell.get(run_ids[0]).error["code"] == "unwritable_result"
+
+
+def test_a_write_whose_answer_cannot_be_stored_is_left_to_a_person(runwell, remote, monkeypatch):
+    monkeypatch.setattr("jobs.engine.record.MAX_DATA_BYTES", 40_000)
+    remote.answer("/", Reply(201, json="x" * 50_000))
+    run_id = runwell.run(chain(node("http", {"url": remote.url, "json": {"n": 1}})))
+
+    assert (runwell.get(run_id).error["code"], len(remote.requests)) == ("interrupted", 1)
+    assert runwell.steps(run_id)["n1"].input["json"] == {"n": 1}
+
+
+def test_a_step_that_was_put_off_is_let_go_once_its_run_is_deleted(runwell, behave):
+    behave("task", lambda *_: time.sleep(SLICE_SECONDS * 1.2))
+    runwell.publish(chain(TASK))
+    runwell.start_many([{}, {}])
+    results = list(map(begin, Hand().claim()))
+    commit(results, Capacity(0), Turns())
+    [late] = [result for result in results if result.is_put_off]
+    with transaction() as connection:
+        connection.execute(delete(Run).filter_by(id=late.claim.run.id))
+    commit([late], Capacity(0), Turns())
+
+    assert not late.is_put_off
+
+
+def test_a_large_signal_reaches_the_step_that_it_wakes(runwell):
+    run_id = runwell.run(chain(node("wait", {"signal": "k"})))
+    runwell.signal("k", payload="x" * 100_000)
+    runwell.work()
+
+    assert "x" * 100_000 in dumps(db.session.get_one(LargeData, (run_id, "n1")).data)
+
+
+def test_a_suspect_that_waits_for_memory_holds_nobody_else_up(runwell, elsewhere, monkeypatch):
+    def has_memory(self, claim):
+        if claim.run.id == suspect and not other:
+            other.append(elsewhere(runwell.start, None, "quick"))
+        return claim.run.id != suspect or elsewhere(statuses, other) == ["succeeded"]
+
+    runwell.publish(chain(set_()), "quick")
+    runwell.publish(chain(set_()))
+    suspect, other = runwell.start(), []
+    for _ in range(2):
+        Hand().claim()
+        runwell.travel(minutes=1)
+    monkeypatch.setattr(starter.Starter, "_has_memory", has_memory)
+    runwell.work()
+
+    assert statuses([suspect, *other]) == ["succeeded"] * 2
 
 
 def test_a_step_whose_inputs_cannot_be_loaded_fails_alone(runwell, monkeypatch):

@@ -15,11 +15,16 @@ def reserves(budget, step, megabytes, value=None):
     return budget.try_to_reserve(step, {value or step: megabytes * MEGABYTE})
 
 
-def test_the_oldest_holder_always_goes_on():
-    budget, oldest = MemoryBudget(), Step("a")
-    assert reserves(budget, oldest, 1)
-    assert reserves(budget, Step("b"), 24)
-    assert reserves(budget, oldest, 60)
+def test_holders_that_all_want_more_do_not_wait_for_each_other():
+    budget, first, second = MemoryBudget(), Step("a"), Step("a")
+    assert reserves(budget, first, 4) and reserves(budget, second, 4)
+    assert [reserves(budget, step, 5) for step in (first, second)] == [True, False]
+
+
+def test_the_largest_step_does_not_wait_for_small_ones_that_hang():
+    budget = MemoryBudget()
+    assert all(reserves(budget, Step(lane), 1) for lane in "abc" * 8)
+    assert reserves(budget, Step("d"), 60)
 
 
 def test_a_workflow_that_holds_much_leaves_room_for_another_but_not_for_any_number():
