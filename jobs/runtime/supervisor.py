@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import resource
 import time
 from collections.abc import Callable
 from multiprocessing import get_context
@@ -26,6 +27,8 @@ _STOP_SECONDS = GRACE_SECONDS + 5
 _FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS = 0.5, 16
 # One that has lived this long is started again at once.
 _STEADY_SECONDS = 20
+# Each client and each outgoing call holds open files, and the usual 1,024 are soon used up.
+_OPEN_FILES = 10_000
 
 
 def supervise(
@@ -35,6 +38,8 @@ def supervise(
     before_stopping: Callable[[], None] = lambda: None,
 ) -> None:
     stop_on_signals()
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _OPEN_FILES)), most))
     # Children are forked, so they start at once and share the loaded code, but no connection.
     with app.app_context():
         db.engine.dispose()

@@ -1,7 +1,6 @@
 """The web processes, which share one listening socket and an app that is already loaded."""
 
 import os
-import resource
 import socket
 import time
 from functools import partial
@@ -14,8 +13,6 @@ from models.settings import settings
 
 # Covers a predecessor that was killed a moment ago and is still letting go of the port.
 _PORT_PATIENCE_SECONDS = 3
-# Each connection is an open file, and the usual allowance of 1,024 is soon used up.
-_OPEN_FILES = 10_000
 
 
 def listen(host: str) -> socket.socket:
@@ -38,6 +35,4 @@ def web_processes(app: Flask, listener: socket.socket) -> Children:
     # Before the fork, so that they share it, and only here, since a worker has no use for it.
     from jobs.runtime.http_server import serve  # noqa: PLC0415
 
-    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _OPEN_FILES)), most))
     return {f"web-{n + 1}": partial(serve, app, listener) for n in range(settings().web_processes)}
