@@ -62,7 +62,9 @@ def _tell_of_storm(heading: str, report: Report) -> None:
 
 
 def _tell_totals(reports: dict[int, Report], seconds: float) -> None:
-    faults = sum((report.faults for report in reports.values()), Counter())
+    faults: Counter[tuple[str, str]] = sum(
+        (report.faults for report in reports.values()), Counter()
+    )
     figures: Counter[tuple[str, str]] = Counter()
     by_database: Counter[str] = Counter()
     for seed, report in reports.items():

@@ -19,6 +19,7 @@ from models.database import transaction
 from models.tables import versions
 from tests.support.driver import chain, node, set_
 from tests.support.estate import TELL
+from tests.support.hand import Hand
 from tests.support.post import email, on_email
 
 # Each as a place in the document, what a later release might write there, and how it is told.
@@ -174,3 +175,16 @@ def test_its_schedule_and_its_sweep_keep_their_place(estate):
         assert duty()
     estate.work()
     assert [run.status for run in estate.runs()] == ["succeeded"]
+
+
+def test_a_write_that_may_have_left_is_not_forgotten_by_a_worker_that_lacks_its_type(
+    runwell, remote
+):
+    workflow = runwell.publish(chain(node("http", {"url": remote.url, "json": {}})))
+    run_id = runwell.start()
+    Hand().die_while_writing()
+    with written(workflow, ("nodes", "n1", "type"), "acme.ship"):
+        runwell.pass_time(minutes=5)
+    runwell.pass_time(minutes=5)
+
+    assert (runwell.get(run_id).error["code"], remote.requests) == ("interrupted", [])
