@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import Select, exists, select
 
 from jobs.accounts.permissions import require
+from jobs.mail.mailboxes import readable_mailboxes
 from jobs.mail.sendings import discard
 from models.database import db, transaction
 from models.member import Member
@@ -37,7 +38,13 @@ def count_overtaken(member: Member) -> int:
 
 
 def oldest_overtaken(member: Member) -> list[Sending]:
-    return list(db.session.scalars(_overtaken(member).order_by(Sending.id).limit(DEFAULT_LIMIT)))
+    """In the mailboxes that the member may read."""
+    readable = Sending.mailbox_id.in_([each.id for each in readable_mailboxes(member)])
+    return list(
+        db.session.scalars(
+            _overtaken(member).where(readable).order_by(Sending.id).limit(DEFAULT_LIMIT)
+        )
+    )
 
 
 def discard_overtaken(member: Member, shown_ids: Collection[int]) -> int:

@@ -75,7 +75,7 @@ def _tell(sending: Sending, status: SendingStatus, overtaken_on: str | None) -> 
         alike[own, "" if fate["detail"].startswith("250") else fate["detail"]].append(address)
     fates = [ToldFate(addresses, look(own), detail) for (own, detail), addresses in alike.items()]
     readable = sending.email_id is not None and may_read(current_member().can, sending.mailbox.slug)
-    overtaken = _OVERTAKEN_BY.get(overtaken_on or "")
+    overtaken = _OVERTAKEN_BY.get(overtaken_on or "") if readable else None
     return ToldSending(sending, status, _sentence(sending, status), fates, readable, overtaken)
 
 

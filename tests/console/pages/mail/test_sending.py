@@ -162,3 +162,12 @@ def test_resuming_offers_to_discard_what_events_have_overtaken(ada, post, runwel
     assert "Discarded 2 of 2" in ada.post(action).words
     assert "Discarded 0 of 2" in ada.post(action).words
     assert post.statuses() == ["queued", "discarded", "queued", "discarded", "queued"]
+
+
+def test_overtaken_mail_is_listed_only_for_its_mailboxs_readers(ada, post, runwell, visitor):
+    post.connect()
+    runwell.run(chain(send(subject="Secret"), node("wait", {"for": "1h"})))
+    runwell.pass_time(hours=2)
+    ada.post("/admin/roles/new", {"name": "Desk", "permissions": ["sending.manage"]})
+    words = visitor("desk").get("/admin/sending/overtaken").words
+    assert "may not read" in words and "Secret" not in words
