@@ -100,6 +100,7 @@ def test_the_user_name_follows_a_corrected_address(ada, post, smtp):
     post.connect(address="biling@example.com", smtp=smtp.settings(username=""))
     shown = re.search('name="field-smtp.username"[^>]*value="(.*?)"', ada.get(EDIT).text)[1]
     assert "Mailbox saved" in ada.post(EDIT, typed(smtp=smtp.settings(username=shown))).words
+    assert account_of(post.mailbox).settings.smtp.username == ADDRESS
 
 
 def test_microsoft_needs_its_tenant(ada, smtp, provider, monkeypatch):
