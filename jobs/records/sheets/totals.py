@@ -36,7 +36,7 @@ _SMALL_COUNT = 10
 class _Sum:
     place: int
     addends: int
-    value: Decimal
+    may_be_chance: bool
 
 
 class _Column:
@@ -46,14 +46,23 @@ class _Column:
         self.numbers, self._running, self._count = numbers, Decimal(0), 0
         self._marks, self._last = {self._running: 0}, (self._running, 0)
         self._whole = sum(filter(None, numbers), Decimal(0))
+        self._has_both_signs = len({number > 0 for number in numbers if number}) > 1
+        self._added: set[Decimal] = set()
 
     def add(self, index: int) -> None:
         if number := self.numbers[index]:
             self._running, self._count = self._running + number, self._count + 1
+            self._added.add(number)
 
     def mark(self) -> None:
         self._marks.setdefault(self._running, self._count)
         self._last = self._running, self._count
+
+    def may_be_chance(self, index: int, addends: int) -> bool:
+        number = self.numbers[index]
+        # Where refunds cancel charges, the running total keeps coming back to a usual amount.
+        is_usual = self._has_both_signs and number in self._added
+        return is_usual or (addends <= 2 and number in range(_SMALL_COUNT))
 
     def addends(self, index: int) -> int:
         """How many of the rows above add up to this one's number. 0 if they do not."""
@@ -121,9 +130,9 @@ def _search(
             filled = [counts[p] for p in amounts if p in columns and numbers[p][index]]
             if index in suspects or (filled and all(filled)):
                 sums = (
-                    _Sum(place, count, value)
+                    _Sum(place, count, columns[place].may_be_chance(index, count))
                     for place, count in counts.items()
-                    if count and (value := numbers[place][index])
+                    if count
                 )
                 # A column of amounts says more than one of row numbers, where 1 and 2 make 3.
                 best = max(sums, key=lambda it: (it.place in amounts, it.addends), default=None)
@@ -144,13 +153,12 @@ def _judged(
         reason = f"It holds the sum of other rows' {heading}."
         is_bare = is_sparse and shapes.is_bare(index)
         is_telling = found.addends > (1 if found.place in amounts else 2)
+        is_unlikely = is_telling and not found.may_be_chance
         if shapes.is_record(index):
-            is_chance = found.addends <= 2 and found.value in range(_SMALL_COUNT)
-            is_odd = label or (is_telling and not is_chance)
-            return Aside(reason, is_doubtful=True) if is_odd else None
+            return Aside(reason, is_doubtful=True) if label or is_unlikely else None
         if (label and (index or is_telling)) or (is_bare and is_telling):
             return Aside(reason)
-        if is_bare or is_telling or (found.addends > 1 and _label(row, _HAS_LABEL)):
+        if is_bare or is_unlikely or (found.addends > 1 and _label(row, _HAS_LABEL)):
             return Aside(reason, is_doubtful=True)
     # With no sum to confirm it, a row that is called Total is taken for the company if it is the
     # first, or is filled like a record and has others below it.

@@ -97,6 +97,8 @@ def test_totals_and_notes_are_left_out_or_asked_about(text, sure, doubtful):
         TOP + "Total Wine;17,00;2027-03-03",
         (TOP + "Di;;2027-03-03\n").replace("\n", "\n\n") + "Cy;;",
         PAIRS + "Cy;350\nDi;9",
+        PAIRS + "Bob;-250\nCy;100",
+        TOP + "Bob;-200,25;2027-03-03\nCy;100,25;2027-03-04",
         "Guest;Amount\nTotal;5\nAnn;7\nBob;9",
         "Guest;Amount\nAnn;5\nBob;5",
         "Guest;Amount\nAnn;0\nBob;0\nCy;0",
