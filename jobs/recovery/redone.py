@@ -7,7 +7,7 @@ from sqlalchemy.orm import aliased
 
 from jobs.engine.progress import lock_runs
 from jobs.engine.reopen import reopening_tree
-from jobs.refusals import Conflict
+from jobs.refusals import Conflict, NotFound
 from models.columns import MAX_ID
 from models.database import db
 from models.run import Run, RunStatus
@@ -25,7 +25,8 @@ def lock_lineage(connection: Connection, run: Run) -> None:
     """Of two people who recover parts of one tree, or a run and its replay, one goes first."""
     lineage = lineage_of(run)
     originals = [each.replay_of_id for each in lineage if each.replay_of_id]
-    lock_runs(connection, [*originals, *(each.id for each in lineage)])
+    if run.id not in lock_runs(connection, [*originals, *(each.id for each in lineage)]):
+        raise NotFound("not_found", f"Run {run.id} has just been deleted.")
     db.session.expire_all()  # to read them again under their locks
 
 
