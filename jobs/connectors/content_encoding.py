@@ -1,17 +1,20 @@
 """Undoes a request's `Content-Encoding`, and stops as soon as the result is too large."""
 
+import re
 from io import BytesIO
 
 from jobs.connectors.compression import MAX_LAYERS, UNPACKERS, CannotUnpack, labels_in
 from jobs.refusals import Unreadable, UnsupportedEncoding
 
-# Some senders mistake this header for the charset.
-_HARMLESS = ("", "identity", "none", "utf-8", "utf8")
+# Some senders mistake this header for the charset, or for mail's Content-Transfer-Encoding.
+_HARMLESS = re.compile(
+    r"|identity|none|binary|[78]bit|(us-)?ascii|(utf|iso|latin|windows|cp)[-_\d]+"
+)
 
 
 def encodings_in(header: str) -> list[str]:
     """In the order in which they are to be undone."""
-    encodings = [name for name in labels_in(header) if name not in _HARMLESS]
+    encodings = [name for name in labels_in(header) if not _HARMLESS.fullmatch(name)]
     if len(encodings) > MAX_LAYERS or not UNPACKERS.keys() >= set(encodings):
         message = f"Content-Encoding '{header:.50}' cannot be read. Use gzip, deflate, br or zstd."
         raise UnsupportedEncoding("unsupported_encoding", message)

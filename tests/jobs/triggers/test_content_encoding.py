@@ -77,10 +77,10 @@ def test_no_part_of_a_body_is_dropped_and_its_streams_are_limited(listen, send):
 
 def test_an_unknown_encoding_gets_415_and_a_harmless_one_is_ignored(listen, send):
     hook = listen()
-    statuses = [send(hook, name, BODY).status_code for name in ("snappy", "none", "UTF-8")]
-    statuses.append(send(hook, "identity", BODY).status_code)
+    harmless = ("identity", "none", "UTF-8", "utf8", "ISO-8859-1", "windows-1252", "binary", "8bit")
 
-    assert statuses == [415, 202, 202, 202]
+    assert send(hook, "snappy", BODY).status_code == 415
+    assert {send(hook, name, BODY).status_code for name in harmless} == {202}
 
 
 @pytest.mark.parametrize("provider", ["github", "stripe", "shopify", "slack", "standard"])
