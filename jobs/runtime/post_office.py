@@ -19,7 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from jobs.connectors.smtp import Courier
 from jobs.engine.outage import may_take_over
 from jobs.engine.shift import GRACE_SECONDS
-from jobs.flow.failures import PermanentError, QuotaError, StepError
+from jobs.flow.failures import PermanentError, QuotaError, StepError, TemporaryError
 from jobs.mail import delivering
 from jobs.mail.connecting import open_account, open_courier
 from jobs.mail.mailboxes import Account, account_of
@@ -113,6 +113,12 @@ class PostOffice:
                     if not reader.is_current():
                         return
                     pause(1)
+            except Exception as error:
+                # Or Health would not say so, and waits for an answer would hold out for ever.
+                if not (isinstance(error, NotOurs) or is_away(error)):
+                    message = "Reading it met an unexpected error, which is in the worker's log."
+                    reader.note_error(TemporaryError("internal_error", message))
+                raise
 
     def _send(self, account: Account) -> None:
         try:

@@ -1,6 +1,7 @@
 """What comes is held against the deadline by when it came, not by when a worker saw it."""
 
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -8,9 +9,11 @@ from jobs.engine.waiting.decisions import decide
 from jobs.flow.failures import TemporaryError
 from jobs.mail.sendings import discard
 from jobs.refusals import Conflict
+from jobs.runtime import post_office
 from models import clock
 from tests.support.driver import chain, node
 from tests.support.post import email, on_email, send
+from tests.support.servers import eventually
 
 FOR_A_SIGNAL = node("wait", {"for": "15s", "signal": "k"})
 
@@ -93,6 +96,17 @@ def test_a_mailbox_that_is_down_holds_a_deadline_back_for_hours(runwell, post, a
     runwell.pass_time(hours=6)
     assert port(runwell, awaiting_an_answer) is None
     runwell.pass_time(hours=2)
+    assert port(runwell, awaiting_an_answer) == "elapsed"
+
+
+def test_so_does_one_whose_reader_keeps_crashing(
+    app, runwell, post, awaiting_an_answer, monkeypatch
+):
+    monkeypatch.setattr(post_office, "open_account", Mock(side_effect=ValueError))
+    runwell.travel(minutes=30)
+    post_office.PostOffice(app).tend()
+    eventually(lambda: post.mailbox.read_error)
+    runwell.pass_time(hours=8)
     assert port(runwell, awaiting_an_answer) == "elapsed"
 
 
