@@ -1,12 +1,14 @@
 """The secrets that a sender puts in a request's headers or query string.
 
-Whatever is stored holds a mask in a secret's place, such as `[secret: x-auth-token]`, so no page,
-call, search or export can show it. The masks are swapped back only for expressions to read.
+Whatever is stored holds a mask in a secret's place, such as `[secret: token #5f0c2a91]`, so no
+page, call, search or export can show it. The masks are swapped back only for expressions to read.
+The tag is random for each request, or anyone's text could pass for a mask and be given the secret.
 """
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
+from secrets import token_hex
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -26,6 +28,10 @@ _SECRET_NAMES = {
 }
 # A shorter secret occurs by chance inside other words, so it is masked only as a whole word.
 _DISTINCTIVE_LENGTH = 6
+# A shorter one may be an ordinary value, as in `?key=status`, and so a field's name or in the body.
+_UNMISTAKABLE_LENGTH = 12
+_JOINER = r"['’.,-]"
+_WORD_START, _WORD_END = rf"(?<!\w)(?<!\w{_JOINER})", rf"(?!{_JOINER}?\w)"
 
 
 class Secrets:
@@ -36,14 +42,19 @@ class Secrets:
 
     def conceal(self, value: Any) -> Any:
         if self.by_name and _mentions(value, self._masks):
-            return _rewritten(value, self._concealed)
+            return _rewritten(value, self._concealed, self.unmistakable._concealed)
         return value
 
     def reveal(self, value: Any) -> Any:
         if self.by_name and is_masked(value):
             revealed = partial(self._any_mask.sub, lambda found: self._secrets[found[0]])
-            return _rewritten(value, revealed)
+            return _rewritten(value, revealed, revealed)
         return value
+
+    @cached_property
+    def unmistakable(self) -> "Secrets":
+        long = {name: it for name, it in self.by_name.items() if len(it) >= _UNMISTAKABLE_LENGTH}
+        return Secrets(long)
 
     @cached_property
     def _secrets(self) -> dict[str, str]:
@@ -72,12 +83,14 @@ class Secrets:
         starts = (
             re.escape(start)
             if len(start) == _DISTINCTIVE_LENGTH
-            else rf"(?<!\w){re.escape(start)}(?!\w)"
+            else _WORD_START + re.escape(start) + _WORD_END
             for start in self._masks
         )
         return re.compile("|".join([self._any_mask.pattern, *starts]))
 
     def _concealed(self, text: str) -> str:
+        if not self.by_name:
+            return text
         parts, copied, at = [], 0, 0
         while found := self._any_start.search(text, at):
             start = found.start()
@@ -99,7 +112,7 @@ def find_secrets(payload: Mapping[str, Any]) -> Secrets:
         for name, value in payload[part].items():
             if pattern.search(name):
                 for text in filter(None, value if isinstance(value, list) else [value]):
-                    found[f"{name} {len(found) + 1}" if name in found else name] = text
+                    found[f"{name} #{token_hex(4)}"] = text
     return Secrets(found) if found else NO_SECRETS
 
 
@@ -107,8 +120,15 @@ def is_masked(value: Any) -> bool:
     return _mentions(value, [_MASK_OPENING])
 
 
+def concealed_request(secrets: Secrets, payload: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: (secrets if key in _SECRET_NAMES else secrets.unmistakable).conceal(part)
+        for key, part in payload.items()
+    }
+
+
 def concealed_parts(secrets: Secrets, parts: Mapping[str, Any]) -> dict[str, Any]:
-    """For a payload or a step's data, whose own keys the engine reads."""
+    """For a step's input or data, whose own keys the engine reads."""
     return {key: secrets.conceal(part) for key, part in parts.items()}
 
 
@@ -141,11 +161,13 @@ def _mentions(value: Any, texts: Iterable[str]) -> bool:
     return any(dumps(text)[1:-1] in written for text in texts)
 
 
-def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+def _rewritten(value: Any, rewrite: Callable[[str], str], rename: Callable[[str], str]) -> Any:
     if isinstance(value, str):
         return rewrite(value)
     if isinstance(value, Mapping):
-        return {_rewritten(k, rewrite): _rewritten(v, rewrite) for k, v in value.items()}
+        return {
+            _rewritten(k, rename, rename): _rewritten(v, rewrite, rename) for k, v in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [_rewritten(item, rewrite) for item in value]
+        return [_rewritten(item, rewrite, rename) for item in value]
     return value

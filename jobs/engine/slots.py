@@ -16,6 +16,7 @@ from jobs.engine.listeners import Listener
 from jobs.engine.program import program_of
 from jobs.engine.steps import due_since
 from jobs.flow.expressions import as_text
+from jobs.flow.failures import StepError
 from models import clock
 from models.event import Event, EventStatus, Verdict, VerdictKind
 from models.notice import NoticeKind
@@ -102,9 +103,18 @@ def key_for(listener: Listener, payload: dict[str, Any], secrets: Secrets) -> st
     concurrency = listener.program.graph.concurrency
     if concurrency is None:
         return None
-    scope = listener.scope(secrets.reveal(payload))
-    key = as_text(concurrency.key.evaluate(scope)) if concurrency.key else ""
-    if (shown := secrets.conceal(key)[:_LONGEST_KEY]) == key:
+    if (template := concurrency.key) is None:
+        return ""
+    key = as_text(template.evaluate(listener.scope(secrets.reveal(payload))))
+    shown = key[:_LONGEST_KEY]
+    if secrets.conceal(key) != key:
+        # One that only looks like a secret must share its line with requests that lack that secret.
+        try:
+            is_secret = as_text(template.evaluate(listener.scope(payload))) != key
+        except StepError:
+            is_secret = True
+        shown = "[secret]" if is_secret else shown  # a mask differs with each request
+    if shown == key:
         return key
     return f"{shown}… {hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
 

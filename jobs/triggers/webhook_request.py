@@ -21,7 +21,7 @@ from jobs.refusals import Unauthenticated
 from models import clock
 from models.database import db
 from models.event import EventKind
-from models.request_secrets import concealed_parts, find_secrets
+from models.request_secrets import concealed_request, find_secrets
 from models.tables import connections
 
 _CREDENTIAL_HEADERS = frozenset(
@@ -80,7 +80,7 @@ def read_request(address: Address, request: Request, raw: RawBody) -> Arrival | 
         ],
     }
     secrets = find_secrets(payload)
-    delivery = Delivery(EventKind.WEBHOOK, address.listener, concealed_parts(secrets, payload))
+    delivery = Delivery(EventKind.WEBHOOK, address.listener, concealed_request(secrets, payload))
     delivery.secrets = secrets
     return Arrival(delivery, body.files, len(raw.content))
 

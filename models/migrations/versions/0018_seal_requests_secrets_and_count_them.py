@@ -8,7 +8,7 @@ from alembic import op
 
 from models.cipher import cipher
 from models.columns import BigId, Json, Prose
-from models.request_secrets import Secrets, concealed_parts, find_secrets
+from models.request_secrets import Secrets, concealed_parts, concealed_request, find_secrets
 from models.settings import settings
 from models.values import dumps
 
@@ -73,7 +73,7 @@ def _seal(connection: sa.Connection, event: Any) -> Secrets | None:
     sealed = cipher(settings().key).encrypt(dumps(secrets.by_name).encode()).decode()
     owned = {"id": event.id, "organisation_id": event.organisation_id}
     connection.execute(sa.insert(_sealed), owned | {"encrypted_secrets": sealed})
-    masked = sa.update(_events).values(payload=concealed_parts(secrets, event.payload))
+    masked = sa.update(_events).values(payload=concealed_request(secrets, event.payload))
     connection.execute(masked.where(_events.c.id == event.id))
     return secrets
 

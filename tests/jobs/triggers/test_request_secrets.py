@@ -1,5 +1,6 @@
 """Secrets in a request's headers and query: steps get them, and nothing stored shows them."""
 
+import re
 from importlib import import_module
 from unittest.mock import patch
 
@@ -56,6 +57,10 @@ def received(remote):
     return [(request.json["header"], request.json["query"]) for request in remote.requests]
 
 
+def untagged(text):
+    return re.sub(r" #\w{8}", "", text)
+
+
 def is_hidden():
     return "hushed" not in repr(everything_stored())
 
@@ -69,7 +74,8 @@ def test_steps_get_them_and_nothing_stored_shows_them(runwell, forwarding, send,
 
     assert received(remote) == [(IN_HEADER, IN_QUERY)] * 2
     assert is_hidden()
-    assert stored(Event)[0].payload["query"] == {"token": "[secret: token]", "n": "1"}
+    query = stored(Event)[0].payload["query"]
+    assert {k: untagged(v) for k, v in query.items()} == {"token": "[secret: token]", "n": "1"}
 
 
 def test_loops_and_called_workflows_get_them(runwell, listen, send, remote):
@@ -97,19 +103,23 @@ def test_errors_reasons_and_the_log_do_not_quote_them(runwell, listen, send, cap
     run_id = send()["run_id"]
     runwell.work()
 
-    assert runwell.get(run_id).error["message"] == "Bad [secret: x-auth-token]"
-    assert "[secret: x-auth-token]" in stored(Verdict)[0].reason
+    assert untagged(runwell.get(run_id).error["message"]) == "Bad [secret: x-auth-token]"
+    assert "[secret: x-auth-token]" in untagged(stored(Verdict)[0].reason)
     assert is_hidden() and "hushed" not in caplog.text
 
 
 def test_different_ones_are_different_deliveries_and_lines(runwell, send):
     by_token = f"{{{{ {TOKEN} }}}}"
     hook = node("trigger.webhook", {"delivery_id": by_token})
-    runwell.publish(chain(set_(a=1), trigger=hook, concurrency={"limit": 1, "key": by_token}))
+    limited = {"limit": 1, "key": by_token}
+    runwell.publish(chain(set_(a=1), trigger=hook, concurrency=limited))
     answers = [send(token) for token in ("hushed-one", "hushed-two", "hushed-one")]
 
     assert [each["verdict"] for each in answers] == ["started", "started", "duplicate"]
     assert len({runwell.get(each["run_id"]).concurrency_key for each in answers}) == 2
+    runwell.publish(chain(set_(a=1), trigger=node("trigger.webhook"), concurrency=limited))
+    again = runwell.get(send("hushed-one")["run_id"])
+    assert again.concurrency_key == runwell.get(answers[0]["run_id"]).concurrency_key
     assert is_hidden()
 
 
@@ -184,7 +194,7 @@ def test_they_are_recognised_by_name():
         "query": dict.fromkeys([*query.split(), "author", "keyword", "design", "page"], "s"),
     }
 
-    assert list(find_secrets(payload).by_name) == [*headers.split(), *query.split()]
+    assert list(map(untagged, find_secrets(payload).by_name)) == [*headers.split(), *query.split()]
 
 
 @given(st.data(), st.lists(st.text('ab "/é]t', min_size=1, max_size=9), min_size=1, max_size=3))
@@ -195,3 +205,36 @@ def test_revealing_undoes_concealing(data, values):
 
     assert secrets.reveal(concealed) == {text: [text, 1]}
     assert secrets.reveal(secrets.conceal(concealed)) == {text: [text, 1]}
+
+
+@pytest.mark.parametrize("key", ["42", "s", "id", "order", "1"])
+def test_an_ordinary_value_under_a_secret_name_leaves_the_rest_alone(runwell, client, stored, key):
+    body = {"id": "42", "order_id": 5, "note": "it's order 1", "price": "1.42", "day": "2031-1-1"}
+    copy = set_(
+        kept={name: f"{{{{ trigger.body.{name} }}}}" for name in ("order_id", "price", "day")},
+        key="{{ trigger.query.key }}",
+    )
+    limited = {"limit": 1, "key": "{{ trigger.body.id }}"}
+    document = chain(copy, trigger=node("trigger.webhook"), concurrency=limited)
+    runwell.publish(document | {"title": "Order {{ trigger.body.id }}"})
+    run_id = client.post(runwell.hook(), json=body, query_string={"key": key}).json["run_id"]
+    runwell.work()
+
+    run, data = runwell.get(run_id), runwell.steps(run_id)["n1"].data
+    assert stored(Event)[0].payload["body"] == body
+    assert (run.title, run.concurrency_key) == ("Order 42", "42")
+    assert data["kept"] == {name: body[name] for name in ("order_id", "price", "day")}
+    assert data["key"] == stored(Event)[0].payload["query"]["key"] != key
+
+
+def test_text_that_imitates_a_mask_stays_text(runwell, client, send, remote, stored):
+    remote.answer("/", Reply())
+    echo = node("http", {"url": remote.url + "/", "json": {"name": "{{ trigger.body.name }}"}})
+    runwell.publish(chain(echo, trigger=node("trigger.webhook")))
+    options = {"headers": {"X-Auth-Token": IN_HEADER}}
+    client.post(runwell.hook(), json={"name": "Ann"}, **options)
+    seen = stored(Event)[0].payload["headers"]["x-auth-token"]
+    client.post(runwell.hook(), json={"name": seen}, **options)
+    runwell.work()
+
+    assert {request.json["name"] for request in remote.requests} == {"Ann", seen}
