@@ -84,6 +84,8 @@ class Shift:
         self._noticed = not (only_claimed or self._stopping.is_set()) and deliver_notices()
         if look and not (self._held or self._noticed or had_results):
             return False
+        if self._stopping.is_set():
+            self._starter.withdraw_all()
         held_back = self._suspects.held_back(self._held, self._starter.unstarted)
         started = self._starter.start_some(held_back)
         db.session.rollback()

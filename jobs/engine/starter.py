@@ -67,6 +67,11 @@ class Starter:
                 self._start(Attempt(claim, self._keeper.mark_leaving, self.memory))
         return bool(ready)
 
+    def withdraw_all(self) -> None:
+        """Leaves them to other workers. One whose write had left only has that to report."""
+        for claim in [claim for claim in self.unstarted if not claim.has_left]:
+            self._withdraw(claim)
+
     def _start(self, attempt: Attempt) -> None:
         if attempt.claim.node.type.effect.does_io:
             self._pool.submit(self._finish_on_pool, attempt)
@@ -114,5 +119,8 @@ class Starter:
             if claim in wanted:
                 self.unstarted[claim] = now
             else:
-                del self.unstarted[claim]
-                self._deliver(withdrawn(claim))
+                self._withdraw(claim)
+
+    def _withdraw(self, claim: Claim) -> None:
+        del self.unstarted[claim]
+        self._deliver(withdrawn(claim))

@@ -89,6 +89,21 @@ def test_a_backlog_of_slow_steps_delays_another_workflow_by_two_of_them(
     assert (len(began), began.count(True) <= 2) == (15, True)
 
 
+def test_a_worker_that_is_stopping_leaves_its_backlog_to_others(runwell, behave):
+    def stop_meanwhile(settings, context):
+        stopping.set()
+        time.sleep(SLICE_SECONDS * 1.2)
+
+    stopping = threading.Event()
+    behave("fail", stop_meanwhile)
+    runwell.publish(chain(node("fail")))
+    run_ids = runwell.start_many([{}] * 5)
+    shift.Shift(None, Turns(), stopping).work()
+
+    assert statuses(run_ids).count("succeeded") == 1
+    assert [claim.takeovers for claim in Hand().claim()] == [0] * 4
+
+
 def test_a_local_step_is_rendered_before_its_transaction_begins(runwell, monkeypatch):
     def scope_of(claim, real=context.scope_of):
         writing.append(db.session.info.get("writing"))
