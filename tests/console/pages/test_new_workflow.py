@@ -69,7 +69,8 @@ def test_a_file_imports_as_typed_however_it_was_saved_and_replaces_nothing(ada, 
     assert {get_workflow(admin, slug).draft for slug in ("orders", "orders-2")} == {GOOD}
     assert upload(ada, dumps(chain()), "My flow (1).JSON").path == "/workflows/my-flow-1/editor"
     assert get_workflow(admin, "my-flow-1").draft.startswith("name: Chain\n")
-    assert upload(ada, GOOD, "注文.yml").path == "/workflows/imported/editor"
+    assert upload(ada, GOOD, "注文.yml").path == "/workflows/zhuwen/editor"
+    assert upload(ada, GOOD, "(!).yml").path == "/workflows/imported/editor"
 
 
 @pytest.mark.parametrize(

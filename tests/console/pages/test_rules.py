@@ -163,7 +163,7 @@ def test_each_kind_of_control_writes_its_kind_of_value(ada, estate, admin):
             "clause.1.path": "record.contact.email",
             "rule.actions.0.with.users": "admin, {{ record.contact.email | default('', true) }}",
             http + "with.query": ["n", '"5"', "m", "{gte: 1}", "n", "007"],
-            http + "with.idempotent": [""],
+            http + "with.idempotent": "false",
             http + "active": [""],
             http + "on_error": ["", "on"],
         },

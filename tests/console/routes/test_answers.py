@@ -116,7 +116,7 @@ def test_an_odd_query_or_body_never_fails_the_api(api_calls, caller, admin):
         for name in getattr(types.get("query"), "model_fields", {}).keys() - {"limit", "cursor"}:
             for odd in ("%00", "%ED%A0%80", "9" * 19, "²"):
                 assert ada(replace(call, path=f"{bare}?{name}={odd}")).status_code < 500, call
-        good = json.loads(call.body) if (call.body or "").startswith("{") else {}
+        good = json.loads(call.body) if str(call.body).startswith("{") else {}
         keys = getattr(types.get("body"), "model_fields", ["name", "type", "secret"])
         for odd in ('"\\u0000"', '"\\ud800@x"', "9" * 30, "1e999", "[]", "null"):
             spoilt = (json.dumps(good | {key: "?"}).replace('"?"', odd) for key in keys)
