@@ -111,11 +111,11 @@ def grouped(items, key):
     return groups
 
 
-def outstanding(site, senders, but=()):
+def outstanding(connection, senders, but=()):
     """Counted in the order in which work moves, so that none slips between two counts."""
 
     def count(table, *conditions):
-        return site.api.ask(select(func.count()).select_from(table).where(*conditions))
+        return connection.scalar(select(func.count()).select_from(table).where(*conditions))
 
     def of(slugs):
         return runs.c.workflow_id.in_(select(workflows.c.id).where(workflows.c.slug.in_(slugs)))

@@ -99,7 +99,7 @@ def _shorten_waits():
     read_deadline.SILENCE_SECONDS, read_deadline.UNREACHABLE_SECONDS = 2, 5
     supervisor._LONGEST_DELAY_SECONDS = 1
     retention.KEPT_AFTER_FINISHING = timedelta(seconds=1)
-    DUTIES["retention"] = replace(DUTIES["retention"], cron="", every=timedelta(seconds=5))
+    DUTIES["retention"] = replace(DUTIES["retention"], cron="", every=timedelta(seconds=8))
 
 
 def _state(pid):

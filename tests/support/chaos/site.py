@@ -4,7 +4,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import create_engine
 
 from bench.instance import Instance
 from models.settings import read_settings
@@ -74,7 +74,8 @@ def installed(database, receiver_port, logs, without=(), disk=None):
             "MAIL_CHECK_SECONDS": "5",
         }
         # The suite's own view of the database does not go through the relay.
-        engine = create_engine(read_settings(environment).database, poolclass=NullPool)
+        engine = create_engine(read_settings(environment).database, pool_pre_ping=True)
+        stack.callback(engine.dispose)
         if postgres:
             relayed = engine.url.set(drivername="postgresql", port=relays["postgresql"].port)
             environment["DATABASE_URL"] = str(relayed)

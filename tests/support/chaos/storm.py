@@ -146,15 +146,19 @@ class _Storm:
     def wait_for_calm(self, stuck_seconds, but=()):
         """Gives what is stuck. Nothing is restarted: what was mended must go on by itself."""
         last, moved_at = None, time.monotonic()
-        while left := outstanding(self._site, self._senders, but):
+        while left := self._outstanding(but):
             self._note_memory()
             if left != last:
                 last, moved_at = left, time.monotonic()
                 self._note(f"still to do: {left}")
             if time.monotonic() - moved_at > stuck_seconds:
                 break
-            time.sleep(0.25)
+            time.sleep(0.5)
         return left
+
+    def _outstanding(self, but):
+        with self._site.api.database.connect() as connection:
+            return outstanding(connection, self._senders, but)
 
     def _note(self, happening):
         self.diary.append(f"{datetime.now(UTC)} {happening}")
