@@ -4,7 +4,11 @@
 const READERS_OWN = new Set(["open", "style"]);
 let swappingPoll = false;
 Object.assign(Idiomorph.defaults.callbacks, {
-  beforeAttributeUpdated: (name) => !READERS_OWN.has(name),
+  beforeAttributeUpdated(name, element) {
+    // A step opens once, when it comes to have something to show. After that it is the reader's.
+    if (name === "data-opens" && !element.hasAttribute(name)) element.open = true;
+    return !READERS_OWN.has(name);
+  },
   beforeNodeMorphed: (old) => !old.hasAttribute?.("data-keep"),
   beforeNodeRemoved: (old) => !(swappingPoll && old.matches?.(".stays, :has(.stays)")),
 });

@@ -120,7 +120,10 @@ def test_a_half_deleted_tree_cannot_be_retried(runwell, admin):
         retry(admin, run_id)
 
 
-def test_retention_is_due_at_half_past_three_and_makes_up_a_missed_night(runwell, configure):
+def test_retention_is_due_at_half_past_three_and_makes_up_a_missed_night(
+    runwell, configure, monkeypatch
+):
+    monkeypatch.setattr("jobs.runtime.timetable._TURN_SECONDS", 60)
     configure(TIMEZONE="Europe/Paris")
     noon = datetime(2027, 7, 1, 12, tzinfo=UTC)
     assert DUTIES["retention"].next_after(noon) == datetime(2027, 7, 2, 1, 30, tzinfo=UTC)

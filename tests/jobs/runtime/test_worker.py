@@ -20,9 +20,8 @@ def gate(runwell, remote, configure):
     gate = Event()
     remote.answer("/slow", lambda request: Reply(json=gate.wait(60)))
     paths = ("/before", "/slow", "/after")
-    runwell.publish(
-        chain(*(node("http", {"url": remote.url + p, "json": {"at": "{{ now }}"}}) for p in paths))
-    )
+    post = {"json": {"at": "{{ now }}"}, "idempotent": True}
+    runwell.publish(chain(*(node("http", post | {"url": remote.url + path}) for path in paths)))
     yield gate
     gate.set()
 
@@ -49,6 +48,18 @@ def test_a_killed_workers_step_is_taken_over_with_the_same_request(
     assert calls(remote) == {"/before": 1, "/slow": 2, "/after": 1}
     sent = {(r.headers["Idempotency-Key"], r.body) for r in remote.requests if r.path == "/slow"}
     assert len(sent) == 1
+
+
+def test_a_killed_workers_default_post_is_not_sent_again(runwell, remote, gate, spawn):
+    runwell.publish(chain(node("http", {"url": remote.url + "/slow", "json": {}})))
+    run_id = runwell.start()
+    first = spawn("worker")
+    reach_slow_step(remote)
+    first.kill()
+    gate.set()
+    spawn("worker")
+
+    assert (runwell.finished(run_id).error["code"], calls(remote)) == ("interrupted", {"/slow": 1})
 
 
 def test_a_living_worker_keeps_a_step_for_longer_than_its_lease(runwell, remote, gate, spawn):
@@ -170,7 +181,8 @@ def test_parked_runs_resume_once_after_a_stop_a_migration_and_their_deadline(
 
 
 def test_a_loop_that_is_killed_midway_does_each_item_under_one_key(runwell, remote, spawn):
-    runwell.publish(loop(node("http", {"url": remote.url, "json": "{{ index }}"})))
+    post = {"url": remote.url, "json": "{{ index }}", "idempotent": True}
+    runwell.publish(loop(node("http", post)))
     run_id = runwell.start(["x" * 20_000] * 300)
     first = spawn("worker", LEASE_SECONDS="2")
     eventually(lambda: len(remote.requests) > 100)
