@@ -56,7 +56,8 @@ def pytest_collection_modifyitems(config, items):
 
 def _is_quick(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return parameters.get("database") != "postgresql" and not _starts_processes(item)
+    on_postgresql = parameters.get("database") == "postgresql" or "postgres" in item.fixturenames
+    return not (on_postgresql or _starts_processes(item))
 
 
 def _starts_processes(item):
