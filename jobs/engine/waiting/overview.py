@@ -80,7 +80,9 @@ def list_children(
 def item_openings(run: Run, node: str, positions: Sequence[int], length: int) -> dict[int, str]:
     """The first characters of each item's JSON, so that a list of large items stays light."""
     opening = func.substr(type_coerce(LoopItem.value, Text), 1, length)
-    items = select(LoopItem.position, opening).filter_by(run_id=run.id, node=node)
+    items = select(LoopItem.position, opening).where(
+        LoopItem.run_id == run.id, LoopItem.node == node
+    )
     return dict(db.session.execute(items.where(LoopItem.position.in_(positions))).all())
 
 
