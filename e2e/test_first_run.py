@@ -18,7 +18,7 @@ nodes:
   log: {type: http, with: {url: REMOTE/log, json: "{{ trigger.body.after }}"}, next: announce}
   announce:
     type: http
-    with: {url: REMOTE/slow, json: "{{ trigger.body.commits }}"}
+    with: {url: REMOTE/slow, json: "{{ trigger.body.commits }}", idempotent: true}
     next: done
   done: {type: set, with: {values: {summary: "Told them about {{ trigger.body.pusher.name }}."}}}
 """

@@ -77,6 +77,11 @@ def _prepare_connection(connection: Any, record: Any) -> None:
         connection.execute(f"SET tcp_user_timeout = '{limit}s'")
         # Compiling a query takes longer than any of ours takes to run.
         connection.execute("SET jit = off")
+        # The default method takes most of a second over 20 MB, and not every server has this one.
+        connection.execute(
+            "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+            "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+        )
         connection.commit()
 
 

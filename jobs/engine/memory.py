@@ -24,6 +24,7 @@ class MemoryBudget:
         # One step at a time may take what it needs, so that even the largest gets its turn.
         self._exempt: Claim | None = None
         self._changed = Condition()
+        self._has_freed = False
 
     def try_to_reserve(self, claim: Claim, sizes: Sizes) -> bool:
         with self._changed:
@@ -52,7 +53,14 @@ class MemoryBudget:
                 self._exempt = None
             for claim in filter(attrgetter("large_inputs"), successors):
                 self.try_to_reserve(claim, claim.large_inputs)
-            self._changed.notify_all()
+            self._has_freed = True
+
+    def wake_waiters(self) -> None:
+        """Apart from `release`, so that quick steps can commit before a parse stalls them."""
+        if self._has_freed:
+            with self._changed:
+                self._has_freed = False
+                self._changed.notify_all()
 
     def _fits(self, claim: Claim, wanted: Sizes) -> bool:
         others = [each for each in self._holders if each is not claim]

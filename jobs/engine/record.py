@@ -49,7 +49,7 @@ def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
             continue
         accepted.append(result)
         if row["data_too_large"]:
-            connection.execute(insert(large_data), _owned_row(result, data=result.data))
+            connection.execute(insert(large_data), _owned_row(result, data=row["whole"]))
         for position, file in enumerate(result.files):
             connection.execute(insert(files), _owned_row(result, position=position, **asdict(file)))
         for mailbox_id in result.claim.mailboxes_read:
@@ -62,15 +62,16 @@ def record(connection: Connection, results: Sequence[Result]) -> list[Result]:
 
 def _step_row(result: Result) -> dict[str, Any]:
     settled = result.status.is_settled
-    data, result.data_size = _inline(result.data)
-    shown_input, _ = _inline(result.input)
+    data = _encoded(result.data)
+    result.data_size = len(data or b"")
     return result.claim.identity() | {
         "status": result.status,
         "reason": result.reason,
         "attempt": result.claim.attempt + (result.attempt_failed and not settled),
         "port": result.port,
-        "input": shown_input,
-        "data": data,
+        "input": _inline(result.input, _encoded(result.input)),
+        "data": _inline(result.data, data),
+        "whole": data and Raw(data),
         "data_too_large": result.data_size > MAX_INLINE_BYTES,
         "effects": result.effects or None,
         "error": result.error,
@@ -81,17 +82,21 @@ def _step_row(result: Result) -> dict[str, Any]:
     }
 
 
-def _inline(value: Mapping[str, Any] | None) -> tuple[Any, int]:
-    """What to keep on the step itself, and the size of the whole."""
-    if value is None:
-        return None, 0
-    encoded = dumps(value).encode()
-    if len(encoded) <= MAX_INLINE_BYTES:
-        return Raw(encoded), len(encoded)
-    if len(encoded) > MAX_DATA_BYTES:
+def _encoded(value: Mapping[str, Any] | None) -> bytes | None:
+    encoded = None if value is None else dumps(value).encode()
+    if encoded and len(encoded) > MAX_DATA_BYTES:
         raise ValueError(f"it is above the limit of {MAX_DATA_BYTES >> 20} MB")
+    return encoded
+
+
+def _inline(value: Mapping[str, Any] | None, encoded: bytes | None) -> Any:
+    """What to keep on the step itself: all of a small value, and the summary of a large one."""
+    if value is None or encoded is None:
+        return None
+    if len(encoded) <= MAX_INLINE_BYTES:
+        return Raw(encoded)
     summary = value.get("summary")
-    return {"summary": summary[:1000]} if isinstance(summary, str) else None, len(encoded)
+    return {"summary": summary[:1000]} if isinstance(summary, str) else None
 
 
 def _owned_row(result: Result, **columns: Any) -> dict[str, Any]:

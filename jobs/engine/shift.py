@@ -133,8 +133,11 @@ class Shift:
         finished = {result.claim for result in batch}
         capacity = self._capacity(without=finished)
         claims = commit(batch, capacity, self._turns, look)
+        self._starter.memory.wake_waiters()
         put_off = [result for result in batch if result.is_put_off]
         self._results += put_off
+        for result in batch:
+            result.data = None  # before its memory is promised to another step
         self._let_go(finished - {result.claim for result in put_off}, claims)
         # While runs stream in, it lets them gather: a few large claims cost less than many small.
         newcomers = {claim.run.id for claim in claims} - {claim.run.id for claim in finished}
@@ -172,6 +175,7 @@ class Shift:
         is_busy = self._results or self._failed_batches or self._noticed
         with suppress(Empty):
             if wait and not is_busy and self._arriving.empty():
+                self._starter.memory.wake_waiters()
                 to_next_look = max(self._next_look - time.monotonic(), 0)
                 patience = to_next_look or (_GLANCE_SECONDS if self._held else 0)
                 self._results.append(self._arriving.get(timeout=patience))

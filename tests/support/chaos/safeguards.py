@@ -1,13 +1,15 @@
 """Takes a safeguard out of the calling process, to show that the judge would notice its loss."""
 
 import uuid
+from datetime import timedelta
+from types import SimpleNamespace
 
 from sqlalchemy import func, literal, select, update
 
-from jobs.engine import claim, execute, give_up, lease, record, slots
+from jobs.engine import claim, execute, give_up, lease, notices, record, slots
 from jobs.mail import delivering
 from jobs.triggers import webhook
-from models import database
+from models import clock, database
 from models.bulk import Bulk, matching
 from models.tables import steps
 
@@ -46,7 +48,15 @@ def _leaving_mark():
 
 
 def _cancel_check():
-    """A run knows of an ancestor's cancel only once its own row has been changed."""
+    """A run knows of an ancestor's cancel only once its own row has been changed.
+
+    That happens late here, as it does in a tree of thousands.
+    """
+
+    def post_late(connection, kind, about):
+        notices.post(connection, kind, about, clock.now() + timedelta(seconds=3))
+
+    give_up.notices = SimpleNamespace(post=post_late)
     for module in (claim, give_up, lease):
         module.reached_by_cancel = lambda *arguments, **options: set()
 

@@ -29,6 +29,7 @@ def test_invoices_are_confirmed_approved_asked_for_or_left_alone(admin, post, ru
     assert written_to(post) == ["marta", "noor"]
     [approval] = runwell.pending_approvals()
     decide(admin, approval.id, True)
+    post.send_due("demo-invoices")  # the time to answer counts from then
     runwell.pass_time(days=3, seconds=1)
     assert written_to(post) == ["marta", "noor", "noor", "tomas"]
     assert len({each.thread for each in post.emails()}) == 5
