@@ -22,7 +22,7 @@ from models.settings import settings
 log = logging.getLogger(__name__)
 
 # With this many steps held, more writes are about to leave, and they can share the commit.
-_MANY_STEPS, _GATHER_SECONDS = 16, 0.005
+_MANY_STEPS, _GATHER_SECONDS = 16, 0.012
 
 _Request = tuple[Claim, Future[bool]]
 
