@@ -14,11 +14,16 @@ nodes:
 """
 
 
-def test_one_click_makes_a_join_depend_on_its_approval(page, write_workflow):
+def test_one_click_makes_a_join_depend_on_its_approval(page, write_workflow, tolerated):
+    tolerated.append("status of 422")
     write_workflow(SOURCE)
     expect(page.get_by_text("'load' would start this node")).to_be_visible()
     page.get_by_role("button", name="Source").click()
+    page.get_by_role("button", name="Publish", exact=True).click()
+    refusal = page.get_by_text("The draft is saved, but not published.")
+    expect(refusal).to_be_visible()
     page.get_by_role("button", name="Run only if approved").click()
+    expect(refusal).to_be_hidden()
     expect(page.get_by_text("No faults")).to_be_visible()
     page.get_by_role("button", name="Source").click()
     mended = SOURCE.replace("payment\n", "payment\n    join: all\n")

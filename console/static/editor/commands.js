@@ -79,7 +79,11 @@ export const commands = {
   selectAll: () => selection.become(cards().map((card) => card.dataset.node)),
   undo: () => draft.editable && send({}, { travel: "back" }),
   redo: () => draft.editable && send({}, { travel: "forth" }),
-  fix: ({ dataset: { of, at }, value }) => send({ do: "set", node: of, control: at, [at]: value }),
+  fix({ dataset: { of, at }, value }) {
+    // A refusal to publish would go on telling of the fault.
+    document.querySelector("#alerts").replaceChildren();
+    send({ do: "set", node: of, control: at, [at]: value });
+  },
   pin: () => send({ do: "pin", node: draft.open }),
   unpin: () => send({ do: "unpin", node: draft.open }),
   overwrite: () => send({ overwrite: draft.theirs }),
