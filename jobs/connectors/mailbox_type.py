@@ -178,7 +178,7 @@ class MailboxSettings(ConnectionType):
     keep_mail: Annotated[Line, AfterValidator(_retention)] = Field(
         "forever",
         title="Keep mail for",
-        description="Such as 90d, or forever. Runwell then deletes its copy, with the attachments.",
+        description="Write forever, or a time such as 90d, after which Runwell deletes its copy.",
     )
 
     @property

@@ -61,7 +61,7 @@ node = NodeType(
     connection_types=("secret",),
     outputs={
         "body": "JSON or a form as values, other text as text, and null for a binary body.",
-        "headers": "The request's headers, less those that carry credentials.",
+        "headers": "The request's headers. Credentials are left out, or shown masked.",
         "query": "The query string, as a map.",
         "files": "Uploads, or a binary body: each has `field`, `name`, `type` and `size`.",
     },

@@ -55,7 +55,10 @@ def redone_by(run: Run) -> Run | None:
 
 def refuse_if_redone(other: Run | None, accepted_up_to: int) -> None:
     if other and other.id > accepted_up_to:
-        hint = "To go ahead all the same, confirm it on the run's page or pass 'even_if_replayed'."
+        hint = (
+            "To go ahead all the same, confirm it on the run's page, or pass 'even_if_replayed' "
+            "(--even-if-replayed on the command line)."
+        )
         raise Conflict("replayed", f"{how_redone(other)} {hint}")
 
 

@@ -108,7 +108,8 @@ def _refuse_untold(run: Run, writes: Writes, resend_until: datetime | None) -> N
         raise Conflict(
             "outcome_unknown",
             f"The step '{write.node}' in run {write.run_id} may have had its effect, and a Retry "
-            "would send it again. Check it. Then say that it arrived, or retry with 'send_again'.",
+            "would send it again. Check it. Then say that it arrived, or retry with 'send_again' "
+            "(--send-again on the command line).",
         )
 
 

@@ -47,5 +47,7 @@ def test_arrived_takes_data_and_retry_must_be_told_to_send_several_again(command
 def test_retry_after_a_replay_has_to_be_meant(command, runwell):
     run_id = runwell.run(chain(node("fail")))
     command("replay", run_id, "--yes")
-    assert "replayed already" in command("retry", run_id).stderr
+    refusal = command("retry", run_id).stderr
+    assert "replayed already" in refusal
+    assert "--even-if-replayed" in refusal
     assert command("retry", run_id, "--even-if-replayed").exit_code == 0
