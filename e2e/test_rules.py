@@ -21,8 +21,6 @@ from models.token import TokenPurpose
 from tests.support.estate import action
 from tests.support.servers import eventually, free_port
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 SIGN_OFF = "High-value booking: finance sign-off"
 
 

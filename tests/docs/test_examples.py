@@ -5,7 +5,6 @@ import re
 import shlex
 from datetime import timedelta
 
-import pytest
 from click.testing import CliRunner
 from ruamel.yaml import YAML
 
@@ -21,8 +20,6 @@ from models.task import Task
 from tests.support.driver import chain, node
 from tests.support.manual import PAGES, ROOT, blocks, text_of
 from tests.support.post import email
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def completed(piece):

@@ -7,8 +7,6 @@ import pytest
 from jobs import bell
 from models.database import transaction
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 @pytest.fixture
 def rings(app, redis, monkeypatch):

@@ -6,7 +6,6 @@ from sqlalchemy.exc import DBAPIError
 
 from models.database import db, is_away, transaction
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 on_postgresql = pytest.mark.parametrize("database", ["postgresql"])
 
 
@@ -16,7 +15,7 @@ def error_of(*statements, **parameters):
     return raised.value
 
 
-@on_sqlite
+@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     "statement",
     [
@@ -55,7 +54,7 @@ def test_a_statement_that_the_driver_cannot_send_is_no_outage(app):
     assert not is_away(raised.value)
 
 
-@on_sqlite
+@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_busy_sqlite_is_away(app):
     other = sqlite3.connect(db.engine.url.database)
     other.execute("BEGIN IMMEDIATE")

@@ -1,11 +1,7 @@
-import pytest
-
 from jobs.accounts.members import add_member
 from jobs.health.alerts.rounds import make_round
 from tests.support.driver import chain, node
 from tests.support.remote import Reply
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_a_channel_is_saved_tried_told_and_deleted(api, runwell, remote):

@@ -49,7 +49,6 @@ def test_an_act_that_is_undone_or_changes_nothing_leaves_no_entry(admin):
     assert len(audit_entries(admin).items) == before
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_the_list_is_narrowed_and_says_what_a_role_gained_and_lost(api, admin):
     add_role(admin, "Clerk", ["runs.view"])
     change_role_permissions(admin, "clerk", ["mail.read"])

@@ -1,10 +1,6 @@
-import pytest
-
 from tests.support.backtests import finish
 from tests.support.driver import chain, node
 from tests.support.trials import draft
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def noting(message):

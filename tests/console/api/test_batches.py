@@ -1,9 +1,5 @@
-import pytest
-
 from jobs.recovery.batches.work import continue_batches
 from tests.support.driver import chain, node
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_a_batch_is_previewed_started_stopped_resumed_and_read(api, runwell):

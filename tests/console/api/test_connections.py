@@ -41,7 +41,6 @@ def test_a_connection_in_use_cannot_be_deleted(api, runwell):
     assert api("GET", "/connections/signing")[0] == 404
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     ("path", "status", "ok"),
     [("/me", 200, True), ("/me", 403, False), (None, 404, True), (None, 401, False)],
@@ -54,7 +53,6 @@ def test_testing_a_connection_says_what_its_host_answered(api, runwell, remote, 
     assert str(status) in found["message"] and SECRET not in str(found)
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_signing_secret_has_users_but_no_test(api, runwell):
     runwell.connect("signing", type="secret", secret=SECRET)
     signed = node("trigger.webhook", {"provider": "github", "connection": "signing"})

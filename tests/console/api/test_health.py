@@ -1,11 +1,8 @@
-import pytest
-
 from jobs.health.beats import beat
 from models import clock
 from tests.support.estate import TELL
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_stuck_backlog_shows_with_its_counts_and_advice(api, estate, runwell):
     estate.rule(TELL)
     estate.book()

@@ -3,8 +3,6 @@ from contextlib import ExitStack
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-import pytest
-
 from app import create_app
 from console.api import hooks
 from jobs.accounts.members import add_member
@@ -17,14 +15,12 @@ from tests.support.driver import Driver, chain, node, set_
 from tests.support.servers import PostgresServer, eventually, free_port, is_listening
 
 HOOK = chain(set_(a=1), trigger=node("trigger.webhook"))
-only_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_the_health_check_needs_no_token(client):
     assert client.get("/healthz").json == {"status": "ok"}
 
 
-@only_sqlite
 def test_a_program_gets_its_errors_in_json_and_a_person_a_page(client):
     for path in ("/api/v1/nothing", "/hooks/wrong", "/hooks/%00", "/hooks/a/b"):
         answer = client.post(path)
@@ -35,7 +31,6 @@ def test_a_program_gets_its_errors_in_json_and_a_person_a_page(client):
     assert (page.status_code, page.mimetype) == (404, "text/html")
 
 
-@only_sqlite
 def test_a_bug_is_logged_without_the_secret_in_its_path(app, client, runwell, monkeypatch, caplog):
     runwell.publish(HOOK)
     monkeypatch.setattr(hooks, "receive", lambda token, request: 1 / 0)
@@ -47,7 +42,6 @@ def test_a_bug_is_logged_without_the_secret_in_its_path(app, client, runwell, mo
     assert runwell.hook().rpartition("/")[2] not in caplog.text and "hush" not in caplog.text
 
 
-@only_sqlite
 def test_a_body_is_taken_whole_or_refused_and_a_stalled_one_holds_up_no_other(runwell, spawn):
     runwell.publish(HOOK)
     port = free_port()

@@ -6,7 +6,6 @@ from jobs.accounts.members import add_member
 from tests.support.driver import node
 from tests.support.post import ADDRESS, email, on_email
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 MESSAGES = "/mailboxes/inbox/messages"
 SECRET = "s3cr3t-value"
 
@@ -35,7 +34,6 @@ def test_a_pushed_email_is_listed_read_and_explained(api, post, runwell):
     assert api("POST", "/workflows/flow/runs", {"email": read["id"], "inputs": [{}]})[0] == 422
 
 
-@on_sqlite
 def test_an_email_may_be_larger_than_other_bodies(api, post, monkeypatch):
     post.connect()
     monkeypatch.setattr("jobs.connectors.inbound.MAX_BODY_BYTES", 100)
@@ -43,7 +41,6 @@ def test_an_email_may_be_larger_than_other_bodies(api, post, monkeypatch):
     assert api("POST", MESSAGES, b"")[0] == 422
 
 
-@on_sqlite
 @pytest.mark.parametrize("declared", [True, False])
 def test_one_that_is_too_large_is_set_aside_without_being_read(api, post, client, declared):
     post.connect()
@@ -57,7 +54,6 @@ def test_one_that_is_too_large_is_set_aside_without_being_read(api, post, client
     assert api.get(f"{MESSAGES}?set_aside=true")["items"][0]["subject"] == "Huge"
 
 
-@on_sqlite
 def test_half_an_upload_is_not_an_email(api, post, client):
     post.connect()
     cut = {"CONTENT_LENGTH": "9000", "wsgi.input_terminated": True}
@@ -67,7 +63,6 @@ def test_half_an_upload_is_not_an_email(api, post, client):
     assert (answer.status_code, post.emails()) == (400, [])
 
 
-@on_sqlite
 def test_mail_is_for_those_who_may_read_its_mailbox(api, post):
     post.connect()
     pushed = post.push(email(files=[("a.pdf", b"%PDF")]))

@@ -1,4 +1,3 @@
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from jobs.health.pulses import take_pulse
@@ -8,7 +7,6 @@ from tests.support.driver import chain, node
 TOKEN = "a token for the scraper"
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_metrics_open_only_to_their_own_token(client, runwell, configure):
     assert client.get("/metrics", headers={"Authorization": "Bearer "}).status_code == 404
     configure(METRICS_TOKEN=TOKEN)

@@ -1,9 +1,5 @@
 import re
 
-import pytest
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 def test_every_route_is_described_without_a_token(app, client):
     document = client.get("/api/v1/openapi.json").json

@@ -1,8 +1,4 @@
-import pytest
-
 from tests.support.estate import BOOKING, TELL
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_what_is_read_can_be_saved_again(api, estate):

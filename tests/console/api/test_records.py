@@ -1,9 +1,5 @@
 from decimal import Decimal
 
-import pytest
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 def test_a_record_is_created_read_changed_and_deleted(api, estate):
     contact = api("POST", "/records/contact", {"fields": {"name": "Zoë"}})[1]

@@ -1,8 +1,4 @@
-import pytest
-
 from tests.support.estate import TELL
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_a_records_history_says_why_each_rule_did_or_did_not_run(api, estate):

@@ -6,8 +6,6 @@ from models.settings import settings
 from tests.support.driver import chain
 from tests.support.post import send
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
-
 
 def effect(api, run_id):
     return api.get(f"/runs/{run_id}")["steps"][-1]["effects"][0]
@@ -27,7 +25,6 @@ def test_a_stop_holds_mail_until_it_is_discarded_or_released(api, post, runwell)
     assert [each["status"] for each in api.get("/sendings")["items"]] == ["discarded", "sent"]
 
 
-@on_sqlite
 @pytest.mark.parametrize(("action", "status"), [("arrived", "sent"), ("send-again", "queued")])
 def test_a_person_settles_an_unknown_sending_once(api, post, runwell, action, status):
     post.connect()
@@ -43,7 +40,6 @@ def test_a_person_settles_an_unknown_sending_once(api, post, runwell, action, st
     assert api.refusal("POST", f"{path}/{action}")[:2] == (409, "wrong_status")
 
 
-@on_sqlite
 def test_an_invitation_is_mailed_once_a_mailbox_is_chosen(api, post, smtp):
     post.connect()
     assert api("PUT", "/sending/system-mailbox", {"mailbox": "inbox"})[0] == 409

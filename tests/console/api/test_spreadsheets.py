@@ -1,8 +1,4 @@
-import pytest
-
 from tests.support.estate import TELL
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 IMPORT = "/records/booking/import"
 

@@ -1,9 +1,5 @@
-import pytest
-
 from jobs.accounts.members import add_member
 from tests.support.estate import TELL, action
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_a_task_is_reassigned_and_completed(api, estate):

@@ -1,9 +1,5 @@
-import pytest
-
 from tests.support.estate import action
 from tests.support.pdfs import picture
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_a_faulty_draft_is_saved_but_not_published(api):

@@ -28,14 +28,12 @@ def test_the_history_has_notes_and_leaves_out_what_was_only_tested(api, admin, h
     assert notes == [(3, None), (2, "Refuse\nall"), (1, None)]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_too_long_a_note_publishes_nothing(api, history):
     refused = api.refusal("POST", "/workflows/flow/publish", {"note": "x" * 501})
     assert refused[:2] == (422, "note_too_long")
     assert api.get("/workflows/flow")["version"] == 2
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_restoring_changes_only_the_draft_and_only_the_revision_that_was_seen(api, history):
     path = "/workflows/flow/versions/1/restore"
     assert api.refusal("POST", path, {"revision": 1})[:2] == (409, "stale_draft")
@@ -45,7 +43,6 @@ def test_restoring_changes_only_the_draft_and_only_the_revision_that_was_seen(ap
     assert api.refusal("POST", "/workflows/flow/versions/9/restore")[0] == 404
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_any_two_versions_or_the_draft_are_compared(api, admin, history):
     path = "/workflows/flow/differences"
     save_draft(admin, "flow", SECOND.replace("No", "Never"))

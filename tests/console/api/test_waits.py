@@ -1,7 +1,5 @@
 from decimal import Decimal
 
-import pytest
-
 from tests.support.driver import chain, loop, node
 
 WAIT = node("wait", {"for": "7d", "signal": "paid"})
@@ -30,7 +28,6 @@ def test_a_run_says_which_signal_cancelled_it(api, runwell):
     assert api.get(f"/runs/{run_id}")["cancelled"] == {"cause": "signal", "by": "paid"}
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_bad_signal_is_refused(api):
     for body in ({}, {"key": ""}, {"key": "k" * 501}, {"key": "k", "action": "stop"}):
         assert api.refusal("POST", "/signals", body)[0] == 422

@@ -1,9 +1,5 @@
-import pytest
-
 from models.values import dumps
 from tests.support.driver import chain, node, set_
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_backtest_needs_no_worker_and_its_status_says_whether_anything_differs(

@@ -30,8 +30,6 @@ from tests.support.elsewhere import empty_database
 from tests.support.pdfs import picture
 from tests.support.post import Post, email, on_email, send
 
-only_sqlite = pytest.mark.parametrize("database", ["sqlite"])
-
 
 @pytest.fixture
 def elsewhere(configure, request, tmp_path):
@@ -125,7 +123,6 @@ def test_memory_does_not_grow_with_the_data(admin, tmp_path):
     assert peak < 20 * 2**20
 
 
-@only_sqlite
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_a_damaged_or_cut_backup_is_refused_and_leaves_nothing(backup, elsewhere, kind):
     for at in (0, 16, 19, len(backup) - 1, *random.Random(1).sample(range(len(backup)), 50)):
@@ -139,7 +136,6 @@ def test_a_damaged_or_cut_backup_is_refused_and_leaves_nothing(backup, elsewhere
         assert inspect(db.session.connection()).get_table_names() == []
 
 
-@only_sqlite
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_only_a_database_without_data_or_workers_is_restored_into(backup, elsewhere, kind):
     with elsewhere(kind):
@@ -154,7 +150,6 @@ def test_only_a_database_without_data_or_workers_is_restored_into(backup, elsewh
             restore(io.BytesIO(backup))
 
 
-@only_sqlite
 def test_the_wrong_key_is_refused_unless_it_is_known_to_be_lost(backup, elsewhere):
     assert b"a key for tests only" not in backup
     with elsewhere(SECRET_KEY="another key altogether"):
@@ -163,7 +158,6 @@ def test_the_wrong_key_is_refused_unless_it_is_known_to_be_lost(backup, elsewher
         assert not restore(io.BytesIO(backup), without_key=True).has_its_key
 
 
-@only_sqlite
 def test_after_a_restore_nothing_moves_until_an_admin_releases_it(runwell, post, elsewhere):
     post.connect()
     runwell.publish(chain(send(), trigger=node("trigger.webhook")), "hook")
@@ -192,7 +186,6 @@ def test_after_a_restore_nothing_moves_until_an_admin_releases_it(runwell, post,
         assert db.session.scalars(select(Run.status)).all() == ["succeeded"] * 2
 
 
-@only_sqlite
 def test_a_restore_answers_no_mail_that_the_old_instance_has(runwell, post, imap, smtp, elsewhere):
     post.connect(imap=imap.settings(), smtp=smtp.settings())
     runwell.publish(on_email(node("email.reply", {"text": "Thanks"})))

@@ -1,10 +1,7 @@
-import pytest
-
 from jobs.recovery.batches.work import continue_batches
 from tests.support.driver import chain, node
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_batch_shows_its_preview_asks_and_reports(command, runwell):
     runwell.run(chain(node("fail", {"message": "It is down"})))
     start = "batch", "start", "retry", "--workflow", "flow", "--status", "failed"

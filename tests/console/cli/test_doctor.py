@@ -23,7 +23,6 @@ def findings(result):
     return {name: (status, summary) for status, name, summary in lines}
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_sound_installation_passes(runwell, command, configure):
     configure(BASE_URL="https://runwell.example.com", TRUSTED_PROXIES="1")
     runwell.publish(chain(set_(n=1)))
@@ -94,7 +93,6 @@ def test_a_version_whose_join_bypasses_an_approval_is_named(runwell, command):
     assert findings(command("doctor"))["workflows"] == ("degraded", summary)
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_the_package_of_a_missing_font_is_named(runwell, command, monkeypatch):
     assert findings(command("doctor"))["fonts"][0] == "ok"
     monkeypatch.setattr(font, "_installed", cache(list))

@@ -111,7 +111,6 @@ def test_a_call_to_a_file_that_cannot_be_called_publishes_nothing(command, admin
     assert result.exit_code == 1 and not list_workflows(admin).items
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_note_goes_on_the_version_and_needs_one(command, admin):
     assert "needs --publish" in command("push", "good.yaml", "--note", "First").stderr
     assert command("push", "good.yaml", "--publish", "--note", "x" * 501).exit_code == 1
@@ -120,7 +119,6 @@ def test_a_note_goes_on_the_version_and_needs_one(command, admin):
     assert get_workflow(admin, "good").published.note == "First"
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_an_edit_in_the_console_is_replaced_only_once_pulled_or_by_force(command, admin):
     command("push", "good.yaml")
     for way_out in (["pull", "elsewhere"], ["push", "good.yaml", "--force"]):
@@ -133,7 +131,6 @@ def test_an_edit_in_the_console_is_replaced_only_once_pulled_or_by_force(command
         assert get_workflow(admin, "good").draft == GOOD
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_pull_replaces_a_file_that_is_behind_and_not_one_that_was_edited(command, admin):
     Path("good.yaml").write_text(GOOD, "utf-8-sig", newline="\r\n")
     command("push", "good.yaml", "faulty.yaml")
@@ -148,7 +145,6 @@ def test_pull_replaces_a_file_that_is_behind_and_not_one_that_was_edited(command
     assert Path("faulty.yaml").read_text() == "name: Newer"
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_changed_json_file_replaces_the_draft_that_it_made(command, admin):
     for name in ("First", "Second"):
         Path("flow.json").write_text(dumps(chain(name=name)))

@@ -1,10 +1,7 @@
-import pytest
-
 from jobs.health.beats import beat
 from models import clock
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_it_exits_1_when_a_card_is_down_but_not_when_one_is_degraded(command, admin):
     down = command("health")
     assert down.exit_code == 1 and "engine\tdown\tNo worker is running\tStart" in down.stdout

@@ -4,8 +4,6 @@ from jobs.records.kinds import get_kind
 from jobs.records.lists import Selection, find_records
 from tests.support.estate import TELL
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 def bookings(estate):
     return find_records(get_kind(estate.member, "booking"), Selection()).items

@@ -38,7 +38,6 @@ def test_waiting_says_so_when_no_worker_comes(command, runwell, monkeypatch):
         (loop(node("wait", {"for": "1d"})), "for its iterations, 2 in all"),
     ],
 )
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_waiting_says_once_what_the_run_waits_for(command, runwell, monkeypatch, document, said):
     run_id = runwell.run(document, [1, 2])
     monkeypatch.setattr(runs, "start_manually", lambda *_: [run_id])

@@ -1,8 +1,4 @@
-import pytest
-
 from jobs.mail.mailboxes import use_for_system_mail
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_an_invitation_is_mailed_and_a_stop_holds_it(command, post, smtp, admin):

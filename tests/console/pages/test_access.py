@@ -11,7 +11,6 @@ from models.database import db
 from tests.support.driver import chain
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_each_role_lands_on_a_page_that_it_may_open(admin, ada, visitor):
     add_role(admin, "Nobody", [])
     add_role(admin, "Postmaster", ["sending.manage"])
@@ -23,7 +22,6 @@ def test_each_role_lands_on_a_page_that_it_may_open(admin, ada, visitor):
     assert ada.get("/admin").path == "/admin/members"
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_form_holds_no_database_connection_while_it_arrives(ada):
     held = []
 

@@ -1,8 +1,6 @@
 import re
 from html import unescape
 
-import pytest
-
 from tests.support.driver import chain, loop, node, set_
 
 BANNER = "failed in the last 24 hours"
@@ -71,7 +69,6 @@ def test_received_ends_at_24_hours(ada, runwell):
     assert "Older" not in page.words
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_failed_iteration_shows_its_item_and_its_hint_shows_code_as_code(runwell, ada):
     runwell.run(loop(set_(to="{{ item.email }}")), [{"customer": "Zoë"}])
     page = ada.get("/activity")

@@ -1,4 +1,3 @@
-import pytest
 from sqlalchemy import update
 
 from jobs.health.alerts.rounds import make_round
@@ -9,8 +8,6 @@ from models.hold import Hold, forget_there_was_none
 from models.mailbox import Mailbox
 from tests.support.driver import chain, node
 from tests.support.remote import Reply
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_a_channel_is_added_tried_and_deleted(ada, runwell, remote):

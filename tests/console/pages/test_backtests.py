@@ -1,12 +1,8 @@
 import re
 
-import pytest
-
 from tests.support.backtests import finish
 from tests.support.driver import chain, node
 from tests.support.trials import draft
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 TAB = "/workflows/flow/backtests"
 

@@ -1,13 +1,9 @@
 import re
 from html import unescape
 
-import pytest
-
 from jobs.recovery.batches.work import continue_batches
 from jobs.recovery.review import mark_reviewed
 from tests.support.driver import chain, node
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_a_cause_on_to_do_leads_to_a_batch_of_just_the_runs_previewed(ada, runwell):

@@ -8,8 +8,6 @@ from jobs.workflows.starters import starters
 from models.values import dumps
 from tests.support.driver import chain, node
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 GOOD = "name: Café  # kept\nnodes:\n  hook: {type: trigger.webhook}\n"
 
 

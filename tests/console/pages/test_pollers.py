@@ -1,9 +1,6 @@
-import pytest
-
 from tests.support.polls import OwnDatabase, drain
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_the_console_shows_the_sql_to_paste_and_how_polling_goes(ada, runwell, postgres):
     with OwnDatabase(postgres) as own:
         runwell.connect("shop", **own.settings())

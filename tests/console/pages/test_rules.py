@@ -18,7 +18,6 @@ from models.file import File
 from models.run import Run, RunStatus
 from tests.support.estate import TELL, action
 
-ONE_DATABASE = pytest.mark.parametrize("database", ["sqlite"])
 RICH = dedent("""\
     # Asked for by Finance.
     name: Flow
@@ -117,7 +116,6 @@ def test_a_rule_is_built_and_published_with_no_yaml(ada, estate, admin):
     assert "Rule · flow Published v1 Booking created" in ada.get("/workflows").words
 
 
-@ONE_DATABASE
 def test_the_form_loses_nothing_that_it_does_not_show(ada, estate, admin):
     save_draft(admin, "flow", RICH)
     form = RuleForm(ada)
@@ -133,7 +131,6 @@ def test_the_form_loses_nothing_that_it_does_not_show(ada, estate, admin):
     assert draft(admin).count("# not a comment") == 1
 
 
-@ONE_DATABASE
 def test_references_and_comments_follow_an_action_that_moves(ada, estate, admin):
     save_draft(admin, "flow", RICH)
     form = RuleForm(ada)
@@ -152,7 +149,6 @@ def test_references_and_comments_follow_an_action_that_moves(ada, estate, admin)
     assert "There is no node 'action_0' to read" in form.send(publish="").words
 
 
-@ONE_DATABASE
 def test_each_kind_of_control_writes_its_kind_of_value(ada, estate, admin):
     save_draft(admin, "flow", RICH)
     form, http = RuleForm(ada), "rule.actions.1."
@@ -188,7 +184,6 @@ def test_each_kind_of_control_writes_its_kind_of_value(ada, estate, admin):
     )
 
 
-@ONE_DATABASE
 @pytest.mark.parametrize(
     ("source", "words"),
     [
@@ -259,7 +254,6 @@ def test_a_rules_run_tells_how_it_went(ada, estate, visitor):
     assert "1 action(s) failed and were skipped: FAIL failed: failed:" in ada.get(page).words
 
 
-@ONE_DATABASE
 def test_a_run_shows_a_revoked_permission_and_a_chain_that_is_blocked(ada, estate, admin):
     owner = add_member("priya@example.com", "builder")
     estate.rule(TELL, slug="owned", document={"owner": owner.email})
@@ -289,7 +283,6 @@ def test_a_run_shows_its_manual_input_and_offers_its_files_only_to_save(ada, est
     assert ada.get(f"/runs/{other}/files?file={file.id}").status_code == 404
 
 
-@ONE_DATABASE
 def test_every_action_has_controls_that_take_any_text(ada, estate, admin):
     save_draft(admin, "flow", "name: Flow  # kept\nrule: {record: booking, when: created}")
     form = RuleForm(ada)
@@ -303,7 +296,6 @@ def test_every_action_has_controls_that_take_any_text(ada, estate, admin):
     assert len(rule(admin)["actions"]) == len(action_types())
 
 
-@ONE_DATABASE
 def test_to_do_offers_no_retry_for_a_run_that_was_cancelled(ada, estate, runwell, admin):
     estate.rule(action("fail"))
     estate.book()
@@ -316,7 +308,6 @@ def test_to_do_offers_no_retry_for_a_run_that_was_cancelled(ada, estate, runwell
     assert ("Cancelled just now" in listed.words, "/retry" in listed.text) == (True, False)
 
 
-@ONE_DATABASE
 def test_a_rule_goes_past_an_approval_only_when_it_is_approved(ada, estate, admin):
     save_draft(admin, "flow", "name: Flow\nrule: {record: booking, when: created}")
     form = RuleForm(ada)

@@ -2,8 +2,6 @@ import re
 from html import unescape
 from string import ascii_lowercase
 
-import pytest
-
 from tests.support.driver import chain, loop, node, set_
 from tests.support.remote import Reply
 
@@ -145,7 +143,6 @@ def test_a_call_links_to_its_child_and_a_blocked_run_shows_the_chain(ada, runwel
     assert f"Called by “n1” in run {parent_id}" in ada.get(f"/runs/{run_id}").words
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_inputs_that_a_condition_could_not_check_show_in_to_do_and_health(ada, runwell, client):
     runwell.publish(
         chain(trigger=node("trigger.webhook", {"condition": "trigger.body.amount > 5"}))

@@ -1,15 +1,12 @@
 import re
 from html import unescape
 
-import pytest
-
 from jobs.records.editing import create_record
 from jobs.workflows.search import search
 from tests.support.driver import chain
 from tests.support.post import email
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_every_result_opens_and_markup_stays_text(ada, runwell, estate, post):
     post.connect()
     for number in range(6):
@@ -24,7 +21,6 @@ def test_every_result_opens_and_markup_stays_text(ada, runwell, estate, post):
     assert {ada.get(address).status_code for address in addresses} == {200}
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_tab_is_found_by_its_name(ada):
     assert 'href="/alerts"' in ada.get("/search?q=alert").text
     assert 'href="/alerts"' not in ada.get("/search?q=").text

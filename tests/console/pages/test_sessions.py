@@ -1,11 +1,7 @@
-import pytest
-
 from jobs.accounts.members import add_member
 from jobs.accounts.sessions import sessions_of
 from jobs.accounts.tokens import add_api_token, api_tokens
 from models import clock
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 PHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_0 like Mac OS X) Version/17.0 Mobile Safari/604.1"
 

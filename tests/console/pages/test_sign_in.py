@@ -38,7 +38,6 @@ def test_signing_in_leads_to_the_page_that_was_asked_for_and_signing_out_ends_it
     assert browser.get("/runs").path == "/sign-in"
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     "wanted", ["https://example.com", "//example.com", "/\\example.com", "/\t/example.com"]
 )

@@ -13,8 +13,6 @@ from jobs.accounts.throttle import Limit, count_attempt
 from jobs.mail.system import RESETS_FROM_A_NETWORK
 from jobs.refusals import TooOften
 
-sqlite_only = pytest.mark.parametrize("database", ["sqlite"])
-
 RIGHT = {"email": "ada@example.com", "password": "correct horse battery"}
 WRONG = RIGHT | {"password": "a guess"}
 
@@ -53,7 +51,6 @@ def test_guessing_is_stopped_for_a_while_whether_or_not_the_account_exists(at, r
     assert at("192.0.2.1").post("/sign-in", RIGHT).path == "/workflows"
 
 
-@sqlite_only
 def test_guessers_everywhere_cannot_lock_out_the_owners_browser_or_link(at, admin):
     own = at("192.0.2.0")
     own.post("/sign-in", RIGHT)
@@ -69,33 +66,28 @@ def test_guessers_everywhere_cannot_lock_out_the_owners_browser_or_link(at, admi
     assert own.post("/sign-in", RIGHT).status_code == 429
 
 
-@sqlite_only
 def test_having_signed_in_as_oneself_earns_no_guesses_at_another(at, visitor):
     guess(at("127.0.0.1"))
     assert visitor("member").post("/sign-in", RIGHT).status_code == 429
 
 
-@sqlite_only
 def test_one_network_cannot_try_a_password_on_every_account(at, monkeypatch):
     monkeypatch.setattr(passwords, "GUESSES_FROM_A_NETWORK", 3)
     tried = [guess(at(f"2001:db8::{n}"), 1, email=f"{n}@example.com") for n in range(4)]
     assert tried == [{422}, {422}, {422}, {429}]
 
 
-@sqlite_only
 def test_right_passwords_are_not_counted(at):
     assert {at("192.0.2.1").post("/sign-in", RIGHT).path for _ in range(GUESSES + 1)} == {
         "/workflows"
     }
 
 
-@sqlite_only
 def test_a_borrowed_session_cannot_guess_the_password(ada):
     assert guess(ada, path="/profile/password", current="a guess") == {422}
     assert guess(ada, 1, path="/profile/password", current="a guess") == {429}
 
 
-@sqlite_only
 def test_resets_are_throttled(at):
     assert guess(at("192.0.2.1"), RESETS_FROM_A_NETWORK, "/forgot-password") == {200}
     assert guess(at("192.0.2.1"), 1, "/forgot-password") == {429}

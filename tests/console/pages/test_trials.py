@@ -1,14 +1,10 @@
 import re
 
-import pytest
-
 from jobs.triggers.history import list_verdicts
 from models.values import loads
 from tests.support.driver import chain, node, set_
 from tests.support.post import email, on_email
 from tests.support.trials import draft
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 DIALOG = "/workflows/flow/test"
 HOOKED = chain(set_(got="{{ trigger.body.n }}"), trigger=node("trigger.webhook"))

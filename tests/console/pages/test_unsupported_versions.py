@@ -65,7 +65,6 @@ def alerts(admin):
     return [each.title for each in troubles_of(admin.organisation_id, clock.now())]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize("case", CASES)
 def test_its_pages_open_and_health_and_alerts_tell_of_it(ada, admin, runwell, case):
     path, value, words = CASES[case]

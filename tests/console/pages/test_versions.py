@@ -6,8 +6,6 @@ from jobs.workflows.publishing import publish
 from models.values import dumps
 from tests.support.driver import chain, set_
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 VERSIONS = "/workflows/flow/versions"
 
 

@@ -1,11 +1,7 @@
-import pytest
-
 from jobs.workflows.details import details_of
 from jobs.workflows.drafts import check_source, save_draft
 from jobs.workflows.library import get_workflow
 from models.database import db
-
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 
 SETTINGS = "/workflows/flow/settings"
 SOURCE = "name: Flow\nkeep_runs: 30d\nnodes:\n  # Kept.\n  start:\n    type: trigger.manual\n"

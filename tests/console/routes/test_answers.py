@@ -9,8 +9,6 @@ from console.api import ROUTES
 from models.role import Permission
 from tests.support.world import MARK
 
-sqlite_only = pytest.mark.parametrize("database", ["sqlite"])
-
 
 @pytest.fixture
 def pages(app, world):
@@ -39,7 +37,6 @@ def test_every_page_is_under_the_policy_and_shows_markup_as_text(pages, world, c
         assert "canary" in answer.text and MARK not in answer.text
 
 
-@sqlite_only
 def test_whatever_is_neither_a_page_nor_json_is_a_download_that_cannot_run(
     pages, api_calls, caller, admin
 ):
@@ -59,7 +56,6 @@ def test_whatever_is_neither_a_page_nor_json_is_a_download_that_cannot_run(
         assert "html" not in answer.mimetype and "svg" not in answer.mimetype, call
 
 
-@sqlite_only
 def test_any_one_permission_gives_pages_that_open_or_refuse(pages, caller):
     for permission in Permission:
         member = caller(holding=[permission])
@@ -124,7 +120,6 @@ def test_an_odd_query_or_body_never_fails_the_api(api_calls, caller, admin):
                 assert ada(replace(call, body=body)).status_code < 500, (call, body)
 
 
-@sqlite_only
 def test_a_parameter_that_a_route_does_not_take_is_refused(api_calls, caller, admin):
     ada = caller(admin)
     for call in api_calls:

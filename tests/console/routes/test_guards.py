@@ -16,8 +16,6 @@ from models.tables import metadata
 from models.values import dumps, loads
 from tests.support.world import SUBJECT, furnish
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 # These need no member. From `welcome` on, they have a secret of their own.
 PUBLIC = {
     *("static", "assets.asset", "api.openapi", "hooks.healthz"),

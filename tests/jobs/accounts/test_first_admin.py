@@ -21,7 +21,6 @@ def test_an_instance_with_members_offers_none(admin):
     assert first_sign_in_link() is None
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_what_was_asked_of_the_first_admin_follows_their_new_address(runwell):
     first = add_member(UNCLAIMED_EMAIL, "admin")
     runwell.run(chain(node("approval", {"title": "Go?", "approvers": [UNCLAIMED_EMAIL]})))

@@ -10,7 +10,6 @@ from models.run import Run
 from models.signal import Signal
 from tests.support.driver import chain
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 BOOKING = {"fields": {"unit": "A"}}
 
 
@@ -27,7 +26,6 @@ def send(app, runwell, estate):
     return send
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("path", "body", "model", "count"),
     [
@@ -46,7 +44,6 @@ def test_a_request_that_is_sent_again_makes_nothing_more(send, post, path, body,
     assert len(post.all(model)) == 2 * count
 
 
-@on_sqlite
 def test_a_key_is_for_one_request_that_was_carried_out_and_for_thirty_days(send, runwell):
     assert send("/records/booking", {"fields": {"amount": "lots"}}).status_code == 422
     assert send("/records/booking", BOOKING).status_code == 201

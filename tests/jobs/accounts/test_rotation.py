@@ -1,4 +1,3 @@
-import pytest
 from sqlalchemy import select, update
 
 from app import create_app
@@ -39,7 +38,6 @@ def test_after_rotating_the_old_key_can_go(runwell, post, admin, configure):
     assert post.sendings()[0].raw == plain and b"A link" in unseal(post.sendings()[1].raw)
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_what_no_key_opens_is_named_and_kept(runwell, configure):
     before = runwell.connect("api", type="secret", secret="hush").encrypted_secrets
     configure(**NEW)
@@ -53,7 +51,6 @@ def test_every_encrypted_column_is_rotated():
     assert encrypted <= {str(sealed.column.expression) for sealed in SEALED}
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_session_and_an_open_form_outlast_the_change_of_key(client, admin, configure):
     with client.session_transaction() as session:
         session["_user_id"] = open_session(admin, "Firefox")

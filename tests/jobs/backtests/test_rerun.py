@@ -2,8 +2,6 @@
 
 import random
 
-import pytest
-
 from tests.jobs.engine.test_random_graphs import KINDS, document_of, random_graph, random_joins
 from tests.support.backtests import backtested, lines
 from tests.support.trials import tried
@@ -25,7 +23,6 @@ def ways(runwell, run_id):
     return {step.node: (step.status, step.reason, step.port) for step in ran}
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_backtest_and_a_test_both_agree_with_the_engine(runwell):
     rng = random.Random(7)
     for _ in range(12):

@@ -1,5 +1,3 @@
-import pytest
-
 from jobs.engine.waiting.decisions import decide
 from jobs.records.templates import publish_template, save_template, set_logo
 from jobs.recovery.cancel import cancel
@@ -11,8 +9,6 @@ from tests.support.pdfs import picture
 from tests.support.post import email, on_email, send
 from tests.support.remote import Reply
 from tests.support.trials import everything_stored, tried
-
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def ran(runwell, document, *inputs):
@@ -66,7 +62,6 @@ def test_each_kind_of_change_is_found_and_nothing_is_written(runwell, client, re
     assert len(remote.requests) == sent
 
 
-@on_sqlite
 def test_a_read_is_reused_unless_its_request_changes(runwell, remote):
     def flow(query, message):
         return chain(node("http", {"url": f"{remote.url}/", "query": query}), tell(message))
@@ -80,7 +75,6 @@ def test_a_read_is_reused_unless_its_request_changes(runwell, remote):
     assert (lines(other)["n2"].draft.sent["message"], len(remote.requests)) == ("now", 2)
 
 
-@on_sqlite
 def test_decisions_are_reused_and_an_unfinished_run_is_compared_as_far_as_it_came(runwell):
     def flow(title, message):
         return chain(node("approval", {"title": title}, next={"rejected": "n2"}), tell(message))
@@ -101,7 +95,6 @@ def test_decisions_are_reused_and_an_unfinished_run_is_compared_as_far_as_it_cam
     )
 
 
-@on_sqlite
 def test_renaming_pinning_and_adding_a_pure_node_change_nothing(runwell):
     ran(runwell, chain(set_(at="{{ now() }}"), tell("{{ data.n1.at }} {{ run.id }}")), 1)
     runwell.travel(hours=5)
@@ -114,7 +107,6 @@ def test_renaming_pinning_and_adding_a_pure_node_change_nothing(runwell):
     assert changes(backtested(runwell, {"name": "Chain", "nodes": nodes})) == ["same"]
 
 
-@on_sqlite
 def test_a_wait_that_a_failure_gave_up_is_given_up_again(runwell):
     document = chain(node("wait", {"for": "1d"}), tell("Late"))
     document["nodes"]["start"]["next"] = ["slow", "n1"]
@@ -126,7 +118,6 @@ def test_a_wait_that_a_failure_gave_up_is_given_up_again(runwell):
     assert (mended.change, lines(mended)["n1"].source) == ("no_longer_fails", "assumed")
 
 
-@on_sqlite
 def test_iterations_are_matched_by_their_item(runwell):
     after = tell("{{ data.each.results | length }}")
     ran(runwell, loop(tell("Item {{ item }}"), after=after), [1, 2, 3], [2, 3])
@@ -136,7 +127,6 @@ def test_iterations_are_matched_by_their_item(runwell):
     assert (same.change, differing) == ("same", ["each, formerly index 0 > n1", "after"])
 
 
-@on_sqlite
 def test_a_call_with_another_input_is_followed_into_the_called_workflow(runwell):
     def flow(given):
         return chain(node("call", {"workflow": "callee", "input": given}))
@@ -200,7 +190,6 @@ def test_a_rule_meets_each_record_as_it_then_was(runwell, estate):
     ]
 
 
-@on_sqlite
 def test_an_input_that_never_had_a_run_still_has_its_files(runwell, post, remote):
     post.connect()
     post.push(email(files=[("a.bin", b"123")]))
@@ -209,7 +198,6 @@ def test_an_input_that_never_had_a_run_still_has_its_files(runwell, post, remote
     assert (found.summary, remote.requests) == ("It would start a run.", [])
 
 
-@on_sqlite
 def test_past_answers_go_through_the_drafts_form(runwell):
     def flow(message, *more):
         form = [{"name": "amount", "type": "number"}, *more]
@@ -225,7 +213,6 @@ def test_past_answers_go_through_the_drafts_form(runwell):
     assert (refused.change, refused.summary) == ("no_longer_starts", "'unit' is required.")
 
 
-@on_sqlite
 def test_a_template_or_a_called_workflow_counts_as_it_is_published_today(runwell):
     def publish_letter(text):
         save_template(runwell.member, "letter", "Letter", text)
@@ -250,7 +237,6 @@ def test_a_template_or_a_called_workflow_counts_as_it_is_published_today(runwell
     assert changes(backtested(runwell, flow)) == ["sends_differently"]
 
 
-@on_sqlite
 def test_a_file_with_other_contents_is_a_difference(runwell, remote):
     def flow(path):
         fetch = node("http", {"url": f"{remote.url}/{path}", "download_as": "a.bin"})
@@ -264,7 +250,6 @@ def test_a_file_with_other_contents_is_a_difference(runwell, remote):
     assert changes(backtested(runwell, flow("c"))) == ["same"]
 
 
-@on_sqlite
 def test_true_is_not_sent_as_1(runwell, remote):
     def flow(value):
         post = node("http", {"url": remote.url, "json": {"paid": "{{ data.n1.paid }}"}})
@@ -274,7 +259,6 @@ def test_true_is_not_sent_as_1(runwell, remote):
     assert changes(backtested(runwell, flow(True))) == ["sends_differently"]
 
 
-@on_sqlite
 def test_a_wait_differs_when_it_is_edited_while_open_or_moved_behind_its_reminder(runwell):
     def flow(span="1d", **options):
         return chain(node("wait", {"for": span}, **options), tell("Late"))
@@ -290,7 +274,6 @@ def test_a_wait_differs_when_it_is_edited_while_open_or_moved_behind_its_reminde
     assert changes(backtested(runwell, moved)) == ["other_path"]
 
 
-@on_sqlite
 def test_a_service_at_its_quota_is_left_alone_and_the_draft_is_not_blamed(runwell, remote):
     ran(runwell, chain(set_(a=1)), *range(12))
     remote.answer("/", *[Reply(429)] * 12)
@@ -298,7 +281,6 @@ def test_a_service_at_its_quota_is_left_alone_and_the_draft_is_not_blamed(runwel
     assert (set(changes(found)), len(remote.requests) <= 8) == ({"not_compared"}, True)
 
 
-@on_sqlite
 def test_a_run_that_would_newly_start_and_then_fail_counts_as_failing(runwell, post):
     post.connect()
     post.push(email())

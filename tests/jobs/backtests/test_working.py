@@ -17,7 +17,6 @@ from tests.support.driver import chain, loop, node, set_
 from tests.support.post import email, on_email
 from tests.support.trials import draft, tried
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 FLOW = chain(set_(a=1))
 
 
@@ -45,7 +44,6 @@ def test_a_span_takes_its_own_live_inputs_and_the_newest_of_too_many(runwell, th
             titles(**span)
 
 
-@on_sqlite
 def test_an_input_that_a_pause_held_is_left_out(runwell, client):
     document = chain(set_(a=1), trigger=node("trigger.webhook"))
     runwell.publish(document)
@@ -68,7 +66,6 @@ def test_backtests_take_turns_and_a_cancelled_one_keeps_what_it_found(runwell, t
     ]
 
 
-@on_sqlite
 def test_one_whose_process_died_is_taken_up_once_its_lease_lapses(runwell, three_runs):
     backtest = start_backtest(runwell.member, three_runs, by_caller=True)
     continue_backtests(backtest.id)
@@ -81,14 +78,12 @@ def test_one_whose_process_died_is_taken_up_once_its_lease_lapses(runwell, three
     assert db.session.scalars(select(BacktestInput)).all() == []
 
 
-@on_sqlite
 def test_an_input_with_too_many_steps_is_not_passed_off_as_the_same(runwell, monkeypatch):
     monkeypatch.setattr(rerun, "MAX_STEPS", 2)
     runwell.run(loop(set_(a=1)), [1, 2, 3])
     assert changes(backtested(runwell, loop(set_(a=1)))) == ["not_compared"]
 
 
-@on_sqlite
 def test_mail_is_neither_taken_nor_shown_for_someone_who_may_not_read_it(runwell, post):
     post.connect()
     post.push(email())

@@ -13,7 +13,6 @@ from models import clock
 from models.database import db
 from tests.support.driver import chain, node
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 FOR_EVER = timedelta(days=1)
 
 
@@ -59,7 +58,6 @@ def test_no_period_holds_more_turns_than_the_limit_whoever_takes_them(
     )
 
 
-@on_sqlite
 def test_each_key_has_its_own_turns(runwell, slept):
     connection = limited(runwell, "1/s")
     for key in "aba":
@@ -67,7 +65,6 @@ def test_each_key_has_its_own_turns(runwell, slept):
     assert slept == [0, 0, 1.25]
 
 
-@on_sqlite
 def test_surplus_steps_come_back_one_at_a_time_and_use_no_attempt(runwell, remote, slept):
     limited(runwell, "1/m")
     runwell.publish(chain(node("http", {"url": remote.url, "connection": "api"})))
@@ -82,7 +79,6 @@ def test_surplus_steps_come_back_one_at_a_time_and_use_no_attempt(runwell, remot
     }
 
 
-@on_sqlite
 def test_a_backlog_that_never_came_back_is_forgotten(runwell, slept):
     connection = limited(runwell, "1/m")
     for _ in range(2):
@@ -94,7 +90,6 @@ def test_a_backlog_that_never_came_back_is_forgotten(runwell, slept):
         runwell.travel(seconds=70)
 
 
-@on_sqlite
 def test_a_quota_that_a_poller_meets_stops_the_turns(runwell, slept):
     connection = limited(runwell, "5/s")
     rates.hold_back(connection, QuotaError("Slow down", timedelta(seconds=30)))
@@ -103,7 +98,6 @@ def test_a_quota_that_a_poller_meets_stops_the_turns(runwell, slept):
     assert caught.value.delay == timedelta(seconds=30)
 
 
-@on_sqlite
 @pytest.mark.parametrize("limit", ["0/s", "5", "5/0s", "fast", 5, "9" * 50 + "/s"])
 def test_a_limit_that_cannot_be_read_is_refused(runwell, limit):
     with pytest.raises(Invalid) as caught:
@@ -111,7 +105,6 @@ def test_a_limit_that_cannot_be_read_is_refused(runwell, limit):
     assert caught.value.field == "rate_limit"
 
 
-@on_sqlite
 def test_a_call_that_cannot_book_its_turn_is_postponed_and_not_interrupted(
     runwell, remote, monkeypatch
 ):

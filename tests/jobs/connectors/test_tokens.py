@@ -11,7 +11,6 @@ from tests.support.driver import chain, node
 from tests.support.remote import Reply
 from tests.support.servers import eventually
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 SECRET = "s3cret+/:value"
 
 
@@ -63,7 +62,6 @@ def test_twenty_steps_that_meet_an_expired_token_renew_it_once(runwell, remote, 
     assert len(to(remote, "/token")) == 2
 
 
-@on_sqlite
 def test_the_secret_goes_in_the_header_or_the_body_and_saving_forgets_the_token(
     runwell, remote, connect
 ):
@@ -80,7 +78,6 @@ def test_the_secret_goes_in_the_header_or_the_body_and_saving_forgets_the_token(
     assert to(remote, "/api")[1].headers["Authorization"] == "Bearer token-two"
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("path", "status"), [("/api", 500), ("/api", 401), ("/api", 200), ("/token", 500)]
 )
@@ -98,7 +95,6 @@ def test_an_echoed_token_or_secret_is_kept_nowhere(
     assert not any(each.headers["Authorization"].split()[1][:9] in kept for each in remote.requests)
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("reply", "status", "code"),
     [
@@ -117,12 +113,10 @@ def test_a_step_that_gets_no_token_has_sent_nothing(runwell, remote, connect, re
     assert (step.status, step.error["code"], len(remote.requests)) == (status, code, 1)
 
 
-@on_sqlite
 def test_the_test_button_does_not_trust_a_kept_token(runwell, admin, connect):
     assert [try_connection(admin, "api").ok for _ in range(3)] == [True, True, False]
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("lookup", "settings"),
     [
@@ -143,7 +137,6 @@ def test_a_lookup_that_finds_the_database_away_uses_no_attempt(
     assert (step.status, step.attempt, to(remote, "/api")) == ("running", 1, [])
 
 
-@on_sqlite
 def test_an_outage_after_a_call_that_acts_once_still_interrupts_it(runwell, remote, monkeypatch):
     monkeypatch.setattr("jobs.nodes.http.raise_for_status", Mock(side_effect=PoolTimeout))
     runwell.publish(chain(node("http", {"url": remote.url, "json": 1, "idempotent": False})))

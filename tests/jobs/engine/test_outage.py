@@ -17,8 +17,6 @@ from tests.support.driver import chain, node
 from tests.support.hand import Hand
 from tests.support.post import send
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 AWAY = OperationalError(None, None, Exception("The server closed the connection."))
 
 

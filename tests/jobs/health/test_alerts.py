@@ -22,7 +22,6 @@ from tests.support.driver import chain, node, set_
 from tests.support.post import email, on_email
 from tests.support.remote import Reply
 
-only_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 FRAGILE = chain(node("fail", {"message": "No <!channel> & co"}, only_when="trigger.input"))
 
 
@@ -75,7 +74,6 @@ def test_an_outage_is_one_message_and_its_end_another(runwell, remote, heard, wa
     assert heard()[1:] == [["resolved: “a” is failing at “n1”", "resolved: “b” is failing at “n1”"]]
 
 
-@only_sqlite
 def test_a_workflow_that_fails_now_and_then_does_not_flap(runwell, heard, watch):
     for _ in range(4):
         fail(runwell)
@@ -85,7 +83,6 @@ def test_a_workflow_that_fails_now_and_then_does_not_flap(runwell, heard, watch)
     assert heard() == [["open: “flow” is failing at “n1”"]]
 
 
-@only_sqlite
 def test_reviewing_the_failures_ends_their_alert(runwell, heard, watch):
     run_id = fail(runwell)
     watch()
@@ -96,7 +93,6 @@ def test_reviewing_the_failures_ends_their_alert(runwell, heard, watch):
     assert heard()[1] == ["resolved: “flow” is failing at “n1”"]
 
 
-@only_sqlite
 def test_test_runs_and_other_organisations_tell_nobody(runwell, client, heard, watch):
     runwell.publish(FRAGILE)
     body = {"input": True, "test": True}
@@ -107,7 +103,6 @@ def test_test_runs_and_other_organisations_tell_nobody(runwell, client, heard, w
     assert heard() == []
 
 
-@only_sqlite
 def test_the_error_of_an_emails_run_is_not_quoted(runwell, post, remote, heard, watch):
     post.connect()
     runwell.publish(on_email(node("fail", {"message": "{{ trigger.email.subject }}"})))
@@ -139,7 +134,6 @@ def test_of_two_processes_one_makes_the_round(runwell):
     assert rounds._take_turn() and not rounds._take_turn()
 
 
-@only_sqlite
 def test_a_backlog_that_no_worker_takes_is_told(runwell, remote, heard, watch):
     runwell.publish(chain(set_(n=1)))
     runwell.start()
@@ -151,7 +145,6 @@ def test_a_backlog_that_no_worker_takes_is_told(runwell, remote, heard, watch):
     assert heard()[1:] == [["resolved: The backlog is stuck"]]
 
 
-@only_sqlite
 def test_a_dead_mailbox_or_poller_is_told_but_a_hiccup_is_not(runwell, post, heard, watch):
     def set_error(error):
         with transaction() as connection:
@@ -173,7 +166,6 @@ def test_a_dead_mailbox_or_poller_is_told_but_a_hiccup_is_not(runwell, post, hea
     assert heard() == [["open: The mailbox inbox is down", "open: The poller shop/outbox is down"]]
 
 
-@only_sqlite
 def test_a_schedule_that_is_overdue_and_then_skipped_is_one_alert(runwell, heard, watch):
     hourly = node("trigger.schedule", {"every": "1h", "missed": "skip"})
     runwell.publish(chain(trigger=hourly))
@@ -208,7 +200,6 @@ def test_silence_where_runs_are_expected_is_told(runwell, heard, watch):
     assert heard() == [["open: “Chain” has not run"], ["resolved: “Chain” has not run"]]
 
 
-@only_sqlite
 def test_a_restored_copy_tells_nobody(runwell, heard, watch):
     fail(runwell)
     with transaction():
@@ -218,7 +209,6 @@ def test_a_restored_copy_tells_nobody(runwell, heard, watch):
     assert heard() == []
 
 
-@only_sqlite
 def test_a_channel_hears_only_its_kinds_and_what_was_open_before_it(runwell, remote, heard, watch):
     fail(runwell)
     watch()
@@ -240,7 +230,6 @@ def by_email(runwell, post, smtp):
     save_channel(runwell.member, "mail", written)
 
 
-@only_sqlite
 def test_an_email_waits_out_a_stop_and_a_refusal(runwell, smtp, by_email, watch):
     run_id = fail(runwell)
     stop_sending(runwell.member)
@@ -254,7 +243,6 @@ def test_an_email_waits_out_a_stop_and_a_refusal(runwell, smtp, by_email, watch)
     assert f"/runs/{run_id}" in sent.parsed.get_content()
 
 
-@only_sqlite
 @pytest.mark.parametrize("mishap", ["the server hangs up", "the sender dies"])
 def test_an_email_that_may_have_gone_is_not_sent_again(
     runwell, smtp, by_email, watch, mishap, monkeypatch
@@ -271,7 +259,6 @@ def test_an_email_that_may_have_gone_is_not_sent_again(
     assert "may not have arrived" in db.session.scalar(select(AlertChannel.error))
 
 
-@only_sqlite
 def test_in_slack_an_errors_text_mentions_nobody(runwell, remote, watch):
     remote.answer("/api/chat.postMessage", Reply(json={"ok": True}))
     runwell.connect("team", type="slack", token="xoxb-hush", api_url=f"{remote.url}/api")
@@ -283,7 +270,6 @@ def test_in_slack_an_errors_text_mentions_nobody(runwell, remote, watch):
     assert "No &lt;!channel&gt; &amp; co" in posted.json["text"]
 
 
-@only_sqlite
 def test_a_webhook_is_guarded_and_its_path_is_never_shown(runwell, remote, heard, configure):
     remote.answer("/hush", Reply(302, headers={"Location": "/sign-in"}))
     remote.answer("/sign-in", Reply())
@@ -316,7 +302,6 @@ def test_a_condition_that_cannot_be_worked_out_is_one_alert(runwell, client, rem
     assert heard()[1:] == [["resolved: “Chain” cannot check its inputs"]]
 
 
-@only_sqlite
 def test_time_alone_does_not_mend_a_condition_but_publishing_does(runwell, client, heard, watch):
     runwell.publish(PICKY)
     client.post(runwell.hook(), json={"Amount": 9})

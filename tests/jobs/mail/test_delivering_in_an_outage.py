@@ -12,7 +12,6 @@ from tests.support.post import send
 BEFORE_THE_DOT, AFTER_THE_ANSWER = 2, 3  # of a sending's transactions
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize("is_committed", [False, True])
 @pytest.mark.parametrize("failing", [BEFORE_THE_DOT, AFTER_THE_ANSWER])
 def test_a_worker_that_knows_what_became_of_a_message_leaves_no_doubt(

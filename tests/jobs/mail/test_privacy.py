@@ -16,7 +16,6 @@ from tests.support.driver import Driver, chain, node, set_
 from tests.support.post import email, on_email, send
 from tests.support.trials import tried
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 TEXT = "{{ trigger.email.text }}"
 CALLED = node("trigger.called")
 
@@ -78,7 +77,6 @@ def test_an_answer_closes_the_run_that_it_reaches_and_its_caller(post, runwell, 
     assert (seen_by(outsider, post), len(seen_by(reader, post))) == ([], 2)
 
 
-@on_sqlite
 @pytest.mark.parametrize("payload", [TEXT, None])
 def test_a_signal_closes_a_run_only_if_it_carries_something(post, runwell, outsider, payload):
     waiting = runwell.run(chain(node("wait", {"signal": "paid"})))
@@ -88,7 +86,6 @@ def test_a_signal_closes_a_run_only_if_it_carries_something(post, runwell, outsi
     assert seen_by(outsider, post) == ([] if payload else [waiting])
 
 
-@on_sqlite
 def test_a_run_that_forwards_an_email_by_its_id_is_closed(post, runwell, outsider, reader):
     forward = {"email": post.push(email()).email_id, "to": "bob@customer.example"}
     run_id = runwell.run(chain(node("email.forward", forward)))
@@ -98,7 +95,6 @@ def test_a_run_that_forwards_an_email_by_its_id_is_closed(post, runwell, outside
     assert (seen_by(reader, post), seen_by(runwell.member, post)) == ([], [run_id])
 
 
-@on_sqlite
 @pytest.mark.parametrize("action", ["email.forward", "email.reply"])
 def test_trying_out_a_step_on_an_email_by_its_id_is_as_private(post, runwell, outsider, action):
     real = runwell.run(chain(set_(a=1)))
@@ -110,7 +106,6 @@ def test_trying_out_a_step_on_an_email_by_its_id_is_as_private(post, runwell, ou
     assert seen_by(outsider, post) == [real]
 
 
-@on_sqlite
 def test_a_backtest_keeps_the_answer_that_a_real_run_got(post, runwell, admin, outsider):
     asking = chain(send(), node("wait", {"reply": True}))
     runwell.run(asking)

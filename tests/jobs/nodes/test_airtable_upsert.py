@@ -9,8 +9,6 @@ from tests.support.airtable import BASE, Airtable
 from tests.support.driver import chain, node
 from tests.support.remote import Reply
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 @pytest.fixture
 def airtable(runwell):

@@ -1,7 +1,5 @@
 """What holds for every node that calls a service."""
 
-import pytest
-
 from jobs.nodes.catalogue import CATALOGUE
 from jobs.trials.samples import Sample
 from jobs.trials.starting import start_tests
@@ -15,7 +13,6 @@ def test_each_says_what_keeps_its_effect_from_being_doubled():
     ]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_test_run_makes_reads_and_shows_what_a_write_would_send(runwell, admin, remote):
     runwell.connect("api", type="bearer", host="127.0.0.1", token="hush-hush")
     runwell.connect("slack", type="slack", token="hush-hush", api_url=remote.url)

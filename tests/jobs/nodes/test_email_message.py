@@ -136,7 +136,6 @@ def test_an_unknown_mailbox_is_refused_at_publishing(runwell):
         runwell.publish(chain(send(mailbox="inbx")))
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_contact_form_is_answered_only_by_a_step_that_addresses_its_visitor(runwell, post):
     addressed = {"text": "Thanks", "to": "{{ trigger.email.reply_to }}"}
     runwell.publish(on_email(node("email.reply", {"text": "Hi"}), node("email.reply", addressed)))
@@ -151,7 +150,6 @@ def test_a_contact_form_is_answered_only_by_a_step_that_addresses_its_visitor(ru
     assert sum("set To to {{ trigger.email.reply_to }}" in each for each in said) == 1
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_made_up_email_is_answered_forwarded_and_filed_in_a_test(runwell, post):
     document = on_email(
         node("email.reply", {"text": "Thanks"}),

@@ -6,7 +6,6 @@ from tests.support.driver import chain, node
 from tests.support.post import email, on_email
 from tests.support.remote import Reply
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 BYTES = bytes(range(256))
 
 

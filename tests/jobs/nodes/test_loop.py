@@ -172,7 +172,6 @@ def test_results_too_large_to_keep_are_left_out_and_the_loop_succeeds(runwell, m
     assert "too large" in step.data["summary"]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     ("document", "words"),
     [

@@ -12,7 +12,6 @@ from tests.support.google_sheets import ACCOUNT, SPREADSHEET, GoogleSheets, erro
 from tests.support.remote import Reply
 from tests.support.servers import eventually
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 HANG_UP = Reply(raw=[])
 
 
@@ -39,7 +38,6 @@ def rows(google):
     return google.tabs["Orders"][1:]
 
 
-@on_sqlite
 def test_values_go_under_their_headers_and_text_stays_text(runwell, google):
     headers = ["", "Total\u00a0due ", "Skipped", "NOTE", "Zip", "Id", "Paid", "Tags"]
     google.tabs["Bob's / 2027"] = sheet = [["Title"], [], headers, [], ["Below"]]
@@ -52,14 +50,12 @@ def test_values_go_under_their_headers_and_text_stays_text(runwell, google):
     assert sheet[3:] == [row, [], ["Below"]]
 
 
-@on_sqlite
 def test_columns_beyond_z_are_found(runwell, google):
     google.tabs["Orders"] = [[""] * 26 + ["Order"] + [f"C{n}" for n in range(25)] + ["Key"]]
     written = append({"Order": "x", "Key": "k"}, deduplication_column="Key")
     assert [step(runwell, written).data["added"] for _ in range(2)] == [True, False]
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("settings", "code", "words"),
     [
@@ -85,13 +81,11 @@ def test_a_refusal_says_what_to_change(runwell, google, settings, code, words):
     assert not rows(google)
 
 
-@on_sqlite
 def test_an_unshared_spreadsheet_names_the_account_to_share_it_with(runwell, google):
     google.shared = False
     assert ACCOUNT in step(runwell, append()).error["hint"]
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("held", "given"), [(1001.0, "1001"), (10.5, Decimal("10.50")), ("A ", "A")]
 )
@@ -116,7 +110,6 @@ def test_runs_that_append_one_value_at_once_leave_one_row(runwell, google):
     assert len(google.tokens) == 1
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     "answer", [HANG_UP, error(503), Reply(body=b"<html>"), Reply(503, headers={"Retry-After": "1"})]
 )
@@ -130,7 +123,6 @@ def test_a_row_that_landed_without_a_proper_answer_is_not_added_again(runwell, g
     assert [row[0] for row in rows(google)] == ["keyed", "plain"]
 
 
-@on_sqlite
 @pytest.mark.parametrize("lands", [True, False])
 def test_an_append_that_may_still_land_is_waited_out(runwell, google, lands):
     late = []
@@ -161,7 +153,6 @@ def test_a_worker_killed_after_the_write_leaves_one_row(runwell, google, spawn, 
     assert [row[0] for row in rows(google)] == ["A-1"]
 
 
-@on_sqlite
 def test_a_failed_read_is_tried_again_even_without_a_deduplication_column(runwell, google):
     headers = f"/v4/spreadsheets/{SPREADSHEET}/values/%27Orders%27%211%3A1"
     found = Reply(json={"range": "Orders!A1:A1", "values": [["Order"]]})
@@ -172,7 +163,6 @@ def test_a_failed_read_is_tried_again_even_without_a_deduplication_column(runwel
     assert (runwell.steps(run_id)["n1"].attempt, rows(google)) == (3, [["A-1"]])
 
 
-@on_sqlite
 def test_a_spent_quota_waits_its_minute_and_uses_no_attempt(runwell, google):
     google.per_minute = 1
     run_id = runwell.run(chain(append(deduplication_column="Key")), "A-1")
@@ -183,14 +173,12 @@ def test_a_spent_quota_waits_its_minute_and_uses_no_attempt(runwell, google):
     assert (runwell.steps(run_id)["n1"].attempt, len(rows(google))) == (1, 1)
 
 
-@on_sqlite
 def test_a_token_that_google_has_ended_is_replaced(runwell, google):
     step(runwell, append())
     google.tokens.clear()
     assert step(runwell, append()).attempt == 1 and len(rows(google)) == 2
 
 
-@on_sqlite
 def test_the_key_file_shows_only_its_account(runwell, admin, google):
     for pasted in (f"\ufeff{google.key_file}\r\n", loads(google.key_file)):
         runwell.connect("google", **google.connection(key_file=pasted))

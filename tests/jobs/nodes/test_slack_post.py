@@ -6,8 +6,6 @@ from tests.support.driver import chain, node
 from tests.support.remote import Reply
 from tests.support.slack import HOOK, TOKEN, Slack, refusal
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 @pytest.fixture
 def slack(runwell):

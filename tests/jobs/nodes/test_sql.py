@@ -23,7 +23,6 @@ from tests.support.hand import Hand
 from tests.support.polls import OwnDatabase
 from tests.support.servers import PostgresServer, free_port
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
 ADD = "INSERT INTO orders (name) VALUES ('new')"
 
 

@@ -14,8 +14,6 @@ from models.values import dumps
 from tests.support.driver import chain, node
 from tests.support.polls import OwnDatabase
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 OWN_TYPES = """
     CREATE TYPE mood AS ENUM ('so, so', 'NULL'); CREATE TYPE pair AS (n int, t text);
     CREATE DOMAIN cents AS bigint; CREATE DOMAIN price AS cents CHECK (VALUE > 0);

@@ -9,7 +9,6 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     ("given", "port"), [({}, "none"), ({"n": 500}, "big"), ({"n": 5}, "some"), ({"n": 0}, "other")]
 )

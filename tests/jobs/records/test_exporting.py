@@ -13,8 +13,6 @@ from jobs.records.importing import import_records
 from jobs.records.lists import Selection
 from jobs.refusals import TooLarge
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
-
 
 def exported(estate, format, slug="booking", **selection):
     return b"".join(export_records(estate.member, slug, Selection(**selection), format).chunks)
@@ -39,7 +37,6 @@ def test_an_export_imports_as_the_same_values(estate, format):
     assert_comes_back(estate, format, "booking", ids)
 
 
-@on_sqlite
 @pytest.mark.parametrize("format", ["csv", "xlsx"])
 def test_fields_named_like_built_in_columns_come_back_too(estate, format):
     fields = [
@@ -63,7 +60,6 @@ def test_an_export_holds_the_whole_selection_in_its_order(estate, monkeypatch):
     assert [row["amount"] for row in csv.DictReader(io.StringIO(text))] == list("54321")
 
 
-@on_sqlite
 def test_a_workbook_has_real_numbers_and_dates_and_no_formula(estate):
     estate.book(unit="=1+1", amount=Decimal("12.50"), due="2027-02-01")
     cells = {
@@ -75,14 +71,12 @@ def test_a_workbook_has_real_numbers_and_dates_and_no_formula(estate):
     assert cells["due"].value == datetime.fromisoformat("2027-02-01")
 
 
-@on_sqlite
 def test_text_too_long_for_a_workbook_is_refused_and_not_cut(estate):
     estate.book(unit="x" * 40_000)
     with pytest.raises(TooLarge, match="Export as CSV"):
         export_records(estate.member, "booking", Selection(), "xlsx")
 
 
-@on_sqlite
 def test_markup_and_control_characters_stay_text_in_a_workbook(estate):
     ids = [estate.book(unit=unit) for unit in ("</t></is><f>1</f>&amp;", "a\x01_x0041_\rb", "#N/A")]
     assert_comes_back(estate, "xlsx", "booking", ids)

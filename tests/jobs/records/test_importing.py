@@ -24,8 +24,6 @@ from jobs.records.projects import save_project
 from jobs.refusals import Conflict, Forbidden, NotFound, TooLarge, Unreadable
 from tests.support.estate import BOOKING, TELL
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
-
 
 def imported(estate, text, slug="booking", fire_rules=False, **choices):
     content = text.encode() if isinstance(text, str) else text
@@ -65,7 +63,6 @@ def test_a_report_saved_by_a_european_spreadsheet_reads_like_a_clean_file(estate
     }
 
 
-@on_sqlite
 def test_a_workbook_gives_real_dates_and_numbers_without_float_noise(estate):
     book, file = Workbook(), io.BytesIO()
     book.active.append(["Unit", "Amount", "Due"])
@@ -78,7 +75,6 @@ def test_a_workbook_gives_real_dates_and_numbers_without_float_noise(estate):
     assert found == [["101", Decimal("0.8"), "2027-02-01"], ["102", Decimal("1.234"), "2027-01-02"]]
 
 
-@on_sqlite
 def test_an_ambiguous_date_or_number_is_asked_about_and_the_answer_is_used(estate):
     text = "unit,amount,due\nA,5,2027-01-01\nB,1.234,01/02/2024\n"
     with pytest.raises(ImportRefused) as refusal:
@@ -91,7 +87,6 @@ def test_an_ambiguous_date_or_number_is_asked_about_and_the_answer_is_used(estat
     assert (fields["amount"], fields["due"]) == (1234, "2024-01-02")
 
 
-@on_sqlite
 def test_a_value_that_contradicts_the_answer_is_a_problem(estate):
     preview = previewed(estate, "due\n01/02/2024\n01/13/2024\n", dates="day_first")
     assert places(preview) == [(3, "due")]
@@ -106,14 +101,12 @@ def test_one_bad_row_imports_nothing_and_each_problem_names_its_place(estate):
     assert bookings(estate) == 0
 
 
-@on_sqlite
 def test_problems_are_capped_and_the_earliest_rows_are_kept(estate):
     preview = previewed(estate, "amount,due\n" + "x,y\n" * 1500)
     assert (preview.count, preview.problem_count, len(preview.problems)) == (1500, 3000, 100)
     assert places(preview)[-2:] == [(51, "amount"), (51, "due")]
 
 
-@on_sqlite
 def test_a_column_that_matches_no_field_is_a_question(estate):
     text = "unit,Number,,Empty\nA,7,loose,\n"
     [question] = previewed(estate, text).questions
@@ -121,7 +114,6 @@ def test_a_column_that_matches_no_field_is_a_question(estate):
     assert imported(estate, text, ignore_columns=True)[0].fields["unit"] == "A"
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("slug", "text", "expected"),
     [
@@ -138,7 +130,6 @@ def test_what_would_import_wrongly_is_a_problem(estate, slug, text, expected):
     assert places(previewed(estate, text, slug)) == expected
 
 
-@on_sqlite
 def test_headings_match_labels_and_words_stand_for_yes_and_no(estate):
     fields = [
         {"name": "vip", "type": "boolean", "label": "Privilégié"},
@@ -162,7 +153,6 @@ def test_a_link_is_a_number_or_a_title_that_only_one_record_has(estate):
     assert nobody.message == 'There is no contact "Zed".'
 
 
-@on_sqlite
 def test_digits_are_never_taken_for_an_id(estate):
     other = create_record(estate.member, "contact", {"name": "Jo"})
     assert places(previewed(estate, f"contact\n{other}\n")) == [(2, "contact")]
@@ -170,7 +160,6 @@ def test_digits_are_never_taken_for_an_id(estate):
     assert places(previewed(estate, f"contact\n9101\n{other}\n")) == [(3, "contact")]
 
 
-@on_sqlite
 def test_a_title_that_is_a_number_field_names_its_record(estate):
     fields = [{"name": "name", "type": "number"}]
     estate.define("contact", {"name": "Contact", "title": "name", "fields": fields})
@@ -178,7 +167,6 @@ def test_a_title_that_is_a_number_field_names_its_record(estate):
     assert imported(estate, "contact\n1\n")[0].fields["contact"] == second
 
 
-@on_sqlite
 def test_a_name_that_fits_two_things_is_a_problem(estate):
     for name in ("Jo", "CON-00001"):
         create_record(estate.member, "contact", {"name": name})
@@ -188,14 +176,12 @@ def test_a_name_that_fits_two_things_is_a_problem(estate):
     assert project.message == "2 projects are called 'The Heights'. Write heights or other."
 
 
-@on_sqlite
 def test_text_that_was_kept_from_becoming_a_number_is_saved_as_it_shows(estate):
     text = 'unit,amount\n="02035",="5"\n"=""0,""""7""""""",7\n\'007,1\n\'="1",2\n'
     found = [(record.fields["unit"], record.fields["amount"]) for record in imported(estate, text)]
     assert found == [("02035", 5), ('0,"7"', 7), ("007", 1), ('="1"', 2)]
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("cells", "first"),
     [
@@ -217,7 +203,6 @@ def test_rules_fire_only_when_asked(estate, fire_rules):
     assert len(estate.events()) == 2 * fire_rules
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     "content", [b"", b"%PDF-1.4\n\xe2\xe3\x00", b"PK\x03\x04junk", b"a,b\n1,2\n"]
 )
@@ -267,7 +252,6 @@ def test_a_type_that_changes_during_an_import_stops_it_and_keeps_the_upload(esta
     assert (bookings(estate), get_upload(estate.member, upload).name) == (0, "a.csv")
 
 
-@on_sqlite
 def test_an_upload_is_its_members_own_and_importing_needs_the_permission(estate):
     upload = keep_upload(estate.member, "a.csv", b"unit\nA\n")
     with pytest.raises(NotFound):

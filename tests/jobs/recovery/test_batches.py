@@ -24,7 +24,6 @@ from tests.support.writes import side_by_side, unanswered
 
 RETRY, REPLAY, CANCEL, ARRIVED = (Selection(action) for action in BatchAction)
 FAILS = chain(set_(a=1), node("fail", {"message": "It is down"}, label="Charge"))
-only_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def failures(runwell, count, document=FAILS, slug="flow"):
@@ -135,7 +134,6 @@ def test_an_outage_in_mid_act_neither_loses_nor_doubles_a_replay(runwell, admin,
     assert [len(replays_of(runwell.get(each))) for each in run_ids] == [1, 1]
 
 
-@only_sqlite
 def test_a_fault_in_one_run_skips_it_alone(runwell, admin, monkeypatch):
     bad, _ = failures(runwell, 2)
     sound = work.start_replay
@@ -182,7 +180,6 @@ def test_cancelling_takes_the_runs_that_stand_at_a_step(runwell, admin):
     assert runwell.get(queued).status == "queued"
 
 
-@only_sqlite
 def test_a_run_that_someone_retried_meanwhile_is_skipped(runwell, admin):
     first, _ = failures(runwell, 2)
     batch = control.start_batch(admin, RETRY)
@@ -190,7 +187,6 @@ def test_a_run_that_someone_retried_meanwhile_is_skipped(runwell, admin):
     assert "no longer matches" in reasons(finish(runwell, batch))[first]
 
 
-@only_sqlite
 def test_a_batch_stops_when_its_member_loses_the_right_and_is_forgotten_in_time(runwell, admin):
     failures(runwell, 1)
     grace = add_member("grace@example.com", "admin")
@@ -203,7 +199,6 @@ def test_a_batch_stops_when_its_member_loses_the_right_and_is_forgotten_in_time(
     assert work.forget_old_batches() and not control.list_batches(admin).items
 
 
-@only_sqlite
 def test_a_selection_that_makes_no_sense_is_refused_with_its_cause(runwell, admin, monkeypatch):
     failures(runwell, 3)
     monkeypatch.setattr(selection, "MOST_RUNS", 2)
@@ -219,7 +214,6 @@ def test_a_selection_that_makes_no_sense_is_refused_with_its_cause(runwell, admi
         control.start_batch(admin, CANCEL)
 
 
-@only_sqlite
 def test_with_automation_off_a_cancel_goes_ahead_and_a_retry_waits(runwell, admin, configure):
     [failed] = failures(runwell, 1)
     runwell.publish(loop(set_()), "loops")

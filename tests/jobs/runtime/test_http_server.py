@@ -21,8 +21,6 @@ from models.values import loads
 from tests.support.driver import chain, node, set_
 from tests.support.servers import eventually, free_port, is_listening
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 class Web:
     def __init__(self, runwell, spawn, sockets):

@@ -1,11 +1,8 @@
 import json
 
-import pytest
-
 from tests.support.driver import chain, node
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_json_log_names_the_run_and_the_step_but_quotes_no_data(runwell, spawn):
     runwell.publish(chain(node("fail", {"message": "{{ trigger.input }}"})))
     run_id = runwell.start("Salaries")

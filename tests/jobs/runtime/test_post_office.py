@@ -13,7 +13,6 @@ from tests.support.relay import Relay
 from tests.support.servers import eventually
 
 REPLY = on_email(node("email.reply", {"text": "Thanks"}))
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +74,6 @@ def test_a_worker_killed_at_any_point_of_a_sending_never_sends_twice(
     assert len(smtp.messages) == 1
 
 
-@on_sqlite
 def test_twenty_reconnections_and_five_publishes_give_one_run_and_leak_nothing(
     post, runwell, imap, spawn
 ):
@@ -95,7 +93,6 @@ def test_twenty_reconnections_and_five_publishes_give_one_run_and_leak_nothing(
     assert (len(post.runs()), eventually(lambda: imap.connections() == 1)) == (1, True)
 
 
-@on_sqlite
 def test_a_silent_server_shows_on_health_and_mail_from_the_gap_runs_once(
     post, runwell, imap, admin, spawn
 ):
@@ -113,7 +110,6 @@ def test_a_silent_server_shows_on_health_and_mail_from_the_gap_runs_once(
     assert len(post.runs()) == 1
 
 
-@on_sqlite
 def test_a_wrong_smtp_password_shows_on_health_and_loses_no_mail(post, runwell, smtp, admin, spawn):
     post.connect(smtp=smtp.settings(password="not the password"))
     runwell.run(chain(send()))

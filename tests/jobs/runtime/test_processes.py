@@ -82,7 +82,6 @@ def test_without_the_sql_fallback_rq_runs_the_steps_and_rq_scheduler_rings_the_d
     )
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_the_timetable_and_the_workers_come_back_to_a_redis_that_restarts_empty(app, redis, spawn):
     spawn("scheduler")
     spawn("worker", SQL_FALLBACK="false")
@@ -111,7 +110,6 @@ def test_stopping_up_stops_all_that_it_started(port, spawn, how):
     assert not re.search("Traceback|ERROR" + ("" if how == "kill -9" else "|WARNING"), up.output)
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_up_works_without_redis_and_says_how_to_get_it(runwell, port, spawn):
     output = spawn("up", PATH="/nowhere").wait_for_output("Runwell is up")
     runwell.publish(chain(set_()))

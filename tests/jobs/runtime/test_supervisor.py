@@ -6,7 +6,6 @@ import signal
 import sys
 import time
 
-import pytest
 from sqlalchemy import text
 
 from app import create_app
@@ -80,7 +79,6 @@ def test_a_child_is_not_stuck_while_postgresql_works_on_its_statement(postgres, 
     assert "stuck" not in supervisor.wait_for_output("answered")
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_every_process_of_up_is_replaced_when_frozen_and_only_then(runwell, spawn):
     tuned = {"TUNED": "jobs.watchdog.STUCK_SECONDS=10", "PORT": str(free_port())}
     up = spawn("up", module="tests.support.tuned", **tuned)

@@ -138,7 +138,6 @@ def test_a_simulated_node_writes_nothing_outside_its_run(name, case, request, ru
     assert changed == (case.writes or case.reads)
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_node_that_calls_out_and_declares_no_simulation_is_never_run(
     runwell, remote, monkeypatch
 ):

@@ -1,12 +1,9 @@
-import pytest
-
 from jobs.accounts.members import add_member
 from jobs.accounts.roles import add_role
 from tests.support.driver import Driver, chain, node
 from tests.support.trials import tried
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_one_who_may_not_publish_tests_everything_but_a_real_read(admin, remote):
     add_role(admin, "Drafter", ["workflows.view", "workflows.edit", "runs.start", "runs.view"])
     drafter = Driver(add_member("max@example.com", "drafter"))

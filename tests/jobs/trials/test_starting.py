@@ -27,10 +27,7 @@ from tests.support.post import email, on_email, send
 from tests.support.remote import Reply
 from tests.support.trials import tried
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
-
-@on_sqlite
 def test_a_test_runs_the_draft_even_during_a_pause_and_is_no_version(runwell):
     workflow = runwell.publish(chain(set_(said="published")))
     pause(runwell.member, "flow")
@@ -42,7 +39,6 @@ def test_a_test_runs_the_draft_even_during_a_pause_and_is_no_version(runwell):
     assert latest_test(runwell.member, workflow).id == run_id
 
 
-@on_sqlite
 def test_a_failed_test_is_on_no_list_and_can_be_neither_retried_nor_replayed(runwell):
     member, document = runwell.member, chain(node("fail", {"message": "No"}))
     workflow = runwell.publish(document)
@@ -55,7 +51,6 @@ def test_a_failed_test_is_on_no_list_and_can_be_neither_retried_nor_replayed(run
             recover(member, run_id)
 
 
-@on_sqlite
 def test_a_pinned_output_is_frozen_in_a_test_and_ignored_live(runwell, remote):
     pinned = node("http", {"url": remote.url}, pinned={"data": {"status": 418}})
     document = chain(pinned, set_(status="{{ data.n1.status }}"))
@@ -64,13 +59,11 @@ def test_a_pinned_output_is_frozen_in_a_test_and_ignored_live(runwell, remote):
     assert runwell.steps(runwell.run(document))["n2"].data["status"] == 200
 
 
-@on_sqlite
 def test_a_pin_on_a_port_that_the_node_lacks_is_a_fault(runwell):
     with pytest.raises(Invalid, match="Use true or false"):
         tried(runwell, chain(node("if", {"condition": "true"}, pinned={"port": "maybe"})))
 
 
-@on_sqlite
 def test_a_test_up_to_a_node_stops_there_whatever_is_wrong_further_on(runwell):
     document = chain(set_(a=1), set_(b=2), node("http"))
     assert list(runwell.steps(tried(runwell, document, until="n2"))) == ["n1", "n2", "start"]
@@ -78,14 +71,12 @@ def test_a_test_up_to_a_node_stops_there_whatever_is_wrong_further_on(runwell):
         tried(runwell, document)
 
 
-@on_sqlite
 def test_up_to_a_node_after_a_loop_runs_its_whole_body(runwell):
     document = loop(set_(a=1), set_(b="{{ item }}"), after=set_(all="{{ data.each.results }}"))
     run_id = tried(runwell, document, Sample([5]), until="after")
     assert runwell.steps(run_id)["after"].data["all"][0]["n2"]["b"] == 5
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("waiting", "picked", "port"),
     [
@@ -107,13 +98,11 @@ def test_a_wait_ends_at_once_on_the_port_that_was_picked(runwell, waiting, picke
     )
 
 
-@on_sqlite
 def test_a_port_that_a_wait_cannot_take_is_refused(runwell):
     with pytest.raises(Invalid, match="ends on elapsed, and not on 'signal'"):
         tried(runwell, chain(node("wait", {"for": "1d"})), ports={"n1": "signal"})
 
 
-@on_sqlite
 def test_a_quota_that_a_test_meets_holds_no_live_step_back(runwell, remote):
     stored = runwell.connect("api", type="bearer", token="a-secret", host=remote.url)
     remote.answer("/", Reply(429, headers={"Retry-After": "600"}))
@@ -121,7 +110,6 @@ def test_a_quota_that_a_test_meets_holds_no_live_step_back(runwell, remote):
     assert (runwell.get(run_id).error["code"], stored.postponed_until) == ("quota", None)
 
 
-@on_sqlite
 def test_a_simulated_reply_shows_exactly_what_a_live_one_sends(runwell, post):
     post.connect()
     save_template(runwell.member, "letter", "Letter", "Pay up")
@@ -139,7 +127,6 @@ def test_a_simulated_reply_shows_exactly_what_a_live_one_sends(runwell, post):
     assert [len(event.verdicts) for event in events_of(runwell.member, original)] == [1]
 
 
-@on_sqlite
 def test_a_sample_that_fails_the_triggers_condition_runs_and_says_so(runwell, post):
     post.connect()
     document = on_email(send(), condition="'Invoice' in trigger.email.subject")
@@ -148,7 +135,6 @@ def test_a_sample_that_fails_the_triggers_condition_runs_and_says_so(runwell, po
     assert "Hello" in run.trial["unmet"]
 
 
-@on_sqlite
 def test_mail_is_tested_on_only_by_those_who_may_read_it(runwell, post):
     post.connect()
     pushed = post.push(email())
@@ -182,7 +168,6 @@ def test_later_steps_see_the_records_that_earlier_ones_would_have_changed(runwel
     assert (estate.get(booking).fields["amount"], estate.get(booking).revision) == (100, 1)
 
 
-@on_sqlite
 def test_a_rule_is_tested_on_a_past_event_with_its_record_as_it_then_was(runwell, estate):
     cancel = action("record.operation", {"operation": "cancel"}, id="cancel")
     estate.rule(cancel)
@@ -207,7 +192,6 @@ def test_tests_go_after_their_own_retention_and_leave_live_runs(runwell, configu
     assert db.session.scalars(select(Event.id)).all() == [runwell.get(live).event_id]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_get_that_stands_for_another_method_is_not_sent(runwell, remote):
     overrides = [
         {"url": f"{remote.url}/?a=1&_method=DELETE"},

@@ -10,8 +10,6 @@ from models.event import Event, Verdict
 from models.settings import MAX_BODY_BYTES
 from tests.support.signing import sign
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 BODY = b'{"id": "evt_1", "n": 1}'
 ENCODERS = [
     ("gzip", gzip.compress),

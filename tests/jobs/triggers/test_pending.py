@@ -69,7 +69,6 @@ def test_stored_inputs_keep_their_place_whichever_is_judged_first(overtaking, ru
     assert [request.path for request in remote.requests] == ["/1", "/2", "/3"]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_stored_input_that_fails_holds_up_no_line(overtaking, runwell):
     runwell.work()
     outbox._move(outbox.hand_over(), EventStatus.FAILED)
@@ -77,7 +76,6 @@ def test_a_stored_input_that_fails_holds_up_no_line(overtaking, runwell):
     assert runwell.get(overtaking).status == "succeeded"
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_replay_joins_the_end_of_the_line(overtaking, runwell, client, admin, remote):
     process_outbox()
     runwell.work()
@@ -88,7 +86,6 @@ def test_a_replay_joins_the_end_of_the_line(overtaking, runwell, client, admin, 
     assert [request.path for request in remote.requests[3:]] == ["/4", "/3", "/5"]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_run_that_an_older_release_gave_no_place_still_gets_its_slot(overtaking, runwell):
     with transaction() as connection:
         connection.execute(update(Run).values(place_in_line=None))

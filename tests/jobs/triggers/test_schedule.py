@@ -123,7 +123,6 @@ def test_an_occurrence_during_a_pause_is_held(runwell, admin):
     assert [each.kind for each in verdicts()] == ["paused"]
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

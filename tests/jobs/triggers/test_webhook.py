@@ -259,7 +259,6 @@ def test_githubs_real_payloads_are_triaged(client, runwell, shared_data):
     assert runwell.steps(run.id)["note"].data["summary"].startswith(issue["user"]["login"])
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_version_that_cannot_be_compiled_fails_no_other_in_its_lookup(listen, runwell, client):
     sound = listen()
     broken = runwell.publish(chain(trigger=node("trigger.webhook")), "broken")

@@ -78,7 +78,6 @@ def test_a_type_is_deleted_only_when_nothing_needs_it(estate, admin):
     delete_record_type(admin, "note")
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     ("parts", "words"),
     [

@@ -65,7 +65,6 @@ def test_a_rule_is_a_chain_of_its_active_actions(estate, runwell, admin):
     assert (rule.is_rule, rule.keep_runs_seconds) == (True, None)
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 @pytest.mark.parametrize(
     ("wrong", "typo", "line", "words"),
     [

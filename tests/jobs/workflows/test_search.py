@@ -45,7 +45,6 @@ def test_each_kind_is_found_only_by_those_who_may_open_it(admin, stored):
     assert names(search(add_member("eve@other.example", "admin", "other"), "alder")) == []
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_run_is_found_by_its_id_however_many_titles_hold_that_number(admin, runwell):
     runwell.publish(chain(title="Order {{ trigger.input.n }}"))
     run_id = runwell.start({"n": "x"})

@@ -26,8 +26,6 @@ from tests.support.remote import Reply
 from tests.support.signing import sign
 from tests.support.slack import Slack
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 SECRET = "a-signing-secret"
 
 

@@ -17,8 +17,6 @@ from models.values import dumps
 from tests.support.driver import chain, loop, node, set_
 from tests.support.post import email, on_email
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 SOURCE = """\
 name: Orders
 nodes:

@@ -1,4 +1,3 @@
-import pytest
 from sqlalchemy import delete
 
 from jobs.records.tasks import list_tasks
@@ -29,7 +28,6 @@ def test_a_task_is_counted_marked_overdue_reassigned_and_completed(estate, ada, 
     assert "Tasks 1 open" in clerk.post(f"{task}/reopen").words
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
 def test_a_task_that_outlives_its_run_does_not_link_to_it(estate, ada):
     estate.rule(action("task", {"title": "Call them", "assign": "admin"}))
     estate.book(unit="A-1")

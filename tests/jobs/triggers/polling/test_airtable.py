@@ -27,7 +27,6 @@ from tests.support.elsewhere import restored_and_released
 from tests.support.polls import claim_all, poll, stored
 from tests.support.remote import Reply
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 TABLE = {"connection": "shop", "base": BASE, "table": "Open orders"}
 
 
@@ -83,7 +82,6 @@ def test_rows_that_share_a_timestamp_each_run_once_across_pages_and_publishing(r
     assert len(stored(Event)) == 250
 
 
-@on_sqlite
 @pytest.mark.parametrize("later", [0, 3600])
 def test_the_first_poll_starts_from_publishing(runwell, unpolled, later):
     unpolled.add(unpolled.now() - timedelta(seconds=30), Number="before")
@@ -103,7 +101,6 @@ def test_the_first_edit_of_an_old_record_names_only_its_own_field(unpolled):
     assert [event.payload["changed"] for event in stored(Event)] == [["Note"]]
 
 
-@on_sqlite
 @pytest.mark.parametrize("offsets_expire", [False, True])
 def test_edits_made_while_the_table_is_first_read_each_run_once(unpolled, offsets_expire):
     rows = add_old(unpolled, 150)
@@ -119,7 +116,6 @@ def test_edits_made_while_the_table_is_first_read_each_run_once(unpolled, offset
     assert sorted(started()) == rows
 
 
-@on_sqlite
 def test_a_slow_clock_at_airtable_hides_no_edit_that_follows_publishing(unpolled):
     unpolled.skew = timedelta(minutes=-10)
     poll()
@@ -128,7 +124,6 @@ def test_a_slow_clock_at_airtable_hides_no_edit_that_follows_publishing(unpolled
     assert started() == [row]
 
 
-@on_sqlite
 def test_a_run_reads_the_record_and_what_changed_even_within_one_second(airtable):
     row = airtable.add(Number="7", Status="New")
     for status in ("Paid", "New", None):
@@ -145,7 +140,6 @@ def test_a_run_reads_the_record_and_what_changed_even_within_one_second(airtable
     ]
 
 
-@on_sqlite
 def test_formulas_signed_urls_and_renamed_fields_are_no_change(airtable):
     row = airtable.add(Note="a", Files=[{"id": "att1", "filename": "a.pdf"}])
     poll()
@@ -155,7 +149,6 @@ def test_formulas_signed_urls_and_renamed_fields_are_no_change(airtable):
     assert started() == [row]
 
 
-@on_sqlite
 @pytest.mark.parametrize("skew", [-600, 0, 600])
 def test_an_edit_that_shows_late_is_found_whichever_clock_is_wrong(runwell, airtable, skew):
     airtable.skew = timedelta(seconds=skew)
@@ -166,7 +159,6 @@ def test_an_edit_that_shows_late_is_found_whichever_clock_is_wrong(runwell, airt
     assert started() == [late]
 
 
-@on_sqlite
 def test_an_edit_that_shows_most_of_an_hour_late_is_found_once(runwell, airtable):
     late = []
     for _ in range(6):
@@ -199,7 +191,6 @@ def test_an_edit_that_shows_days_late_is_found_once(runwell, unpolled):
     }
 
 
-@on_sqlite
 @pytest.mark.parametrize("is_upgraded", [False, True])
 def test_renaming_an_option_starts_no_run_and_hides_no_edit(runwell, airtable, is_upgraded):
     renamed, edited = (airtable.add(Status="New") for _ in range(2))
@@ -221,7 +212,6 @@ def test_renaming_an_option_starts_no_run_and_hides_no_edit(runwell, airtable, i
     assert sorted(started()) == [renamed, edited, edited]
 
 
-@on_sqlite
 def test_the_cursor_moves_on_so_that_a_quiet_table_costs_one_call(runwell, airtable):
     add_many(airtable, 150)
     runwell.travel(minutes=5)
@@ -263,7 +253,6 @@ def test_a_poll_that_has_been_taken_over_stores_nothing(app, runwell, airtable):
     assert started() == []
 
 
-@on_sqlite
 def test_a_long_listing_goes_on_in_later_turns(airtable):
     added = add_many(airtable, 250)
     for count in (100, 200, 250):
@@ -294,7 +283,6 @@ TROUBLES = {
 }
 
 
-@on_sqlite
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_trouble_midway_shows_on_health_and_loses_and_doubles_nothing(runwell, airtable, trouble):
     reply, status, words = TROUBLES[trouble]
@@ -308,7 +296,6 @@ def test_trouble_midway_shows_on_health_and_loses_and_doubles_nothing(runwell, a
     assert (card(runwell).status, sorted(started())) == ("ok", added)
 
 
-@on_sqlite
 def test_an_offset_that_has_expired_is_not_tried_again(airtable):
     added = add_many(airtable, 101)
     poll(timedelta())
@@ -318,7 +305,6 @@ def test_an_offset_that_has_expired_is_not_tried_again(airtable):
     assert sorted(started()) == added
 
 
-@on_sqlite
 def test_an_empty_page_is_not_the_end_while_it_has_an_offset(airtable):
     added = add_many(airtable, 101)
     airtable.coming = [lambda reply: Reply(json=reply.json | {"records": []})]
@@ -327,7 +313,6 @@ def test_an_empty_page_is_not_the_end_while_it_has_an_offset(airtable):
     assert set(started()) < set(added)
 
 
-@on_sqlite
 @pytest.mark.parametrize("offsets", [["a", "a"], ["a", "b", "c", "d"]])
 def test_a_listing_without_end_is_given_up(runwell, airtable, offsets, monkeypatch):
     monkeypatch.setattr(airtable_changes, "MAX_PAGES", 3)
@@ -338,7 +323,6 @@ def test_a_listing_without_end_is_given_up(runwell, airtable, offsets, monkeypat
     assert card(runwell).status == "ok"
 
 
-@on_sqlite
 def test_too_many_calls_hold_the_whole_connection_for_thirty_seconds(runwell, airtable):
     row = airtable.add(Number="1")
     airtable.coming = [Reply(429, {"errors": [{"error": "RATE_LIMIT_REACHED"}]})]
@@ -352,7 +336,6 @@ def test_too_many_calls_hold_the_whole_connection_for_thirty_seconds(runwell, ai
     assert started() == [row]
 
 
-@on_sqlite
 @pytest.mark.parametrize(("every", "rests"), [("10s", 60), ("10m", 600)])
 def test_checks_that_keep_failing_slow_down_to_the_triggers_interval(
     runwell, airtable, every, rests
@@ -366,7 +349,6 @@ def test_checks_that_keep_failing_slow_down_to_the_triggers_interval(
     assert claim_due(1)
 
 
-@on_sqlite
 def test_a_pause_holds_changes_and_the_cursor_goes_on(runwell, airtable):
     pause(runwell.member, "flow")
     row = airtable.add(Number="1")
@@ -379,7 +361,6 @@ def test_a_pause_holds_changes_and_the_cursor_goes_on(runwell, airtable):
     assert started() == [row]
 
 
-@on_sqlite
 def test_mending_the_name_of_a_table_or_renaming_the_trigger_misses_nothing(runwell, airtable):
     poll()
     airtable.table = "Orders"
@@ -406,14 +387,12 @@ def test_a_poller_goes_with_its_trigger_or_its_workflow(runwell, airtable):
     assert stored(Poller) == stored(Event) == []
 
 
-@on_sqlite
 def test_health_says_when_nothing_polls(runwell, airtable):
     poll()
     runwell.travel(minutes=2)
     assert (card(runwell).status, card(runwell).summary) == ("down", "Nothing is polling it")
 
 
-@on_sqlite
 @pytest.mark.parametrize("seed", range(2))
 def test_whatever_happens_each_record_ends_up_reported_and_no_value_twice(runwell, unpolled, seed):
     airtable, chance, values = unpolled, random.Random(seed), iter(range(10**6))
@@ -458,7 +437,6 @@ def test_writing_back_does_not_set_its_own_workflow_off(runwell, airtable):
     assert (started(), stored(OwnWrite)) == ([row], [])
 
 
-@on_sqlite
 def test_a_write_to_an_old_record_does_not_set_its_own_workflow_off(runwell, unpolled):
     [old] = add_old(unpolled, 1)
     tally = {"id": old, "fields": {"Note": "Run {{ run.id }}"}}
@@ -468,7 +446,6 @@ def test_a_write_to_an_old_record_does_not_set_its_own_workflow_off(runwell, unp
     assert started() == [row]
 
 
-@on_sqlite
 def test_a_persons_edit_beside_the_runs_own_write_still_runs(runwell, airtable):
     runwell.publish(watching(write_back(Note="Run {{ run.id }}")))
     row = airtable.add(Number="1")
@@ -479,7 +456,6 @@ def test_a_persons_edit_beside_the_runs_own_write_still_runs(runwell, airtable):
     assert [run.event.payload["changed"] for run in stored(Run)] == [["Number"], ["Status"]]
 
 
-@on_sqlite
 def test_a_person_who_later_types_what_a_run_once_wrote_is_heard(runwell, airtable):
     runwell.publish(
         watching(write_back(Status="Done") | {"only_when": "'Number' in trigger.changed"})
@@ -493,7 +469,6 @@ def test_a_person_who_later_types_what_a_run_once_wrote_is_heard(runwell, airtab
     assert started() == [row] * 3
 
 
-@on_sqlite
 def test_a_new_record_that_links_back_sets_off_neither_end(runwell, airtable):
     fields = {"Number": "log {{ run.id }}", "Links": ["{{ trigger.item.id }}"]}
     runwell.publish(
@@ -504,7 +479,6 @@ def test_a_new_record_that_links_back_sets_off_neither_end(runwell, airtable):
     assert (started(), len(airtable.rows)) == ([row], 2)
 
 
-@on_sqlite
 def test_a_write_by_a_called_workflow_counts_as_the_callers(runwell, airtable):
     write = node(
         "airtable.upsert", TABLE | {"id": "{{ trigger.input }}", "fields": {"Note": "{{ run.id }}"}}
@@ -516,7 +490,6 @@ def test_a_write_by_a_called_workflow_counts_as_the_callers(runwell, airtable):
     assert len(stored(Run)) == 2
 
 
-@on_sqlite
 def test_two_workflows_hear_each_others_writes_once(runwell, airtable):
     runwell.publish(watching(write_back(Note="{{ run.id }}")))
     runwell.publish(watching(write_back(Status="{{ run.id }}")), "other")
@@ -527,7 +500,6 @@ def test_two_workflows_hear_each_others_writes_once(runwell, airtable):
     assert sorted(causes[2:]) == [["flow"], ["other"]]
 
 
-@on_sqlite
 @pytest.mark.parametrize("meanwhile", [[], [Reply(429)]], ids=["at once", "after a lock-out"])
 def test_a_poll_that_overtakes_the_answer_to_a_write_waits_for_it(
     runwell, airtable, monkeypatch, meanwhile

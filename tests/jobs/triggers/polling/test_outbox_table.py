@@ -18,7 +18,6 @@ from models.run import Run
 from tests.support.driver import chain, node, set_
 from tests.support.polls import OwnDatabase, drain, stored
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 INSERT = "INSERT INTO runwell_outbox (event, details) VALUES (%s, %s)"
 
 
@@ -86,7 +85,6 @@ def test_rows_whose_deletion_is_lost_come_again_and_are_known(runwell, own, monk
     assert (numbers(), left(own), card(runwell).status) == ([1], 0, "ok")
 
 
-@on_sqlite
 def test_rows_stay_when_their_events_cannot_be_stored(own, monkeypatch):
     own.run(INSERT, "a", '{"n": 1}')
     monkeypatch.setattr(outbox_table, "stage", lambda *_: 1 / 0)
@@ -94,7 +92,6 @@ def test_rows_stay_when_their_events_cannot_be_stored(own, monkeypatch):
     assert (numbers(), left(own)) == ([], 1)
 
 
-@on_sqlite
 def test_batches_keep_the_order_and_are_bounded_in_rows_and_bytes(own):
     many = """INSERT INTO runwell_outbox (event, details)
         SELECT 'a', jsonb_build_object('n', n, 'pad', repeat('x', %s))
@@ -106,7 +103,6 @@ def test_batches_keep_the_order_and_are_bounded_in_rows_and_bytes(own):
         assert numbers() == list(range(1, count + 1))
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("event", "details", "words"),
     [
@@ -128,7 +124,6 @@ def test_a_bad_row_is_set_aside_visibly_until_it_is_mended(runwell, own, event, 
     assert (numbers(), card(runwell).status) == ([2, 1], "ok")
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     "harm",
     [
@@ -160,7 +155,6 @@ def test_the_poller_follows_its_connection(runwell, own):
     assert stored(Poller) == []
 
 
-@on_sqlite
 def test_a_batch_does_not_read_the_whole_backlog(own):
     own.run("INSERT INTO runwell_outbox (event) SELECT 'a' FROM generate_series(1, 5000)")
     read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE schemaname = $1"

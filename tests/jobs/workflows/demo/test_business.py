@@ -29,7 +29,6 @@ from models.event import VerdictKind
 from models.record import Record
 from models.run import RunStatus
 
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 BOOKING = {"contact": "CT-00004", "unit": "UN-00004", "amount": 21_000_000}
 
 
@@ -62,7 +61,6 @@ def own_roles(admin):
     return {role.slug for role in roles_of(admin.organisation_id).values() if not role.built_in}
 
 
-@on_sqlite
 def test_its_rules_really_run_and_a_missing_address_is_mended_by_retry(admin, work, post):
     load_demo()
     work()
@@ -95,7 +93,6 @@ def test_its_rules_really_run_and_a_missing_address_is_mended_by_retry(admin, wo
     assert system == {"booking-paperwork": False, "booking-welcome": True}
 
 
-@on_sqlite
 def test_its_members_are_not_real_and_cannot_sign_in(app):
     first_sign_in_link()
     load_demo()
@@ -106,7 +103,6 @@ def test_its_members_are_not_real_and_cannot_sign_in(app):
     assert first_sign_in_link() is None
 
 
-@on_sqlite
 def test_it_is_left_out_rather_than_overwrite_or_listen_to_what_is_theirs(admin):
     define_record_type(admin, "booking", {"name": "Room booking", "fields": []})
     create_record(admin, "booking", {})
@@ -130,7 +126,6 @@ def test_their_records_stay_with_all_that_those_link_to(admin, work):
     assert (people(admin), own_roles(admin)) == ({"ada": True, "nandini": False}, set())
 
 
-@on_sqlite
 def test_their_rules_go_on_working_without_it(admin, work):
     load_demo()
     publish(admin, copy_workflow(admin, "booking-welcome").slug)
@@ -150,7 +145,6 @@ def test_their_rules_go_on_working_without_it(admin, work):
     assert set(people(admin)) == {"ada", "nandini", "ishaan", "zarina"}
 
 
-@on_sqlite
 def test_whatever_they_edited_stays(admin):
     load_demo()
     define_record_type(admin, "unit", {"name": "Flat", "fields": []}, force=True)

@@ -1,6 +1,5 @@
 from collections import Counter
 
-import pytest
 from sqlalchemy import select
 
 from jobs.accounts.members import members_of
@@ -14,8 +13,6 @@ from jobs.workflows.drafts import save_draft
 from jobs.workflows.library import get_workflow, list_workflows
 from models.database import db
 from models.tables import metadata
-
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"])
 
 
 def test_the_demo_loads_once_and_its_runs_end_as_they_are_meant_to(runwell, admin):
@@ -41,7 +38,6 @@ def test_the_demo_loads_once_and_its_runs_end_as_they_are_meant_to(runwell, admi
     }
 
 
-@on_sqlite
 def test_invoices_are_approved_paid_or_handed_over(runwell, admin):
     load_demo()
     runwell.work()
@@ -60,7 +56,6 @@ def test_invoices_are_approved_paid_or_handed_over(runwell, admin):
     assert runwell.statuses(approval.run_id)["overdue"] == "succeeded"
 
 
-@on_sqlite
 def test_the_schedule_chases_the_ledger_alone(runwell, admin):
     load_demo()
     runwell.work()
@@ -85,7 +80,6 @@ def test_removing_it_leaves_no_rows_and_it_does_not_come_back(runwell, admin):
     assert members_of(admin) == [admin]
 
 
-@on_sqlite
 def test_an_example_that_was_edited_stays(admin):
     load_demo()
     save_draft(admin, "check-an-expense", get_workflow(admin, "check-an-expense").draft + "# mine")
@@ -94,7 +88,6 @@ def test_an_example_that_was_edited_stays(admin):
     assert len(list_runs(admin, RunFilter()).items) == 4
 
 
-@on_sqlite
 def test_an_example_stays_while_an_edited_one_calls_it(admin):
     load_demo()
     slug = "chase-unpaid-invoices"

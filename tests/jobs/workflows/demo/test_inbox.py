@@ -9,8 +9,6 @@ from jobs.workflows.library import list_workflows
 from tests.support.driver import chain
 from tests.support.post import email, send
 
-pytestmark = pytest.mark.parametrize("database", ["sqlite"])
-
 
 @pytest.fixture(autouse=True)
 def _alone(monkeypatch):
