@@ -77,8 +77,7 @@ _connections = Bulk(
 def load_inputs(claims: Sequence[Claim]) -> None:
     """Of a large value it notes only the size, as the worker may have no room for it yet."""
     shared_by_iterations.expire()
-    # Loading may be what kills workers, and a step that is about to fail for that needs nothing.
-    claims = [claim for claim in claims if claim.takeovers < FAILS_AT_TAKEOVER]
+    claims = list(filter(_is_worth_loading, claims))
     starting = [claim for claim in claims if claim.ending is None]
     _load([(claim, each) for claim in claims for each in _lacking(claim)], whole=False)
     load_secrets(claims)
@@ -92,7 +91,7 @@ def load_inputs(claims: Sequence[Claim]) -> None:
 
 
 def load_large_inputs(claim: Claim) -> None:
-    if isinstance(claim.ending, ChildrenEnded) and claim.takeovers < FAILS_AT_TAKEOVER:
+    if isinstance(claim.ending, ChildrenEnded) and _is_worth_loading(claim):
         claim.ending = report_on_children(*claim.key)
     elif lacking := claim.large_inputs and [e for e in _lacking(claim) if e in claim.large_inputs]:
         _load([(claim, each) for each in lacking], whole=True)
@@ -121,6 +120,14 @@ def hand_on(result: Result, successor: Claim) -> None:
             successor.large_inputs[each] = size
         else:
             _put(successor, each, None)
+
+
+def _is_worth_loading(claim: Claim) -> bool:
+    """Loading may be what kills workers, and a step that is about to fail for that needs nothing.
+
+    One whose write had left has loaded before, and is rendered to show what may have been sent.
+    """
+    return claim.takeovers < FAILS_AT_TAKEOVER * (2 if claim.has_left else 1)
 
 
 def _needed(claim: Claim) -> Iterator[Input]:

@@ -80,6 +80,18 @@ def test_a_write_that_had_left_is_interrupted_by_a_takeover(runwell, remote, cha
     assert runwell.steps(charge)["n1"].input["json"] == {"n": 1}
 
 
+def test_a_write_that_left_at_the_last_takeover_still_shows_what_was_sent(runwell, remote):
+    runwell.publish(chain(node("http", {"url": remote.url, "json": "{{ trigger.input }}"})))
+    run_id = runwell.start(7)
+    for die in [Hand().claim] * 4 + [Hand().die_while_writing]:
+        die()
+        lapse(runwell)
+    runwell.work()
+
+    step = runwell.steps(run_id)["n1"]
+    assert (step.takeovers, step.error["code"], step.input["json"]) == (5, "interrupted", 7)
+
+
 def test_a_write_that_had_not_left_is_sent_by_the_next_worker(runwell, remote, charge):
     Hand().claim()
     lapse(runwell)
