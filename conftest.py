@@ -136,6 +136,9 @@ def app(database, _apps, configure, request, tmp_path_factory, monkeypatch):
     with app.app_context():
         _empty_the_tables()
         yield app
+        if "LEASE_SECONDS" in os.environ:  # or later tests would inherit its short timeouts
+            db.session.remove()
+            db.engine.dispose()
 
 
 def _empty_the_tables():

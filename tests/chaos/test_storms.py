@@ -76,6 +76,7 @@ def test_the_loss_of_each_safeguard_in_the_workers_breaks_a_rule_of_its_own():
             Blow({"worker": kill, "other worker": kill}, "DOT", kinds=("letter",)),
             Blow({"worker": kill}, "call", kinds=("news",)),
             Blow({"worker": kill, "other worker": kill}, "call", PAST_A_LEASE, ("batch",) * 6),
+            Blow({}, "call", PAST_A_LEASE, ("batch",) * 6),
         ]
         broken = broken_rules(blows, "postgresql", list(unnoticed), stuck_seconds=4 * slowness)
         unnoticed = {name: rule for name, rule in unnoticed.items() if rule not in broken}

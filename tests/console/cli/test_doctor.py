@@ -23,15 +23,15 @@ def findings(result):
     return {name: (status, summary) for status, name, summary in lines}
 
 
-def test_a_sound_installation_passes(runwell, command, configure, database):
+@pytest.mark.parametrize("database", ["sqlite"])  # the tests' PostgreSQL has fsync off
+def test_a_sound_installation_passes(runwell, command, configure):
     configure(BASE_URL="https://runwell.example.com", TRUSTED_PROXIES="1")
     runwell.publish(chain(set_(n=1)))
     for role in ("steps", "duties"):
         beat(role, role, clock.now())
     result = command("doctor", "--thorough")
     assert result.exit_code == 0, result.stdout
-    of_sqlite = ["file"] if database == "sqlite" else []
-    for name in ("database", *of_sqlite, "schema", "key", "address", "workflows", "engine"):
+    for name in ("database", "file", "schema", "key", "address", "workflows", "engine"):
         assert findings(result)[name][0] == "ok"
 
 

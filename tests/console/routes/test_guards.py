@@ -252,7 +252,9 @@ def rows_of(organisation_id):
         for table in metadata.sorted_tables
     }
     return {
-        table.name: db.session.execute(table.select().where(owner == organisation_id)).all()
+        table.name: db.session.execute(
+            table.select().where(owner == organisation_id).order_by(*table.primary_key)
+        ).all()
         for table, owner in owned.items()
         if owner is not None
     }

@@ -23,6 +23,7 @@ def burst(runwell, remote, ports):
     limit = {"key": "{{ trigger.body.customer }}"}
     runwell.publish(chain(call, trigger=node("trigger.webhook"), concurrency=limit))
     path = urlsplit(runwell.hook()).path
+    db.session.rollback()
     eventually(lambda: all(map(is_listening, ports)))
 
     def post(number):

@@ -66,7 +66,7 @@ def test_a_pin_on_a_port_that_the_node_lacks_is_a_fault(runwell):
 
 def test_a_test_up_to_a_node_stops_there_whatever_is_wrong_further_on(runwell):
     document = chain(set_(a=1), set_(b=2), node("http"))
-    assert list(runwell.steps(tried(runwell, document, until="n2"))) == ["n1", "n2", "start"]
+    assert sorted(runwell.steps(tried(runwell, document, until="n2"))) == ["n1", "n2", "start"]
     with pytest.raises(Invalid, match="url"):
         tried(runwell, document)
 

@@ -2,16 +2,19 @@
 
 import uuid
 from datetime import timedelta
-from types import SimpleNamespace
 
 from sqlalchemy import func, literal, select, update
 
 from jobs.engine import claim, execute, give_up, lease, notices, record, slots
+from jobs.engine.waiting import delivery
 from jobs.mail import delivering
 from jobs.triggers import webhook
 from models import clock, database
 from models.bulk import Bulk, matching
+from models.notice import NoticeKind
 from models.tables import steps
+
+_LATE = timedelta(seconds=3)
 
 
 def _lease_token():
@@ -53,10 +56,14 @@ def _cancel_check():
     That happens late here, as it does in a tree of thousands.
     """
 
-    def post_late(connection, kind, about):
-        notices.post(connection, kind, about, clock.now() + timedelta(seconds=3))
+    def tend_late(connection, parent, node, tend=delivery.tend_children):
+        if parent.status == "cancelled" and clock.now() < (due := parent.finished_at + _LATE):
+            about = [(parent.organisation_id, parent.id, node)]
+            notices.post(connection, NoticeKind.CHILDREN, about, due)
+        else:
+            tend(connection, parent, node)
 
-    give_up.notices = SimpleNamespace(post=post_late)
+    delivery.tend_children = tend_late
     for module in (claim, give_up, lease):
         module.reached_by_cancel = lambda *arguments, **options: set()
 

@@ -206,7 +206,7 @@ PUBLIC_DIFFERENCES = {
     "Python lacks the № of Japanese Windows, and leaves the word encoded": [
         ("php-issue116", "subject")
     ],
-    "A raw header is in the body's charset": [("php-issue149", "subject")],
+    "Older Pythons lack the charset iso-8859-8-i": [("php-issue149", "subject")],
     "A body of blank lines is no text": [("php-issue149", "text")],
     "Text that is undeclared, or is not the UTF-8 that it is called, has U+FFFD in Python": [
         ("php-m0009", "text"),
@@ -215,9 +215,11 @@ PUBLIC_DIFFERENCES = {
     "Python leaves base64 undecoded if it has a digit over": [("php-m0018", "files")],
     "Python gives no text for HTML alone": [("stalwart-018", "text")],
 }
+AGREED_BY_LATER_PYTHONS = {("php-issue149", "subject")}
 
 
 def test_the_public_messages_differ_only_where_that_is_explained(shared_data):
     paths = sorted((shared_data / "mail").glob("*.eml"))
     found = {(path.stem, key) for path in paths for key in differing(path.read_bytes())}
-    assert found == {each for listed in PUBLIC_DIFFERENCES.values() for each in listed}
+    explained = {each for listed in PUBLIC_DIFFERENCES.values() for each in listed}
+    assert explained - AGREED_BY_LATER_PYTHONS <= found <= explained

@@ -262,6 +262,13 @@ def test_a_long_listing_goes_on_in_later_turns(airtable):
 
 
 ENDLESS = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"
+
+
+class EndlessAnswer:
+    def __iter__(self):
+        return chained([ENDLESS], repeat(b" " * 2**20))
+
+
 TROUBLES = {
     "server error": (Reply(503, body=b"<html>Down</html>"), "degraded", "answered 503"),
     "a proxy's page": (Reply(body=b"<html>Sign in</html>"), "degraded", "not with what its API"),
@@ -271,7 +278,7 @@ TROUBLES = {
         "degraded",
         "cut short",
     ),
-    "endless": (Reply(raw=chained([ENDLESS], repeat(b" " * 2**20))), "down", "more than 25 MB"),
+    "endless": (Reply(raw=EndlessAnswer()), "down", "more than 25 MB"),
     "expired offset": (error(422, "LIST_RECORDS_ITERATOR_NOT_AVAILABLE"), "degraded", "forgot"),
     "revoked": (error(401, "UNAUTHORIZED", f"Bad token {TOKEN}"), "down", "wrong or revoked"),
     "bare error": (Reply(404, {"error": "NOT_FOUND"}), "down", "Check the base and the table"),
